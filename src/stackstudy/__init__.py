@@ -1,0 +1,1 @@
+"""Tune classifier families, track every trial in MLflow, and register ensembles."""

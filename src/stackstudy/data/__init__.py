@@ -1,0 +1,1 @@
+"""Read a file, give its columns their roles, look for leaks and make folds."""

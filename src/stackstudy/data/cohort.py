@@ -1,0 +1,71 @@
+"""A table once its columns have roles and its rows have folds."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from stackstudy.serving.schema import Schema
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    features: np.ndarray  # (rows, features) float64, as `Schema.encode` gives them
+    labels: np.ndarray  # (rows,), an index into the classes
+    groups: np.ndarray  # (rows,), equal for rows of one patient and for copies of a row; otherwise meaningless
+    positions: np.ndarray  # (rows,), where each row is in the table's frame
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, index: np.ndarray) -> Self:
+        return type(self)(self.features[index], self.labels[index], self.groups[index], self.positions[index])
+
+
+@dataclass(frozen=True)
+class Outcome:
+    column: str
+    classes: tuple[str, ...]
+    positive: str | None  # None with more than two classes
+
+    @property
+    def positive_index(self) -> int | None:
+        return None if self.positive is None else self.classes.index(self.positive)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What was done to the table and why. It is stored with the study, so it quotes no cell."""
+
+    left_out: dict[str, str]  # column -> reason
+    group: str | None  # the column that identifies patients
+    follow_up: str | None  # the column of follow-up time, if one was found
+    notes: tuple[str, ...]  # what was done
+    warnings: tuple[str, ...]  # what the user should look at
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    schema: Schema
+    outcome: Outcome
+    findings: Findings
+    train: Rows
+    folds: np.ndarray  # (repeats, training rows): the fold in which each row is scored
+    holdout: Rows | None
+
+    def splits(self) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """(repeat, training index, validation index) for every fold of the plan, always in the same order."""
+        for repeat, fold_of_row in enumerate(self.folds):
+            for fold in range(fold_of_row.max() + 1):
+                yield repeat, np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)
+
+    def fingerprint(self) -> str:
+        """A hash of the values and labels, the same however the file was saved."""
+        digest = hashlib.sha256()
+        for rows in filter(None, (self.train, self.holdout)):
+            # NaN has many bit patterns and zero has two.
+            digest.update(np.ascontiguousarray(np.nan_to_num(rows.features, nan=np.finfo(float).min) + 0.0).data)
+            digest.update(rows.labels.astype("<i8").tobytes())
+        return digest.hexdigest()

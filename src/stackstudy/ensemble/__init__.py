@@ -1,0 +1,1 @@
+"""Choosing members and combining them."""

@@ -1,0 +1,27 @@
+"""One small file per family. Listing a module here enrols it in studies and in the contract tests."""
+
+from importlib import import_module
+
+from stackstudy.families.family import Family
+
+_MODULES = (
+    "logistic",
+    "svm",
+    "knn",
+    "decision_tree",
+    "random_forest",
+    "extra_trees",
+    "gradient_boosting",
+    "adaboost",
+    "xgboost",
+    "lightgbm",
+    "catboost",
+)
+BUILT_IN = {module.rpartition(".")[2]: module for module in _MODULES}
+
+
+def find_family(name: str, estimator: str | None = None) -> Family:
+    """A built-in family, or one made from the import path of a scikit-learn classifier."""
+    if estimator is not None:
+        return import_module(f"{__name__}.custom").custom_family(name, estimator)
+    return import_module(f"{__name__}.{BUILT_IN[name]}").FAMILY

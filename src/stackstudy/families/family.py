@@ -1,0 +1,66 @@
+"""What a family is: a way to train on preprocessed folds. It knows nothing of Optuna or MLflow."""
+
+import math
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from stackstudy.preprocessing.split import Split
+from stackstudy.serving.stored import Stored
+from stackstudy.settings import Params
+
+
+class OutOfTime(Exception):
+    """The trial cannot score every row before its deadline."""
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    splits: Sequence[Split]
+    classes: int
+    seed: int
+    device: str = "cpu"  # auto, cpu or cuda
+    deadline: float = math.inf  # on this process's time.monotonic()
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    valid_proba: Sequence[np.ndarray]  # per split: (valid rows, classes)
+    export: Callable[[], Sequence[Stored]]  # per split; called only for a trial worth keeping
+    # What training decided, such as the round where it stopped. With these laid over the parameters, training again
+    # gives the same models and needs no validation rows.
+    settled: Params = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Size:
+    """One fold's training matrix."""
+
+    rows: int
+    columns: int
+    classes: int
+
+
+@dataclass(frozen=True)
+class Family:
+    """Libraries are imported inside the callables, so that the coordinator can hold a family without them."""
+
+    name: str
+    # Yields one result for each set of parameters, in order. The sets differ only in the keys of `shares_fit`.
+    train: Callable[[Sequence[Params], Job], Iterator[Trained]]
+    # A rough guess of one fold's seconds on one core. The budget corrects it with what trials really took.
+    cost: Callable[[Params, Size], float]
+    parameter_names: Callable[[], Collection[str]]
+    encoding: Literal["one_hot", "native"] = "one_hot"  # `native`: takes category codes
+    takes_missing: bool = False  # takes NaN, and so `impute: native`
+    shares_fit: Collection[str] = ()
+    # Given parameters, whether training stops by itself at the deadline and still scores every row.
+    stops_in_time: Callable[[Params], bool] = lambda params: False
+    holds_rows: bool = False

@@ -1,0 +1,1 @@
+"""What is fitted inside a fold, and its cache."""

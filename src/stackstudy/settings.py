@@ -1,0 +1,159 @@
+"""Every option of a study, one small model per concern, checked before any work starts."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from stackstudy.errors import InputError, suggest
+
+Params = dict[str, Any]
+Metric = Literal[
+    "log_loss", "roc_auc", "accuracy", "balanced_accuracy", "brier", "precision", "recall", "f1", "specificity"
+]
+DEFAULT_SECONDS = 120.0
+
+
+def _split_commas(value: Any) -> Any:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _to_seconds(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*(s|sec|m|min|h|)", value.strip().lower())
+    if match is None:
+        raise ValueError("give seconds, or a number with s, m or h, such as 90s, 5m or 2h")
+    return float(match[1]) * {"m": 60, "h": 3600}.get(match[2][:1], 1)
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
+Text = Annotated[str, BeforeValidator(str)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Reading(Section):
+    sheet: Text | None = None
+    encoding: str | None = None
+    no_header: bool = False
+    date_order: Literal["day-first", "month-first"] | None = None
+    decimal: Literal["point", "comma"] | None = None
+
+
+class Columns(Section):
+    target: Text
+    # A name may hold a comma, so only the table's own header can say where "a,b" splits.
+    exclude: str | tuple[str, ...] = ()
+    keep: str | tuple[str, ...] = ()
+    group: Text | None = None
+    positive: Text | None = None
+    max_missing: float = Field(default=1, gt=0, le=1)
+
+
+class Validation(Section):
+    folds: int = Field(default=5, ge=2, le=100)
+    repeats: int = Field(default=1, ge=1, le=100)
+    holdout: Share | None = None
+    test: Path | None = None
+    outer_folds: int | None = Field(default=None, ge=2, le=100)
+    seed: int = Field(default=0, ge=0, lt=2**31)
+
+
+class Search(Section):
+    families: Names = ()
+    search_spaces: Path | None = None
+    sampler: Literal["tpe", "grid", "random"] = "tpe"
+    metric: Metric = "log_loss"
+    preprocessing: Params = Field(default_factory=dict)
+    spaces: dict[str, Params] = Field(default_factory=dict)
+    time: Annotated[float, BeforeValidator(_to_seconds), Field(gt=0)] | None = None
+    trials: int | None = Field(default=None, ge=1)
+
+    @property
+    def seconds(self) -> float | None:
+        """The wall-clock budget, or None when only a count of trials ends the search."""
+        open_ended = self.trials is None and self.sampler != "grid"
+        return DEFAULT_SECONDS if self.time is None and open_ended else self.time
+
+
+class Stacker(Section):
+    """A meta-learner over each member family's best trial. No members means every family that may be stored."""
+
+    members: Names = ()
+    meta_learner: str
+    params: Params = Field(default_factory=dict)
+    passthrough: bool = False
+
+
+class Ensembles(Section):
+    refit: bool = False
+    threshold: Share | None = None
+    stack: Stacker | None = None
+    super_learner: Stacker | None = None
+    metrics: Annotated[tuple[Metric, ...], BeforeValidator(_split_commas)] = ()
+
+
+class Compute(Section):
+    workers: int | None = Field(default=None, ge=1, le=1024)
+    scheduler: str | None = None
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+
+
+class Output(Section):
+    name: Text | None = None
+    recipe: Text | None = None
+    tracking_uri: str | None = None
+    no_report: bool = False
+    subgroups: str | tuple[str, ...] = ()
+
+
+SectionT = TypeVar("SectionT", bound=Section)
+
+
+def checked(section: type[SectionT], values: Mapping[str, Any], *, file: str | None = None) -> SectionT:
+    """Build a section, turning pydantic's complaint into one about the user's own flag or YAML key."""
+    try:
+        return section(**values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        keys = [str(key) for key in problem["loc"]]
+        where = f"{file}: key {'.'.join(keys)!r}" if file else f"--{keys[0].replace('_', '-')}"
+        if problem["type"] == "missing":
+            raise InputError(f"{where} is required.") from None
+        if problem["type"] == "extra_forbidden":
+            advice = suggest(keys[-1], section.model_fields) if len(keys) == 1 else "Remove it or mend its spelling."
+            raise InputError(f"{where} is not known. {advice}") from None
+        reason = problem["msg"].removeprefix("Value error, ")
+        raise InputError(f"{where} cannot be {problem['input']!r}: {reason[0].lower()}{reason[1:]}.") from None
+
+
+class Settings(Section):
+    reading: Reading
+    columns: Columns
+    validation: Validation
+    search: Search
+    ensembles: Ensembles
+    compute: Compute
+    output: Output
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any]) -> Self:
+        """Sort flat options, as flags, keyword arguments and recipes give them, into their sections."""
+        given = {key: value for key, value in options.items() if value is not None}
+        sections: dict[str, Any] = {name: field.annotation for name, field in cls.model_fields.items()}
+        known = [key for section in sections.values() for key in section.model_fields]
+        for key in given:
+            if key not in known:
+                raise InputError(f"There is no option {key!r}. {suggest(key, known)}")
+        return cls(
+            **{
+                name: checked(section, {key: given[key] for key in section.model_fields if key in given})
+                for name, section in sections.items()
+            }
+        )

@@ -1,0 +1,1 @@
+"""The only package that talks to a tracking store or the registry."""
