@@ -1,0 +1,64 @@
+"""A cohort's preprocessed folds, made once for each set of choices and kept while they fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from cachetools import LRUCache
+
+from stackstudy.data.cohort import Cohort
+from stackstudy.preprocessing.fitting import column_levels, fit_transform
+from stackstudy.preprocessing.preparation import Preparation
+from stackstudy.preprocessing.sampling import oversample, subsample
+from stackstudy.preprocessing.split import Split
+from stackstudy.serving.predictors.transform import Transform
+
+CACHE_BYTES = 200 * 2**20
+MIN_ENTRY_BYTES = CACHE_BYTES // 32  # families hang binned data on a split, which its own size does not show
+DOUBLE_PRECISION_CELLS = 300_000  # up to here results equal scikit-learn's; beyond, memory matters more
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedFolds:
+    transforms: Sequence[Transform]
+    splits: Sequence[Split]
+
+
+def _weight(folds: PreparedFolds) -> int:
+    # One entry always fits, however large: the next trial is likely to want it.
+    size = sum(split.train.nbytes + split.valid.nbytes for split in folds.splits)
+    return min(max(size, MIN_ENTRY_BYTES), CACHE_BYTES)
+
+
+class FoldCache:
+    def __init__(self, cohort: Cohort, seed: int) -> None:
+        self.cohort = cohort
+        self.seed = seed
+        self._entries: LRUCache[tuple[Preparation, bool], PreparedFolds] = LRUCache(CACHE_BYTES, _weight)
+
+    def splits(self, preparation: Preparation) -> Sequence[Split]:
+        return self.folds(preparation).splits
+
+    def folds(self, preparation: Preparation, *, whole: bool = False) -> PreparedFolds:
+        """Every fold of the plan or, with `whole`, one split that trains on all rows and scores none."""
+        key = (preparation, whole)
+        if key not in self._entries:
+            rows = np.arange(len(self.cohort.train))
+            plan = [(0, rows, rows[:0])] if whole else self.cohort.splits()
+            prepared = [self._prepare(preparation, train, valid) for _, train, valid in plan]
+            self._entries[key] = PreparedFolds(*zip(*prepared, strict=True))
+        return self._entries[key]
+
+    def _prepare(self, preparation: Preparation, train: np.ndarray, valid: np.ndarray) -> tuple[Transform, Split]:
+        rows = self.cohort.train
+        if preparation.max_rows is not None and preparation.max_rows < len(train):
+            train = train[subsample(rows.labels[train], preparation.max_rows, self.seed)]
+        features, labels = rows.features[train], rows.labels[train]
+        dtype = "float64" if rows.features.size <= DOUBLE_PRECISION_CELLS else "float32"
+        transform = fit_transform(features, labels, self.cohort.schema.levels, preparation, self.seed, dtype)
+        if preparation.smote:
+            columns, labels = oversample(transform, features, labels, self.seed)
+        else:
+            columns = transform(features)
+        levels = column_levels(transform, columns.shape[1])
+        return transform, Split(columns, labels, transform(rows.features[valid]), rows.labels[valid], levels)

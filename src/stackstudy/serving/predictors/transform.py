@@ -1,0 +1,84 @@
+"""Applies one fold's fitted preprocessing. Training applies it through this code too, so the two cannot drift."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..stored import Stored
+
+SOFT_LIMIT = 3.0  # robust scaling bends values so that they approach this many spreads
+
+
+@dataclass(frozen=True, eq=False)
+class Transform:
+    """(rows, features) as the schema encodes them -> (rows, columns) as a model takes them.
+
+    Columns come in this order: numbers, their hinge terms, flags for gaps, categories. Then come selection and PCA.
+    """
+
+    settings: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        return self.project(self.select(self.expand(features)))
+
+    def recode(self, features: np.ndarray) -> np.ndarray:
+        """(rows, categories): the fold's own codes, from 1, with 0 for a level that it did not keep or a gap."""
+        codes = np.nan_to_num(features[:, self.arrays["categories"]], nan=-1).astype(np.intp)
+        return self.arrays["fold_codes"][self.arrays["code_offsets"] + codes + 1]
+
+    def numbers(self, features: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        if self.settings["encoding"] != "ordinal":
+            return features[:, self.arrays["numbers"]]
+        numbers = features.copy()
+        numbers[:, self.arrays["categories"]] = np.where(codes > 0, codes - 1.0, np.nan)
+        return numbers
+
+    def standardise(self, numbers: np.ndarray) -> np.ndarray:
+        scores = (numbers - self.arrays["mean"]) / self.arrays["spread"]
+        return np.where(np.isnan(scores), self.arrays["fill"], scores)
+
+    def reshape(self, scores: np.ndarray) -> np.ndarray:
+        if self.settings["scale"] == "robust":
+            centred = (scores - self.arrays["centre"]) / self.arrays["width"]
+            return centred / np.hypot(1, centred / SOFT_LIMIT)
+        if self.settings["scale"] == "quantile":
+            reshaped = np.empty_like(scores)
+            for column, (points, normal) in enumerate(zip(self.arrays["points"], self.arrays["normal"], strict=True)):
+                reshaped[:, column] = np.interp(scores[:, column], points, normal)
+            return reshaped
+        return scores
+
+    def expand(self, features: np.ndarray) -> np.ndarray:
+        arrays, dtype = self.arrays, self.settings["dtype"]
+        codes = self.recode(features)
+        numbers = self.numbers(features, codes)
+        scores = self.reshape(self.standardise(numbers))
+        # A wild value must not overflow single precision, which most libraries work in.
+        np.clip(scores, -1e30, 1e30, out=scores)
+        blocks = [
+            scores,
+            np.maximum(scores[:, arrays["hinged"]] - arrays["knots"], 0),
+            np.isnan(numbers[:, arrays["flagged"]]),
+        ]
+        if self.settings["encoding"] == "native":
+            blocks.append(codes)
+        elif self.settings["encoding"] == "one_hot":
+            blocks.append(codes[:, arrays["indicator_category"]] == arrays["indicator_code"])
+        return np.ascontiguousarray(np.concatenate(blocks, axis=1, dtype=dtype))
+
+    def select(self, columns: np.ndarray) -> np.ndarray:
+        return columns.take(self.arrays["selected"], axis=1) if "selected" in self.arrays else columns
+
+    def project(self, columns: np.ndarray) -> np.ndarray:
+        if "components" not in self.arrays:
+            return columns
+        return columns @ self.arrays["components"].T - self.arrays["component_offsets"]
+
+    def stored(self) -> Stored:
+        return Stored("transform", self.settings, self.arrays)
+
+
+def load(stored: Stored) -> Transform:
+    return Transform(stored.settings, stored.arrays)
