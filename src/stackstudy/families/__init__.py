@@ -16,6 +16,7 @@ _MODULES = (
     "xgboost",
     "lightgbm",
     "catboost",
+    "neural.mlp",
 )
 BUILT_IN = {module.rpartition(".")[2]: module for module in _MODULES}
 

@@ -1,0 +1,35 @@
+"""What makes a network's parameters into a family."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from stackstudy.families.family import Family, Job, Size, Trained
+from stackstudy.families.neural.parameters import Training
+from stackstudy.settings import Params
+
+
+def network_family(parameters: type[Training], encoding: Literal["one_hot", "native"]) -> Family:
+    def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+        from stackstudy.families.neural.trainer import fit
+
+        for params in variants:
+            fitted = fit(parameters.of(params), job)
+            yield Trained(
+                fitted.networks.probabilities([split.valid for split in job.splits]),
+                fitted.networks.export,
+                fitted.settled,
+            )
+
+    return Family(
+        parameters.network,
+        train,
+        cost=lambda params, size: training_seconds(parameters.of(params), size),
+        parameter_names=lambda: parameters.model_fields.keys(),
+        encoding=encoding,
+        stops_in_time=lambda params: params.get("epochs") is None,
+    )
+
+
+def training_seconds(training: Training, size: Size) -> float:
+    epochs = training.epochs or min(training.horizon, 40)
+    return epochs * size.rows * training.seconds_per_row(size.columns)

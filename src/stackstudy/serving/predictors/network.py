@@ -1,0 +1,22 @@
+"""One fold's neural network, on the CPU wherever it was trained."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+from ..networks import Forward, apply_in_chunks, probabilities
+from ..networks.inputs import Layout
+from ..stored import Stored
+from . import Predictor
+
+
+def load(stored: Stored) -> Predictor:
+    return load_forward(stored, probabilities, torch.float32)
+
+
+def load_forward(stored: Stored, forward: Forward, precision: torch.dtype) -> Callable[[np.ndarray], np.ndarray]:
+    arrays = dict(stored.arrays)
+    layout = Layout(*(arrays.pop(name) for name in Layout._fields))
+    weights = {name: torch.tensor(array[None], dtype=precision) for name, array in arrays.items()}
+    return lambda matrix: apply_in_chunks(forward, weights, stored.settings, [layout], [matrix])[0]
