@@ -1,0 +1,15 @@
+# scikit-learn's RandomForestClassifier. `max_leaf_nodes` bounds the stored model on a large cohort.
+ranges:
+  n_estimators: [150]
+  criterion: [entropy, gini]
+  max_features: {low: 0.05, high: 0.8, log: true}
+  min_samples_leaf: {low: 1, high: 30, log: true}
+  max_samples: {low: 0.4, high: 1.0}
+  max_leaf_nodes: [1024]
+grid:
+  n_estimators: [100, 300]
+  max_features: [sqrt, 0.5]
+  min_samples_leaf: [1, 5]
+  max_leaf_nodes: [1024]
+start:
+  - {n_estimators: 100, criterion: entropy, min_samples_leaf: 2}

@@ -1,0 +1,18 @@
+# XGBoost, under XGBClassifier's names. Without `n_estimators`, all folds stop together on their pooled loss.
+ranges:
+  learning_rate: {low: 0.015, high: 0.15, log: true}
+  max_depth: {low: 2, high: 10}
+  min_child_weight: {low: 0.01, high: 10.0, log: true}
+  subsample: {low: 0.5, high: 1.0}
+  colsample_bynode: {low: 0.1, high: 1.0}
+  reg_lambda: {low: 0.01, high: 20.0, log: true}
+  reg_alpha: {low: 0.001, high: 2.0, log: true}
+  max_bin: [64, 256]
+  max_cat_to_onehot: [32]
+  impute: [native]
+grid:
+  n_estimators: [100, 200, 400]
+  learning_rate: [0.01, 0.03, 0.1]
+  max_depth: [2, 4, 6]
+start:
+  - {learning_rate: 0.08, max_depth: 4, subsample: 0.7, colsample_bynode: 0.4, max_bin: 64}

@@ -1,0 +1,74 @@
+"""AdaBoost (SAMME) over trees of `max_depth`, which is 1 unless given. It grows `n_estimators` rounds."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from stackstudy.families.estimators import Estimator, construct, quietly_on_one_thread
+from stackstudy.families.family import Family, Job, Size, Trained
+from stackstudy.families.forests import cells_visited
+from stackstudy.families.growing import train_to_counts
+from stackstudy.families.tree_arrays import Tree, store_trees
+from stackstudy.preprocessing.split import Split
+from stackstudy.serving.predictors._batches import softmax
+from stackstudy.serving.stored import Stored
+from stackstudy.settings import Params
+
+_DEFAULT_ROUNDS = 50
+_TREE_DEFAULTS = {"max_depth": 1, "max_features": None, "min_samples_leaf": 1}
+
+
+@dataclass(frozen=True, eq=False)
+class _Boosted:
+    model: Estimator
+    split: Split
+
+    def _votes(self, rounds: int) -> tuple[list[Tree], list[np.ndarray]]:
+        """The first trees, and for each the (nodes, classes) that its nodes add to the logits."""
+        trees = [estimator.tree_ for estimator in self.model.estimators_[:rounds]]
+        weights, classes = self.model.estimator_weights_[: len(trees)], self.model.n_classes_
+        # A tree adds its weight to one class and takes as much from the others, all divided by classes - 1.
+        # Under a softmax only the gap between them counts.
+        vote = np.eye(classes) * classes / (classes - 1) ** 2 / weights.sum()
+        return trees, [
+            weight * vote[tree.value[:, 0].argmax(axis=1)] for tree, weight in zip(trees, weights, strict=True)
+        ]
+
+    def valid_proba(self, rounds: int) -> np.ndarray:
+        valid = np.ascontiguousarray(self.split.valid, dtype=np.float32)
+        return softmax(sum(votes[tree.apply(valid)] for tree, votes in zip(*self._votes(rounds), strict=True)))
+
+    def store(self, rounds: int) -> Stored:
+        return store_trees(*self._votes(rounds), "softmax")
+
+
+def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+    from sklearn.ensemble import AdaBoostClassifier
+    from sklearn.tree import DecisionTreeClassifier
+
+    params = dict(variants[0])
+    tree = DecisionTreeClassifier(**{name: params.pop(name, default) for name, default in _TREE_DEFAULTS.items()})
+
+    def grow(split: Split, rounds: int) -> _Boosted:
+        with quietly_on_one_thread():
+            model = construct(AdaBoostClassifier, params | {"estimator": tree, "n_estimators": rounds}, job.seed)
+            return _Boosted(model.fit(split.train, split.train_labels), split)
+
+    return train_to_counts([each.get("n_estimators", _DEFAULT_ROUNDS) for each in variants], job, grow)
+
+
+def cost(params: Params, size: Size) -> float:
+    cells = cells_visited(params, size, max_features=None, max_depth=1)
+    per_tree = 8e-4 + 1e-7 * size.rows + 6e-9 * cells * math.log2(size.rows)
+    return 0.002 + params.get("n_estimators", _DEFAULT_ROUNDS) * per_tree
+
+
+FAMILY = Family(
+    "adaboost",
+    train,
+    cost,
+    lambda: {"n_estimators", "learning_rate", "random_state", *_TREE_DEFAULTS},
+    shares_fit=("n_estimators",),
+)

@@ -1,0 +1,181 @@
+"""CatBoost, under the parameter names of `CatBoostClassifier`.
+
+It cannot be advanced a round at a time. So the first fold runs until its own loss has long stopped falling, the
+others run as far, and all are cut back to the round with the best pooled loss.
+"""
+
+import math
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from stackstudy.families import boosting
+from stackstudy.families.family import Family, Job, Size, Trained
+from stackstudy.families.growing import cut_at, train_to_counts
+from stackstudy.preprocessing.split import Split
+from stackstudy.serving.stored import Stored, as_array
+from stackstudy.settings import Params
+
+_PARAMETERS = (
+    *("n_estimators", "learning_rate", "depth", "l2_leaf_reg", "random_strength", "rsm", "random_state"),
+    *("bootstrap_type", "subsample", "bagging_temperature", "sampling_frequency", "mvs_reg", "boosting_type"),
+    *("grow_policy", "min_data_in_leaf", "max_leaves", "score_function", "boost_from_average"),
+    *("leaf_estimation_iterations", "leaf_estimation_method", "leaf_estimation_backtracking"),
+    *("border_count", "feature_border_type", "nan_mode", "one_hot_max_size", "max_ctr_complexity", "model_size_reg"),
+    *("auto_class_weights", "class_weights", "scale_pos_weight"),
+    *("thread_count", "verbose", "allow_writing_files"),  # accepted from spaces written for CatBoost, and overruled
+)
+_SYNONYMS = {
+    "iterations": "n_estimators",
+    "max_depth": "depth",
+    "reg_lambda": "l2_leaf_reg",
+    "colsample_bylevel": "rsm",
+    "max_bin": "border_count",
+    "min_child_samples": "min_data_in_leaf",
+    "num_leaves": "max_leaves",
+    "random_seed": "random_state",
+}
+_DEFAULT_ROUNDS = 1000
+_DEFAULT_RATE = 0.03
+
+
+def _one_spelling(params: Params) -> Params:
+    return {_SYNONYMS.get(name, name): value for name, value in params.items() if value is not None}
+
+
+def _native_params(params: Params, job: Job) -> Params:
+    binary = job.classes == 2
+    # CatBoost would choose these three by the number of trees, and a long run would not begin like a short one.
+    defaults = {"learning_rate": _DEFAULT_RATE, "leaf_estimation_iterations": 10 if binary else 1}
+    params = defaults | {"max_ctr_complexity": 4, "random_state": job.seed} | params
+    if "bagging_temperature" in params and "subsample" not in params:
+        params.setdefault("bootstrap_type", "Bayesian")
+    if "subsample" in params and not binary:
+        params.setdefault("bootstrap_type", "Bernoulli")  # the default for several classes takes no `subsample`
+    # CatBoost refuses a parameter that the others leave without a use.
+    unused = {"n_estimators"}
+    if params.get("bootstrap_type") != "Bayesian":
+        unused.add("bagging_temperature")
+    if params.get("bootstrap_type") in ("Bayesian", "No"):
+        unused.add("subsample")
+    if params.get("grow_policy") != "Lossguide":
+        unused.add("max_leaves")
+    held = {"thread_count": 1, "verbose": False, "allow_writing_files": False, "use_best_model": False}
+    loss = {"loss_function": "Logloss" if binary else "MultiClass"}
+    return {name: params[name] for name in params if name not in unused} | held | loss
+
+
+class _Watch:
+    """A callback that ends a fit at a time, or for the pilot fold when its loss has stopped falling."""
+
+    def __init__(self, stop_by: float, pilot_rate: float | None) -> None:
+        self.stop_by, self.pilot_rate = stop_by, pilot_rate
+        self.last_gain, self.loss_to_beat = 0, math.inf
+        self.ran_out_of_time = False
+
+    def after_iteration(self, info: Any) -> bool:
+        self.ran_out_of_time = time.monotonic() > self.stop_by
+        if self.ran_out_of_time or self.pilot_rate is None:
+            return not self.ran_out_of_time
+        (losses,) = info.metrics["validation"].values()
+        if boosting.is_gain(losses[-1], over=self.loss_to_beat):
+            self.last_gain, self.loss_to_beat = info.iteration, losses[-1]
+        # One fold's loss is noisier than the pooled loss, and the other folds can go no further than this one.
+        return info.iteration - self.last_gain < 1.5 * boosting.patience(self.pilot_rate, info.iteration)
+
+
+class _Fit:
+    def __init__(self, params: Params, split: Split, rounds: int, watch: _Watch | None = None) -> None:
+        import catboost
+
+        from stackstudy.serving.predictors.catboost import as_pool
+
+        self.categories = boosting.category_columns(split)
+        self.valid = as_pool(split.valid, self.categories, split.valid_labels) if len(split.valid) else None
+        self.model = catboost.CatBoost(params | {"iterations": rounds})
+        watching = {"eval_set": self.valid, "callbacks": [watch]} if watch else {}
+        self.model.fit(as_pool(split.train, self.categories, split.train_labels), **watching)
+
+    def valid_losses(self) -> np.ndarray:
+        (losses,) = self.model.get_evals_result()["validation"].values()
+        return np.array(losses)
+
+    def valid_proba(self, rounds: int) -> np.ndarray:
+        from stackstudy.serving.predictors.catboost import predict_pool
+
+        return predict_pool(self.model, self.valid, rounds)
+
+    def store(self, rounds: int) -> Stored:
+        model = self.model.copy()
+        model.shrink(rounds)
+        metadata = model.get_metadata()
+        for key in set(metadata) - {"params", "class_params"}:  # the loss history, the time and the build's details
+            del metadata[key]
+        with tempfile.TemporaryDirectory() as folder:
+            model.save_model(path := Path(folder) / "model.cbm")
+            content = path.read_bytes()
+        return Stored("catboost", {"categories": self.categories}, {"model": as_array(content)}, requires=("catboost",))
+
+
+def _fit_folds(params: Params, job: Job, stop_by: float, rounds: int | None) -> tuple[list[_Fit], np.ndarray]:
+    """Fits of `rounds`, or of as many as the first fold finds useful, and their pooled loss after each round."""
+    fits: list[_Fit] = []
+    for done, split in enumerate(job.splits):
+        now, left = time.monotonic(), len(job.splits) - done
+        # The first fold sets the length. A later one may overrun its share a little rather than shorten them all.
+        share = min(1, (1.25 if done else 0.95) / left)
+        watch = _Watch(now + share * (stop_by - now), None if rounds else params["learning_rate"])
+        fits.append(_Fit(params, split, rounds or boosting.MOST_ROUNDS, watch))
+        rounds = fits[-1].model.tree_count_
+    return fits, boosting.pooled([fit.valid_losses()[:rounds] for fit in fits], job)
+
+
+def _train_until_best(params: Params, job: Job) -> Trained:
+    stop_by = time.monotonic() + boosting.TRAINING_SHARE * job.seconds_left
+    rounds = None
+    while True:
+        started = time.monotonic()
+        fits, losses = _fit_folds(params, job, stop_by, rounds)
+        # A first fold that turned early leaves the pooled loss still falling. Then all start again and go further.
+        still_falling = losses[-1] < 0.99 * losses[len(losses) * 3 // 4 - 1] - 2e-4
+        rounds, now = 2 * len(losses), time.monotonic()
+        if not still_falling or rounds > boosting.MOST_ROUNDS or now + 2.5 * (now - started) > stop_by:
+            best = int(losses.argmin()) + 1
+            return cut_at(best, fits, job, {"n_estimators": best})
+
+
+def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+    import catboost  # noqa: F401 (here, so that the import does not count as the first fold's time)
+
+    variants = [_one_spelling(params) for params in variants]
+    params = _native_params(variants[0], job)
+    if boosting.can_stop_early(variants[0], job):
+        yield _train_until_best(params, job)
+    else:
+        counts = [each.get("n_estimators", _DEFAULT_ROUNDS) for each in variants]
+        yield from train_to_counts(counts, job, lambda split, rounds: _Fit(params, split, rounds))
+
+
+def cost(params: Params, size: Size) -> float:
+    params = _one_spelling(params)
+    depth, columns = params.get("depth", 6), size.columns * params.get("rsm", 1)
+    bins = min(params.get("border_count", 254), size.rows)
+    per_tree = 1e-4 + size.rows * (8e-8 + 6e-10 * depth * columns) + 4e-9 * 2**depth * bins * columns
+    trees = boosting.expected_trees(params, size, params.get("learning_rate", _DEFAULT_RATE) / 2)
+    return 0.01 + 1e-7 * size.rows * size.columns + trees * per_tree
+
+
+FAMILY = Family(
+    "catboost",
+    train,
+    cost,
+    lambda: (*_PARAMETERS, *_SYNONYMS),
+    encoding="native",
+    takes_missing=True,
+    shares_fit=("n_estimators", "iterations"),
+    stops_in_time=lambda params: not boosting.names_rounds(_one_spelling(params)),
+)

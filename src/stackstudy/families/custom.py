@@ -1,0 +1,88 @@
+"""Any scikit-learn classifier as a family, named in a search space by `estimator: some.module.Class`."""
+
+import inspect
+import math
+import pkgutil
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from importlib import metadata
+
+from stackstudy.errors import InputError
+from stackstudy.families.estimators import Estimator, construct, constructor_names, train_estimators
+from stackstudy.families.family import Family, Job, Size, Trained
+from stackstudy.preprocessing.split import Split
+from stackstudy.serving.stored import Stored, as_array
+from stackstudy.settings import Params
+
+# A fitted object is stored whole, and nothing tells whether an unknown one keeps its training rows, perhaps
+# transformed. So each is taken to keep them, unless it comes from a module whose classifiers are known not to.
+_KEEP_NO_ROWS = (
+    "sklearn.discriminant_analysis.",
+    "sklearn.dummy.",
+    "sklearn.ensemble.",
+    "sklearn.linear_model.",
+    "sklearn.naive_bayes.",
+    "sklearn.neural_network.",
+    "sklearn.tree.",
+)
+
+
+def _find_classifier(name: str, import_path: str) -> type:
+    where = f"The estimator {import_path!r} of the family {name!r}"
+    try:
+        found = pkgutil.resolve_name(import_path)
+    except Exception as error:  # importing runs the user's module, which may raise anything
+        raise InputError(
+            f"{where} cannot be imported ({error}). Give its full path, such as sklearn.naive_bayes.GaussianNB, "
+            "and install its package or put its folder on PYTHONPATH."
+        ) from error
+    if not inspect.isclass(found) or not all(hasattr(found, method) for method in ("fit", "get_params", "predict")):
+        raise InputError(f"{where} is not a scikit-learn classifier. Name a class with fit, predict and get_params.")
+    # Mixture models have `predict_proba` too, for clusters.
+    if not hasattr(found, "predict_proba") or hasattr(found, "fit_predict"):
+        raise InputError(f"{where} gives no class probabilities. Name a classifier that has predict_proba.")
+    return found
+
+
+@cache
+def _distributions(packages: frozenset[str]) -> tuple[str, ...]:
+    """Those that provide `packages`. A user's loose module has none, and must be importable where the model loads."""
+    others = packages - {"sklearn", "numpy", "builtins"}
+    providers = metadata.packages_distributions() if others else {}
+    return (
+        "scikit-learn",
+        *sorted({each for package in others for each in providers.get(package, ())} - {"stackstudy"}),
+    )
+
+
+def _store(import_path: str, model: Estimator, split: Split) -> Stored:
+    import skops.io
+
+    content = skops.io.dumps(model)
+    types = skops.io.get_untrusted_types(data=content)
+    distributions = _distributions(frozenset(path.partition(".")[0] for path in (type(model).__module__, *types)))
+    versions = {distribution: metadata.version(distribution) for distribution in distributions}
+    settings = {"estimator": import_path, "types": types, "versions": versions}
+    return Stored("estimator", settings, {"model": as_array(content)}, requires=("skops", *distributions))
+
+
+def _cost(params: Params, size: Size) -> float:
+    """Nothing is known of the estimator, so this is a small forest's cost, until its trials tell better."""
+    return 0.02 + 1e-7 * size.rows * size.columns * math.log2(size.rows)
+
+
+def custom_family(name: str, import_path: str) -> Family:
+    classifier_class = _find_classifier(name, import_path)
+
+    def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+        def fit(params: Params, split: Split) -> Estimator:
+            model = construct(classifier_class, params, job.seed)
+            if not hasattr(model, "predict_proba"):
+                raise ValueError(f"{model!r} gives no probabilities. Fix its parameters to ones with predict_proba.")
+            # Copies, because other trials share the rows and an estimator may write to what it is given.
+            return model.fit(split.train.copy(), split.train_labels.copy())
+
+        return train_estimators(variants, job, fit, partial(_store, import_path))
+
+    holds_rows = not f"{classifier_class.__module__}.".startswith(_KEEP_NO_ROWS)
+    return Family(name, train, _cost, lambda: constructor_names(classifier_class), holds_rows=holds_rows)

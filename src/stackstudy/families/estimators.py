@@ -1,0 +1,68 @@
+"""Training on every fold with a scikit-learn estimator."""
+
+import inspect
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from stackstudy.families.family import Job, Trained
+from stackstudy.families.pacing import paced_splits
+from stackstudy.preprocessing.split import Split
+from stackstudy.serving.predictors._batches import as_proba
+from stackstudy.serving.stored import Stored
+from stackstudy.settings import Params
+
+Estimator = Any  # scikit-learn has no type for a classifier with probabilities
+
+
+@cache
+def constructor_names(estimator_class: type) -> frozenset[str]:
+    parameters = inspect.signature(estimator_class).parameters.values()
+    return frozenset(each.name for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD))
+
+
+def construct(estimator_class: type, params: Params, seed: int) -> Estimator:
+    """The estimator, seeded unless `params` has its own seed, and held to one thread and to silence."""
+    names = constructor_names(estimator_class)
+    seeded = {"random_state": seed} if "random_state" in names else {}
+    held = {name: value for name, value in (("n_jobs", 1), ("verbose", 0)) if name in names and name in params}
+    return estimator_class(**(seeded | params | held))
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()  # finding the pools takes longer than a small fit
+
+
+@contextmanager
+def quietly_on_one_thread() -> Iterator[None]:
+    """A search tries poor settings on purpose: their scores say so, and warnings would only bury the progress."""
+    with warnings.catch_warnings(action="ignore"), _thread_pools().limit(limits=1):
+        yield
+
+
+def train_estimators(
+    variants: Sequence[Params],
+    job: Job,
+    fit: Callable[[Params, Split], Estimator],
+    store: Callable[[Estimator, Split], Stored],
+) -> Iterator[Trained]:
+    """One fit for each set of parameters and each fold."""
+
+    def export(fitted: list[Estimator]) -> list[Stored]:
+        return [store(estimator, split) for estimator, split in zip(fitted, job.splits, strict=True)]
+
+    for params in variants:
+        fitted, valid_proba = [], []
+        with quietly_on_one_thread():
+            for split in paced_splits(job):
+                fitted.append(fit(params, split))
+                proba = fitted[-1].predict_proba(split.valid) if len(split.valid) else np.empty((0, job.classes))
+                valid_proba.append(as_proba(proba))
+        yield Trained(valid_proba, partial(export, fitted))

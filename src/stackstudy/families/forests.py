@@ -1,0 +1,111 @@
+"""What random forests and extra trees share.
+
+On a cohort of hundreds, scikit-learn spends longer on cloning, seeding and checking each tree than on growing it.
+So its forest grows only the first tree, which checks the parameters, and its tree builder is called directly for
+the rest, with the same random numbers. The tests hold the result equal to the whole forest's.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from stackstudy.families.estimators import Estimator, construct, quietly_on_one_thread
+from stackstudy.families.family import Job, Size, Trained
+from stackstudy.families.growing import train_to_counts
+from stackstudy.families.tree_arrays import Tree, store_forest
+from stackstudy.preprocessing.split import Split
+from stackstudy.serving.stored import Stored
+from stackstudy.settings import Params
+
+DEFAULT_TREES = 100
+# With any other parameter, such as class weights or pruning, the forest grows all its trees itself.
+_DIRECT = {
+    "bootstrap",
+    "criterion",
+    "max_depth",
+    "max_features",
+    "max_leaf_nodes",
+    "max_samples",
+    "min_impurity_decrease",
+    "min_samples_leaf",
+    "min_samples_split",
+    "n_estimators",
+    "random_state",
+}
+
+
+class _Forest:
+    def __init__(self, trees: list[Tree], split: Split) -> None:
+        self.trees = trees
+        self.valid = np.ascontiguousarray(split.valid, dtype=np.float32)
+
+    def valid_proba(self, rounds: int) -> np.ndarray:
+        return sum(tree.predict(self.valid) for tree in self.trees[:rounds]) / rounds
+
+    def store(self, rounds: int) -> Stored:
+        return store_forest(self.trees[:rounds])
+
+
+def train_forest(forest_class: type, variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+    params = variants[0]
+    direct = params.keys() <= _DIRECT
+
+    def grow(split: Split, count: int) -> _Forest:
+        with quietly_on_one_thread():
+            forest = construct(forest_class, params | {"n_estimators": 1 if direct else count}, job.seed)
+            trees = [estimator.tree_ for estimator in forest.fit(split.train, split.train_labels).estimators_]
+        return _Forest(trees + list(_later_trees(forest, split, count)) if direct else trees, split)
+
+    return train_to_counts([each.get("n_estimators", DEFAULT_TREES) for each in variants], job, grow)
+
+
+def _later_trees(forest: Estimator, split: Split, count: int) -> Iterator[Tree]:
+    """The trees that would follow the first in a forest of `count`."""
+    from sklearn.tree import _classes as parts
+
+    first = forest.estimators_[0]
+    rows, columns = split.train.shape
+    # A split reads one column of many rows, so columns are kept together.
+    features = np.asfortranarray(split.train, dtype=np.float32)
+    labels = split.train_labels.astype(np.float64)[:, None]
+    classes = np.array([forest.n_classes_], dtype=np.intp)
+    gaps = np.isnan(features).any(axis=0)
+    leaf_rows = _as_rows(forest.min_samples_leaf, rows)
+    split_rows = max(_as_rows(forest.min_samples_split, rows), 2 * leaf_rows)
+    limits = [split_rows, leaf_rows, 0.0, forest.max_depth or np.iinfo(np.int32).max]
+    builder_class = parts.DepthFirstTreeBuilder
+    if forest.max_leaf_nodes is not None:
+        builder_class, limits = parts.BestFirstTreeBuilder, [*limits, forest.max_leaf_nodes]
+    drawn = len(forest.estimators_samples_[0])
+
+    random = np.random.RandomState(forest.random_state)
+    for seed in random.randint(np.iinfo(np.int32).max, size=count)[1:].tolist():
+        weights = None
+        if forest.bootstrap:
+            random.seed(seed)
+            weights = np.bincount(random.randint(0, rows, drawn), minlength=rows).astype(np.float64)
+        random.seed(seed)
+        criterion = parts.CRITERIA_CLF[forest.criterion](1, classes)
+        splitter = parts.DENSE_SPLITTERS[first.splitter](criterion, first.max_features_, leaf_rows, 0.0, random, None)
+        tree = parts.Tree(columns, classes, 1)
+        builder = builder_class(splitter, *limits, forest.min_impurity_decrease)
+        builder.build(tree, features, labels, weights, gaps if gaps.any() else None)
+        yield tree
+
+
+def _as_rows(count_or_share: float, rows: int) -> int:
+    return math.ceil(count_or_share * rows) if isinstance(count_or_share, float) else int(count_or_share)
+
+
+def cells_visited(params: Params, size: Size, *, max_features: str | None, max_depth: int | None = None) -> float:
+    """About how many cells one tree reads while it grows, given its estimator's defaults."""
+    tried = params.get("max_features", max_features) or size.columns
+    if isinstance(tried, str):
+        tried = math.sqrt(size.columns) if tried == "sqrt" else math.log2(size.columns)
+    elif isinstance(tried, float):
+        tried *= size.columns
+    leaves = size.rows / max(1, _as_rows(params.get("min_samples_leaf", 1), size.rows))
+    leaves = min(leaves, 4 * (params.get("max_leaf_nodes") or math.inf))
+    depth = min(math.log2(max(2, leaves)), params.get("max_depth", max_depth) or math.inf)
+    return size.rows * min(max(1, tried), size.columns) * depth

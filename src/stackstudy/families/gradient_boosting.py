@@ -1,0 +1,73 @@
+"""scikit-learn's gradient boosting, with exact splits. It grows `n_estimators` rounds, as the library does."""
+
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from stackstudy.families.estimators import Estimator, construct, constructor_names, quietly_on_one_thread
+from stackstudy.families.family import Family, Job, Size, Trained
+from stackstudy.families.forests import cells_visited
+from stackstudy.families.growing import train_to_counts
+from stackstudy.families.tree_arrays import store_trees
+from stackstudy.preprocessing.split import Split
+from stackstudy.serving.stored import Stored
+from stackstudy.settings import Params
+
+_DEFAULT_ROUNDS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class _Boosted:
+    model: Estimator
+    split: Split
+
+    def valid_proba(self, rounds: int) -> np.ndarray:
+        if rounds >= self.model.n_estimators_:
+            return self.model.predict_proba(self.split.valid)
+        return deque(islice(self.model.staged_predict_proba(self.split.valid), rounds), maxlen=1)[0]
+
+    def store(self, rounds: int) -> Stored:
+        model, classes = self.model, self.model.n_classes_
+        # (trees in a round, classes). With two classes there is one tree, which scores the second against zero.
+        to_logits = np.eye(classes)[1:] if classes == 2 else np.eye(classes)
+        if model.loss == "exponential":
+            to_logits = 2 * to_logits  # that loss scores half the log odds
+        trees = [estimator.tree_ for estimator in model.estimators_[:rounds].ravel()]
+        values = (
+            model.learning_rate * tree.value[:, 0] * to_logits[index % len(to_logits)]
+            for index, tree in enumerate(trees)
+        )
+        baseline = None if model.init_ == "zero" else np.log(model.init_.class_prior_)
+        return store_trees(trees, values, "softmax", baseline)
+
+
+def _booster_class() -> type:
+    from sklearn.ensemble import GradientBoostingClassifier
+
+    return GradientBoostingClassifier
+
+
+def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+    booster_class = _booster_class()
+
+    def grow(split: Split, rounds: int) -> _Boosted:
+        with quietly_on_one_thread():
+            model = construct(booster_class, variants[0] | {"n_estimators": rounds}, job.seed)
+            return _Boosted(model.fit(split.train, split.train_labels), split)
+
+    return train_to_counts([each.get("n_estimators", _DEFAULT_ROUNDS) for each in variants], job, grow)
+
+
+def cost(params: Params, size: Size) -> float:
+    trees = params.get("n_estimators", _DEFAULT_ROUNDS) * (1 if size.classes == 2 else size.classes)
+    cells = cells_visited(params, size, max_features=None, max_depth=3) * params.get("subsample", 1)
+    return 0.002 + trees * (4e-4 + 1e-7 * size.rows + 6e-9 * cells * math.log2(size.rows))
+
+
+FAMILY = Family(
+    "gradient_boosting", train, cost, lambda: constructor_names(_booster_class()), shares_fit=("n_estimators",)
+)

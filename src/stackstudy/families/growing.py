@@ -1,0 +1,48 @@
+"""Models that grow a tree at a time, so that one fit holds every smaller one."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from stackstudy.families.family import Job, Trained
+from stackstudy.families.pacing import paced_splits
+from stackstudy.preprocessing.split import Split
+from stackstudy.serving.predictors._batches import as_proba
+from stackstudy.serving.stored import Stored
+from stackstudy.settings import Params
+
+
+class Grown(Protocol):
+    """One fold's model. A round adds one tree, or one for each class."""
+
+    def valid_proba(self, rounds: int) -> np.ndarray: ...
+
+    def store(self, rounds: int) -> Stored: ...
+
+
+def checked_rounds(rounds: object) -> int:
+    if not isinstance(rounds, int | np.integer) or rounds < 1:
+        raise ValueError(f"The number of trees must be a whole number from 1 up, not {rounds!r}.")
+    return int(rounds)
+
+
+def cut_at(rounds: int, models: Sequence[Grown], job: Job, settled: Params | None = None) -> Trained:
+    """The folds' models as they stood after `rounds`."""
+    valid_proba = [
+        as_proba(model.valid_proba(rounds)) if len(split.valid) else np.empty((0, job.classes))
+        for model, split in zip(models, job.splits, strict=True)
+    ]
+    return Trained(valid_proba, partial(_store_all, models, rounds), settled or {})
+
+
+def _store_all(models: Sequence[Grown], rounds: int) -> list[Stored]:
+    return [model.store(rounds) for model in models]
+
+
+def train_to_counts(counts: Sequence[int], job: Job, grow: Callable[[Split, int], Grown]) -> Iterator[Trained]:
+    """Grow each fold once, to the largest count, and give a result for every count."""
+    most = max(map(checked_rounds, counts))
+    models = [grow(split, most) for split in paced_splits(job)]
+    return (cut_at(rounds, models, job) for rounds in counts)

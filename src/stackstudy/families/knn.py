@@ -1,0 +1,52 @@
+"""K nearest neighbours. The model is its training rows."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from stackstudy.families.estimators import Estimator, construct, train_estimators
+from stackstudy.families.family import Family, Job, Size, Trained
+from stackstudy.preprocessing.split import Split
+from stackstudy.serving.stored import Stored
+from stackstudy.settings import Params
+
+# The metrics that the stored form can measure, as powers of the Minkowski distance. JSON has no infinity.
+_POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1, "chebyshev": "inf"}
+
+
+def _store(model: Estimator, split: Split) -> Stored:
+    settings = {
+        "classes": len(model.classes_),
+        "neighbours": int(model.n_neighbors),
+        "power": str(_POWERS.get(model.metric, model.p)),
+        "weights": model.weights,
+    }
+    return Stored("knn", settings, {"rows": split.train, "labels": split.train_labels.astype(np.int32)})
+
+
+def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+    from sklearn.neighbors import KNeighborsClassifier
+
+    def fit(params: Params, split: Split) -> Estimator:
+        if params.get("metric", "minkowski") not in ("minkowski", *_POWERS):
+            raise ValueError(f"knn cannot use the metric {params['metric']!r}. Use minkowski, {', '.join(_POWERS)}.")
+        neighbours = min(params.get("n_neighbors", 5), len(split.train))
+        model = construct(KNeighborsClassifier, params | {"n_neighbors": neighbours}, job.seed)
+        return model.fit(split.train, split.train_labels)
+
+    return train_estimators(variants, job, fit, _store)
+
+
+def cost(params: Params, size: Size) -> float:
+    pairs = size.rows**2 / 4
+    euclidean = _POWERS.get(params.get("metric", ""), params.get("p", 2)) == 2
+    return 0.002 + pairs * (2e-9 + (4e-11 if euclidean else 7e-10) * size.columns)
+
+
+FAMILY = Family(
+    "knn",
+    train,
+    cost,
+    lambda: {"n_neighbors", "weights", "p", "metric", "algorithm", "leaf_size", "n_jobs"},
+    holds_rows=True,
+)

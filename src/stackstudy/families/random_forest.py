@@ -1,0 +1,34 @@
+"""Trees grown on bootstrap samples, each split the best among a few random columns."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from stackstudy.families.estimators import constructor_names
+from stackstudy.families.family import Family, Job, Size, Trained
+from stackstudy.families.forests import DEFAULT_TREES, cells_visited, train_forest
+from stackstudy.settings import Params
+
+
+def _forest_class() -> type:
+    from sklearn.ensemble import RandomForestClassifier
+
+    return RandomForestClassifier
+
+
+def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+    return train_forest(_forest_class(), variants, job)
+
+
+def cost(params: Params, size: Size) -> float:
+    per_tree = 1e-4 + 5e-9 * cells_visited(params, size, max_features="sqrt") * math.log2(size.rows)
+    return 0.003 + params.get("n_estimators", DEFAULT_TREES) * per_tree
+
+
+FAMILY = Family(
+    "random_forest",
+    train,
+    cost,
+    lambda: constructor_names(_forest_class()),
+    takes_missing=True,
+    shares_fit=("n_estimators",),
+)

@@ -1,0 +1,50 @@
+"""scikit-learn's fitted trees in the stored form that `serving.predictors.trees` reads."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from stackstudy.serving.stored import Stored
+
+Tree = Any  # the `tree_` of a fitted estimator
+
+
+def store_trees(
+    trees: Sequence[Tree],
+    values: Iterable[np.ndarray],
+    link: Literal["share", "softmax"],
+    baseline: np.ndarray | None = None,
+) -> Stored:
+    """`values` has one (nodes, classes) array for each tree. Counts of rows and impurities are left behind."""
+
+    def joined(field: str) -> np.ndarray:
+        return np.concatenate([getattr(tree, field) for tree in trees])
+
+    sizes = np.array([tree.node_count for tree in trees])
+    starts = sizes.cumsum() - sizes
+    children = np.column_stack([joined("children_left"), joined("children_right")])
+    is_split = children[:, 0] >= 0
+    number = (np.where(is_split, is_split.cumsum(), is_split.sum() + (~is_split).cumsum()) - 1).astype(np.int32)
+    leaf_values = np.concatenate(list(values))[~is_split]
+    arrays = {
+        "roots": number[starts],
+        "children": number[(children + starts.repeat(sizes)[:, None])[is_split]],
+        "column": joined("feature")[is_split].astype(np.min_scalar_type(trees[0].n_features)),
+        "threshold": round_down_to_float32(joined("threshold")[is_split]),
+        "missing_goes_right": joined("missing_go_to_left")[is_split] == 0,
+        "values": np.ascontiguousarray(leaf_values.T, dtype=np.float32),
+        "baseline": np.zeros(leaf_values.shape[1]) if baseline is None else baseline,
+    }
+    return Stored("trees", {"link": link}, arrays)
+
+
+def store_forest(trees: Sequence[Tree]) -> Stored:
+    """Classification trees whose leaves' class shares are averaged."""
+    return store_trees(trees, (tree.value[:, 0] for tree in trees), "share")
+
+
+def round_down_to_float32(thresholds: np.ndarray) -> np.ndarray:
+    """Trees compare float32 cells, so the largest float32 at or below a threshold splits them the same way."""
+    nearest = thresholds.astype(np.float32)
+    return np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)

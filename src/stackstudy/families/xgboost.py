@@ -1,0 +1,96 @@
+"""XGBoost, through its native interface, under the parameter names of `XGBClassifier`."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from stackstudy.families import boosting
+from stackstudy.families.family import Family, Job, Size, Trained
+from stackstudy.preprocessing.split import Split
+from stackstudy.serving.stored import Stored, as_array
+from stackstudy.settings import Params
+
+_PARAMETERS = (
+    *("n_estimators", "learning_rate", "max_depth", "max_leaves", "grow_policy", "min_child_weight", "gamma"),
+    *("subsample", "colsample_bytree", "colsample_bylevel", "colsample_bynode", "num_parallel_tree"),
+    *("reg_alpha", "reg_lambda", "max_delta_step", "scale_pos_weight", "base_score", "monotone_constraints"),
+    *("tree_method", "max_bin", "max_cat_to_onehot", "max_cat_threshold", "random_state", "seed_per_iteration"),
+    *("n_jobs", "verbosity", "eval_metric"),  # accepted from spaces written for XGBClassifier, and overruled
+)
+_DEFAULT_RATE = 0.3
+
+
+class _Booster:
+    def __init__(self, params: Params, job: Job, split: Split, *, watched: bool = False) -> None:
+        import xgboost
+
+        params = {"random_state": job.seed} | {name: value for name, value in params.items() if value is not None}
+        params |= {"n_jobs": 1, "verbosity": 0, "objective": "binary:logistic", "eval_metric": "logloss"}
+        if job.classes > 2:
+            params |= {"objective": "multi:softprob", "num_class": job.classes, "eval_metric": "mlogloss"}
+        params.pop("n_estimators", None)
+        if isinstance(params.get("monotone_constraints"), list):
+            params["monotone_constraints"] = tuple(params["monotone_constraints"])
+
+        kinds = ["c" if levels else "q" for levels in split.levels] if any(split.levels) else None
+        options = {"feature_types": kinds, "enable_categorical": True, "nthread": 1}
+        if params.get("tree_method", "hist") in ("hist", "auto"):
+            bins = params.get("max_bin")
+            build = partial(xgboost.QuantileDMatrix, split.train, split.train_labels, max_bin=bins, **options)
+            self.train = boosting.binned_once(split, "xgboost", bins, build)
+        else:
+            self.train = xgboost.DMatrix(split.train, split.train_labels, **options)
+        # The booster keeps running scores for the matrices that it is given here, so a loss costs only the new trees.
+        self.watched = [xgboost.DMatrix(split.valid, split.valid_labels, **options)] if watched else []
+        self.booster = xgboost.Booster(params, [self.train, *self.watched])
+        self.valid, self.rounds = split.valid, 0
+
+    def add_round(self) -> None:
+        self.booster.update(self.train, self.rounds)
+        self.rounds += 1
+
+    def valid_loss(self) -> float:
+        return float(self.booster.eval(self.watched[0]).rpartition(":")[2])
+
+    def valid_proba(self, rounds: int) -> np.ndarray:
+        return self.booster.inplace_predict(self.valid, iteration_range=(0, rounds), validate_features=False)
+
+    def store(self, rounds: int) -> Stored:
+        booster = self.booster if rounds == self.rounds else self.booster[:rounds]
+        return Stored("xgboost", arrays={"model": as_array(booster.save_raw("ubj"))}, requires=("xgboost",))
+
+
+def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+    import xgboost  # noqa: F401 (here, so that the import does not count as the first fold's time)
+
+    params = variants[0]
+    if boosting.can_stop_early(params, job):
+        # Boosters on one thread draw from one random stream. Seeding each round lets the folds take turns and
+        # still grow the trees that each would grow alone.
+        own_stream = {"seed_per_iteration": True}
+        start = partial(_Booster, params | own_stream, job, watched=True)
+        yield boosting.train_until_best(job, start, params.get("learning_rate") or _DEFAULT_RATE, own_stream)
+    else:
+        yield from boosting.train_to_named_rounds(variants, job, partial(_Booster, params, job))
+
+
+def cost(params: Params, size: Size) -> float:
+    depth = params.get("max_depth") or 6
+    nodes = min(2**depth, params.get("max_leaves") or np.inf, size.rows / 20)
+    bins = min(params.get("max_bin") or 256, size.rows)
+    per_tree = 5e-5 + size.rows * depth * (6e-9 + 3e-10 * size.columns) + 5e-9 * nodes * bins * size.columns
+    trees = boosting.expected_trees(params, size, params.get("learning_rate") or _DEFAULT_RATE)
+    return 0.003 + 6e-8 * size.rows * size.columns + trees * per_tree
+
+
+FAMILY = Family(
+    "xgboost",
+    train,
+    cost,
+    lambda: _PARAMETERS,
+    encoding="native",
+    takes_missing=True,
+    shares_fit=("n_estimators",),
+    stops_in_time=lambda params: not boosting.names_rounds(params),
+)

@@ -1,0 +1,32 @@
+"""A CatBoost model in its own binary format. The setting `categories` lists the columns that hold category codes."""
+
+from collections.abc import Sequence
+
+import catboost
+import numpy as np
+import pandas as pd
+
+from ..stored import Stored
+from . import Predictor
+from ._batches import in_blocks, softmax
+
+
+def as_pool(features: np.ndarray, categories: Sequence[int], labels: np.ndarray | None = None) -> catboost.Pool:
+    # A copy, because CatBoost takes an array that it does not have to convert for its own and locks it.
+    numbers = np.array(features, dtype=np.float32, order="F")
+    if not categories:
+        return catboost.Pool(numbers, labels, thread_count=1)
+    # CatBoost refuses categories that are held as floats.
+    columns = dict(enumerate(numbers.T)) | {column: numbers[:, column].astype(np.int32) for column in categories}
+    return catboost.Pool(pd.DataFrame(columns, copy=False), labels, cat_features=list(categories), thread_count=1)
+
+
+def predict_pool(model: catboost.CatBoost, pool: catboost.Pool, trees: int = 0) -> np.ndarray:
+    """Probabilities from the first `trees` trees; 0 means all."""
+    scores = model.predict(pool, prediction_type="RawFormulaVal", ntree_end=trees, thread_count=1)
+    return softmax(np.column_stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores)
+
+
+def load(stored: Stored) -> Predictor:
+    model = catboost.CatBoost().load_model(blob=stored.arrays["model"].tobytes())
+    return in_blocks(lambda features: predict_pool(model, as_pool(features, stored.settings["categories"])), 16384)

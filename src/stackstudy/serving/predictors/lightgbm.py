@@ -1,0 +1,12 @@
+"""A LightGBM booster in its own text format."""
+
+import lightgbm
+
+from ..stored import Stored
+from . import Predictor
+from ._batches import as_proba, in_blocks
+
+
+def load(stored: Stored) -> Predictor:
+    booster = lightgbm.Booster(model_str=stored.arrays["model"].tobytes().decode())
+    return in_blocks(lambda features: as_proba(booster.predict(features, num_threads=1)), 2048)

@@ -1,0 +1,10 @@
+"""A logistic regression: `weights` (columns, classes) and `intercepts` (classes,) under a softmax."""
+
+from ..stored import Stored
+from . import Predictor
+from ._batches import softmax
+
+
+def load(stored: Stored) -> Predictor:
+    weights, intercepts = stored.arrays["weights"], stored.arrays["intercepts"]
+    return lambda features: softmax(features @ weights + intercepts)

@@ -1,0 +1,57 @@
+"""scikit-learn's trees, forests and boosted trees as plain arrays. A row's score is the sum of its leaves' values.
+
+The nodes of all trees are numbered together, the splits first and then the leaves:
+
+    roots (trees,)   children (splits, 2)   column, threshold, missing_goes_right (splits,)
+    values (classes, leaves)   baseline (classes,)
+
+The setting `link` turns scores into probabilities: `share` divides by their sum, `softmax` takes them as logits.
+"""
+
+import numpy as np
+
+from ..stored import Stored
+from . import Predictor
+from ._batches import as_proba, in_blocks, softmax
+
+# Pairs of a row and a tree that descend together: few enough to stay in the processor's cache.
+_PAIRS_PER_BLOCK = 2**16
+_STEPS_BETWEEN_SWEEPS = 3
+
+
+def load(stored: Stored) -> Predictor:
+    arrays = stored.arrays
+    roots, values = arrays["roots"].astype(np.intp), arrays["values"]
+    splits, leaves = len(arrays["column"]), values.shape[1]
+    # A leaf is made a split that leads to itself, so that a step needs no test for having arrived.
+    children = np.concatenate([arrays["children"].ravel(), np.arange(splits, splits + leaves).repeat(2)], dtype=np.intp)
+    column = np.pad(arrays["column"], (0, leaves)).astype(np.intp)
+    threshold = np.pad(arrays["threshold"], (0, leaves))
+    missing_goes_right = np.pad(arrays["missing_goes_right"], (0, leaves))
+    link = {"share": as_proba, "softmax": softmax}[stored.settings["link"]]
+
+    def find_leaves(features: np.ndarray) -> np.ndarray:
+        """(rows, columns) -> (trees, rows)."""
+        rows, columns = features.shape
+        cells = features.astype(np.float32).ravel()  # the precision at which scikit-learn compares
+        has_gaps = np.isnan(cells).any()
+        reached = np.empty(len(roots) * rows, dtype=np.intp)
+        pair, node = np.arange(len(reached)), roots.repeat(rows)
+        row_start = np.tile(np.arange(rows) * columns, len(roots))
+        while len(pair):
+            for _ in range(_STEPS_BETWEEN_SWEEPS):
+                cell = cells.take(column.take(node) + row_start)
+                right = cell > threshold.take(node)
+                if has_gaps:
+                    right |= np.isnan(cell) & missing_goes_right.take(node)
+                node = children.take(2 * node + right)
+            reached[pair] = node
+            descending = np.flatnonzero(node < splits)
+            pair, node, row_start = pair.take(descending), node.take(descending), row_start.take(descending)
+        return reached.reshape(len(roots), rows) - splits
+
+    def predict(features: np.ndarray) -> np.ndarray:
+        scores = values.take(find_leaves(features), axis=1).sum(axis=1, dtype=np.float64)
+        return link(scores.T + arrays["baseline"])
+
+    return in_blocks(predict, _PAIRS_PER_BLOCK // len(roots))
