@@ -10,9 +10,6 @@ from functools import cache
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.metrics import roc_auc_score
-
 from families.toy_folds import (
     PREPROCESSING,
     first_start,
@@ -23,6 +20,9 @@ from families.toy_folds import (
     train_one,
     without_validation,
 )
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import roc_auc_score
+
 from stackstudy.families import BUILT_IN, find_family
 from stackstudy.families.family import OutOfTime, Size
 from stackstudy.preprocessing.split import Split

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from stackstudy.families.estimators import Estimator, construct, quietly_on_one_thread
 from stackstudy.families.family import Family, Job, Size, Trained
-from stackstudy.families.forests import cells_visited
 from stackstudy.families.growing import train_to_counts
-from stackstudy.families.tree_arrays import Tree, store_trees
+from stackstudy.families.sklearn_trees import Tree, cells_visited, store_trees
 from stackstudy.preprocessing.split import Split
 from stackstudy.serving.predictors._batches import softmax
 from stackstudy.serving.stored import Stored
@@ -38,7 +38,9 @@ class _Boosted:
 
     def valid_proba(self, rounds: int) -> np.ndarray:
         valid = np.ascontiguousarray(self.split.valid, dtype=np.float32)
-        return softmax(sum(votes[tree.apply(valid)] for tree, votes in zip(*self._votes(rounds), strict=True)))
+        return softmax(
+            reduce(np.add, (votes[tree.apply(valid)] for tree, votes in zip(*self._votes(rounds), strict=True)))
+        )
 
     def store(self, rounds: int) -> Stored:
         return store_trees(*self._votes(rounds), "softmax")

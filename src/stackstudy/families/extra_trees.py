@@ -3,20 +3,16 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from stackstudy.families.estimators import constructor_names
 from stackstudy.families.family import Family, Job, Size, Trained
-from stackstudy.families.forests import DEFAULT_TREES, cells_visited, train_forest
+from stackstudy.families.forests import DEFAULT_TREES, PARAMETERS, train_forest
+from stackstudy.families.sklearn_trees import cells_visited
 from stackstudy.settings import Params
 
 
-def _forest_class() -> type:
+def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
     from sklearn.ensemble import ExtraTreesClassifier
 
-    return ExtraTreesClassifier
-
-
-def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
-    return train_forest(_forest_class(), variants, job)
+    return train_forest(ExtraTreesClassifier, variants, job)
 
 
 def cost(params: Params, size: Size) -> float:
@@ -28,7 +24,7 @@ FAMILY = Family(
     "extra_trees",
     train,
     cost,
-    lambda: constructor_names(_forest_class()),
+    lambda: PARAMETERS,
     takes_missing=True,
     shares_fit=("n_estimators",),
 )

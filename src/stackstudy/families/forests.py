@@ -5,20 +5,25 @@ So its forest grows only the first tree, which checks the parameters, and its tr
 the rest, with the same random numbers. The tests hold the result equal to the whole forest's.
 """
 
-import math
 from collections.abc import Iterator, Sequence
+from functools import reduce
 
 import numpy as np
 
 from stackstudy.families.estimators import Estimator, construct, quietly_on_one_thread
-from stackstudy.families.family import Job, Size, Trained
+from stackstudy.families.family import Job, Trained
 from stackstudy.families.growing import train_to_counts
-from stackstudy.families.tree_arrays import Tree, store_forest
+from stackstudy.families.sklearn_trees import TREE_PARAMETERS, Tree, as_rows, store_forest
 from stackstudy.preprocessing.split import Split
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
 
 DEFAULT_TREES = 100
+PARAMETERS = (
+    *TREE_PARAMETERS,
+    *("n_estimators", "bootstrap", "max_samples", "criterion", "class_weight", "monotonic_cst"),
+    *("oob_score", "n_jobs", "verbose", "warm_start"),
+)
 # With any other parameter, such as class weights or pruning, the forest grows all its trees itself.
 _DIRECT = {
     "bootstrap",
@@ -30,6 +35,7 @@ _DIRECT = {
     "min_impurity_decrease",
     "min_samples_leaf",
     "min_samples_split",
+    "n_jobs",
     "n_estimators",
     "random_state",
 }
@@ -41,14 +47,16 @@ class _Forest:
         self.valid = np.ascontiguousarray(split.valid, dtype=np.float32)
 
     def valid_proba(self, rounds: int) -> np.ndarray:
-        return sum(tree.predict(self.valid) for tree in self.trees[:rounds]) / rounds
+        return reduce(np.add, (tree.predict(self.valid) for tree in self.trees[:rounds])) / rounds
 
     def store(self, rounds: int) -> Stored:
         return store_forest(self.trees[:rounds])
 
 
 def train_forest(forest_class: type, variants: Sequence[Params], job: Job) -> Iterator[Trained]:
-    params = variants[0]
+    params = dict(variants[0])
+    if not params.get("bootstrap", forest_class().bootstrap):
+        params.pop("max_samples", None)  # the size of a sample that is not drawn
     direct = params.keys() <= _DIRECT
 
     def grow(split: Split, count: int) -> _Forest:
@@ -71,8 +79,8 @@ def _later_trees(forest: Estimator, split: Split, count: int) -> Iterator[Tree]:
     labels = split.train_labels.astype(np.float64)[:, None]
     classes = np.array([forest.n_classes_], dtype=np.intp)
     gaps = np.isnan(features).any(axis=0)
-    leaf_rows = _as_rows(forest.min_samples_leaf, rows)
-    split_rows = max(_as_rows(forest.min_samples_split, rows), 2 * leaf_rows)
+    leaf_rows = as_rows(forest.min_samples_leaf, rows)
+    split_rows = max(as_rows(forest.min_samples_split, rows), 2 * leaf_rows)
     limits = [split_rows, leaf_rows, 0.0, forest.max_depth or np.iinfo(np.int32).max]
     builder_class = parts.DepthFirstTreeBuilder
     if forest.max_leaf_nodes is not None:
@@ -92,20 +100,3 @@ def _later_trees(forest: Estimator, split: Split, count: int) -> Iterator[Tree]:
         builder = builder_class(splitter, *limits, forest.min_impurity_decrease)
         builder.build(tree, features, labels, weights, gaps if gaps.any() else None)
         yield tree
-
-
-def _as_rows(count_or_share: float, rows: int) -> int:
-    return math.ceil(count_or_share * rows) if isinstance(count_or_share, float) else int(count_or_share)
-
-
-def cells_visited(params: Params, size: Size, *, max_features: str | None, max_depth: int | None = None) -> float:
-    """About how many cells one tree reads while it grows, given its estimator's defaults."""
-    tried = params.get("max_features", max_features) or size.columns
-    if isinstance(tried, str):
-        tried = math.sqrt(size.columns) if tried == "sqrt" else math.log2(size.columns)
-    elif isinstance(tried, float):
-        tried *= size.columns
-    leaves = size.rows / max(1, _as_rows(params.get("min_samples_leaf", 1), size.rows))
-    leaves = min(leaves, 4 * (params.get("max_leaf_nodes") or math.inf))
-    depth = min(math.log2(max(2, leaves)), params.get("max_depth", max_depth) or math.inf)
-    return size.rows * min(max(1, tried), size.columns) * depth

@@ -8,16 +8,20 @@ from itertools import islice
 
 import numpy as np
 
-from stackstudy.families.estimators import Estimator, construct, constructor_names, quietly_on_one_thread
+from stackstudy.families.estimators import Estimator, construct, quietly_on_one_thread
 from stackstudy.families.family import Family, Job, Size, Trained
-from stackstudy.families.forests import cells_visited
 from stackstudy.families.growing import train_to_counts
-from stackstudy.families.tree_arrays import store_trees
+from stackstudy.families.sklearn_trees import TREE_PARAMETERS, cells_visited, store_trees
 from stackstudy.preprocessing.split import Split
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
 
 _DEFAULT_ROUNDS = 100
+_PARAMETERS = (
+    *TREE_PARAMETERS,
+    *("n_estimators", "learning_rate", "subsample", "loss", "init"),
+    *("n_iter_no_change", "validation_fraction", "tol", "verbose", "warm_start"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,18 +49,12 @@ class _Boosted:
         return store_trees(trees, values, "softmax", baseline)
 
 
-def _booster_class() -> type:
-    from sklearn.ensemble import GradientBoostingClassifier
-
-    return GradientBoostingClassifier
-
-
 def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
-    booster_class = _booster_class()
+    from sklearn.ensemble import GradientBoostingClassifier
 
     def grow(split: Split, rounds: int) -> _Boosted:
         with quietly_on_one_thread():
-            model = construct(booster_class, variants[0] | {"n_estimators": rounds}, job.seed)
+            model = construct(GradientBoostingClassifier, variants[0] | {"n_estimators": rounds}, job.seed)
             return _Boosted(model.fit(split.train, split.train_labels), split)
 
     return train_to_counts([each.get("n_estimators", _DEFAULT_ROUNDS) for each in variants], job, grow)
@@ -68,6 +66,4 @@ def cost(params: Params, size: Size) -> float:
     return 0.002 + trees * (4e-4 + 1e-7 * size.rows + 6e-9 * cells * math.log2(size.rows))
 
 
-FAMILY = Family(
-    "gradient_boosting", train, cost, lambda: constructor_names(_booster_class()), shares_fit=("n_estimators",)
-)
+FAMILY = Family("gradient_boosting", train, cost, lambda: _PARAMETERS, shares_fit=("n_estimators",))

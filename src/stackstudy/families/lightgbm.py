@@ -81,10 +81,10 @@ def _bin_rows(params: Params, split: Split) -> Any:
         native = settings | {"n_jobs": 1, "verbose": -1}
         class_weight = native.pop("class_weight", None)
         weight = compute_sample_weight(class_weight, split.train_labels) if class_weight else None
-        categories = boosting.category_columns(split) or "auto"
+        categories = boosting.category_columns(split)
         rows = lightgbm.Dataset(
             split.train, split.train_labels, weight=weight, categorical_feature=categories, params=native
-        )  # type: ignore[arg-type]
+        )
         return rows.construct()
 
     return boosting.binned_once(split, "lightgbm", repr(settings), build)

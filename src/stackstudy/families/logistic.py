@@ -4,17 +4,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from stackstudy.families.estimators import Estimator, construct, constructor_names, train_estimators
+from stackstudy.families.estimators import Estimator, construct, train_estimators
 from stackstudy.families.family import Family, Job, Size, Trained
 from stackstudy.preprocessing.split import Split
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
 
-
-def _regression_class() -> type:
-    from sklearn.linear_model import LogisticRegression
-
-    return LogisticRegression
+_PARAMETERS = (
+    *("C", "l1_ratio", "penalty", "class_weight", "fit_intercept", "intercept_scaling"),
+    *("solver", "dual", "tol", "max_iter", "random_state", "n_jobs", "verbose", "warm_start"),
+)
 
 
 def _solver(params: Params, classes: int) -> str:
@@ -37,10 +36,10 @@ def _store(model: Estimator, split: Split) -> Stored:
 
 
 def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
-    regression_class = _regression_class()
+    from sklearn.linear_model import LogisticRegression
 
     def fit(params: Params, split: Split) -> Estimator:
-        model = construct(regression_class, params | {"solver": _solver(params, job.classes)}, job.seed)
+        model = construct(LogisticRegression, params | {"solver": _solver(params, job.classes)}, job.seed)
         return model.fit(split.train, split.train_labels)
 
     return train_estimators(variants, job, fit, _store)
@@ -52,4 +51,4 @@ def cost(params: Params, size: Size) -> float:
     return 0.003 + per_cell * size.rows * (size.columns + 20) * outputs
 
 
-FAMILY = Family("logistic", train, cost, lambda: constructor_names(_regression_class()))
+FAMILY = Family("logistic", train, cost, lambda: _PARAMETERS)

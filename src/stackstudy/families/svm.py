@@ -1,74 +1,83 @@
-"""A support vector machine, with Platt's probabilities fitted on inner folds. Its support vectors are training rows."""
+"""A support vector machine, with Platt's probabilities fitted on inner folds. Its support vectors are training rows.
+
+It equals `CalibratedClassifierCV(SVC(), ensemble=False)`, and the tests hold it to that. The steps are spelled out
+here so that the RBF kernel can come from one matrix product, where libsvm works it out a pair of rows at a time.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
-from stackstudy.families.estimators import Estimator, construct, constructor_names, train_estimators
+from stackstudy.families.estimators import construct, train_estimators
 from stackstudy.families.family import Family, Job, Size, Trained
 from stackstudy.preprocessing.split import Split
+from stackstudy.serving.predictors import svm as served
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
 
+_PARAMETERS = ("C", "kernel", "gamma", "degree", "coef0", "class_weight", "shrinking", "tol", "cache_size", "max_iter")
+# Accepted from spaces written for SVC. None of them changes the calibrated probabilities.
+_IGNORED = ("probability", "decision_function_shape", "break_ties", "random_state", "verbose")
 _INNER_FOLDS = 5
-# Probabilities always come from the calibration, which needs a score for each class.
-_IGNORED = ("probability", "decision_function_shape")
+_MOST_ROWS_FOR_A_WHOLE_KERNEL = 4500  # 160 MB
 
 
-def _machine_class() -> type:
+def _fit_machine(params: Params, rows: np.ndarray, labels: np.ndarray) -> Stored:
+    """An uncalibrated machine, in the form that `served.load_scores` reads."""
     from sklearn.svm import SVC
 
-    return SVC
-
-
-def _kernel_settings(machine: Estimator, train: np.ndarray) -> dict[str, Any]:
-    columns, variance = train.shape[1], train.var(dtype=np.float64)
-    named = {"scale": 1 / (columns * variance) if variance else 1, "auto": 1 / columns}
-    gamma = float(named.get(machine.gamma, machine.gamma))
-    return {"kernel": machine.kernel, "gamma": gamma, "degree": int(machine.degree), "coef0": float(machine.coef0)}
-
-
-def _store(model: Estimator, split: Split) -> Stored:
-    (calibrated,) = model.calibrated_classifiers_
-    machine, classes = calibrated.estimator, len(model.classes_)
-    labels = split.train_labels[machine.support_]
-    # libsvm gives each vector one coefficient for each other class.
-    weights = np.column_stack(
-        [
-            machine.dual_coef_[second - 1] * (labels == first) + machine.dual_coef_[first] * (labels == second)
-            for first, second in combinations(range(classes), 2)
-        ]
+    machine = construct(SVC, {name: params[name] for name in params if name not in _IGNORED}, seed=0)
+    columns, variance, classes = rows.shape[1], rows.var(), int(labels.max()) + 1
+    gamma = {"scale": 1 / (columns * variance) if variance else 1, "auto": 1 / columns}.get(
+        machine.gamma, machine.gamma
     )
-    sign = -1 if classes == 2 else 1  # scikit-learn turns a lone margin towards the second class
-    arrays = {
-        "vectors": split.train[machine.support_].astype(np.float64),
-        "weights": sign * weights,
-        "intercepts": sign * machine.intercept_,
-        "slopes": np.array([sigmoid.a_ for sigmoid in calibrated.calibrators]),
-        "offsets": np.array([sigmoid.b_ for sigmoid in calibrated.calibrators]),
-    }
-    return Stored("svm", {"classes": classes, "kernel": _kernel_settings(machine, split.train)}, arrays)
+    kernel = {"kernel": machine.kernel, "gamma": gamma, "degree": machine.degree, "coef0": machine.coef0}
+    if machine.kernel == "rbf" and len(rows) <= _MOST_ROWS_FOR_A_WHOLE_KERNEL and not isinstance(gamma, str):
+        similarity = served.gram(rows, rows, **kernel)
+        np.fill_diagonal(similarity, 1)  # exactly, or libsvm breaks ties differently and stops at another point
+        machine.set_params(kernel="precomputed").fit(similarity, labels)
+    else:
+        machine.fit(rows, labels)
+
+    # libsvm gives each vector one coefficient for each other class.
+    coefficients, of_class = machine.dual_coef_, np.eye(classes)[labels[machine.support_]].T
+    pairs = combinations(range(classes), 2)
+    weights = [coefficients[two - 1] * of_class[one] + coefficients[one] * of_class[two] for one, two in pairs]
+    arrays = {"vectors": rows[machine.support_], "weights": np.column_stack(weights), "intercepts": machine.intercept_}
+    return Stored("svm", {"classes": classes, "kernel": kernel}, arrays)
+
+
+class _Calibrated:
+    def __init__(self, params: Params, split: Split) -> None:
+        from sklearn.calibration import _sigmoid_calibration
+        from sklearn.model_selection import StratifiedKFold
+
+        rows, labels = split.train.astype(np.float64), split.train_labels
+        self.stored = _fit_machine(params, rows, labels)
+        counts = np.bincount(labels)
+        if counts.min() > 1:
+            scores = np.empty((len(rows), 1 if len(counts) == 2 else len(counts)))
+            for train, held_out in StratifiedKFold(min(_INNER_FOLDS, int(counts.min()))).split(rows, labels):
+                scores[held_out] = served.load_scores(_fit_machine(params, rows[train], labels[train]))(rows[held_out])
+        else:  # a class of one row cannot be both fitted and held out
+            scores = served.load_scores(self.stored)(rows)
+        scored_classes = range(len(counts))[-scores.shape[1] :]
+        sigmoids = [
+            _sigmoid_calibration(each, labels == label) for each, label in zip(scores.T, scored_classes, strict=True)
+        ]
+        self.stored.arrays["slopes"], self.stored.arrays["offsets"] = np.array(sigmoids).T
+
+    def predict_proba(self, features: np.ndarray) -> np.ndarray:
+        return served.load(self.stored)(features)
 
 
 def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
-    from sklearn.calibration import CalibratedClassifierCV
-
-    machine_class = _machine_class()
-
-    def fit(params: Params, split: Split) -> Estimator:
-        machine = construct(machine_class, {name: params[name] for name in params if name not in _IGNORED}, job.seed)
-        folds = min(_INNER_FOLDS, int(np.bincount(split.train_labels).min()))
-        # A class of one row cannot be both fitted and scored, so the sigmoid is then fitted on the training rows.
-        inner = folds if folds > 1 else [(np.arange(len(split.train)),) * 2]
-        return CalibratedClassifierCV(machine, cv=inner, ensemble=False).fit(split.train, split.train_labels)
-
-    return train_estimators(variants, job, fit, _store)
+    return train_estimators(variants, job, _Calibrated, lambda model, split: model.stored)
 
 
 def cost(params: Params, size: Size) -> float:
     return 0.01 + size.rows**2 * (6e-8 + 1e-9 * size.columns) * max(1, params.get("C", 1)) ** 0.3
 
 
-FAMILY = Family("svm", train, cost, lambda: constructor_names(_machine_class()), holds_rows=True)
+FAMILY = Family("svm", train, cost, lambda: (*_PARAMETERS, *_IGNORED), holds_rows=True)

@@ -35,6 +35,7 @@ class _Booster:
 
         kinds = ["c" if levels else "q" for levels in split.levels] if any(split.levels) else None
         options = {"feature_types": kinds, "enable_categorical": True, "nthread": 1}
+        self.train: xgboost.DMatrix
         if params.get("tree_method", "hist") in ("hist", "auto"):
             bins = params.get("max_bin")
             build = partial(xgboost.QuantileDMatrix, split.train, split.train_labels, max_bin=bins, **options)

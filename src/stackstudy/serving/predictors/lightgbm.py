@@ -1,6 +1,7 @@
 """A LightGBM booster in its own text format."""
 
 import lightgbm
+import numpy as np
 
 from ..stored import Stored
 from . import Predictor
@@ -9,4 +10,4 @@ from ._batches import as_proba, in_blocks
 
 def load(stored: Stored) -> Predictor:
     booster = lightgbm.Booster(model_str=stored.arrays["model"].tobytes().decode())
-    return in_blocks(lambda features: as_proba(booster.predict(features, num_threads=1)), 2048)
+    return in_blocks(lambda features: as_proba(np.asarray(booster.predict(features, num_threads=1))), 2048)

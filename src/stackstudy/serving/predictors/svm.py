@@ -1,6 +1,7 @@
 """A support vector machine with Platt's sigmoids. Its `vectors` are training rows.
 
-`weights` (vectors, pairs) and `intercepts` (pairs,) give a margin for each pair of classes, positive for the first.
+`weights` (vectors, pairs) and `intercepts` (pairs,) give a margin for each pair of classes. As in scikit-learn, it is
+positive for the first of the pair, but for the second when there are only two classes.
 """
 
 from itertools import combinations
@@ -28,19 +29,29 @@ def gram(rows: np.ndarray, vectors: np.ndarray, kernel: str, gamma: float, degre
     return products**degree if kernel == "poly" else np.tanh(products)
 
 
-def load(stored: Stored) -> Predictor:
+def load_scores(stored: Stored) -> Predictor:
+    """scikit-learn's `decision_function`: a column for each class, or one for the second of two."""
     arrays, classes = stored.arrays, stored.settings["classes"]
     first, second = np.eye(classes)[np.array(list(combinations(range(classes), 2))).T]  # each (pairs, classes)
 
-    def predict(features: np.ndarray) -> np.ndarray:
+    def score(features: np.ndarray) -> np.ndarray:
         similarity = gram(features.astype(np.float64), arrays["vectors"], **stored.settings["kernel"])
         margins = similarity @ arrays["weights"] + arrays["intercepts"]
         if classes == 2:
-            return as_proba(expit(arrays["slopes"] * margins[:, 0] - arrays["offsets"]))
-        # scikit-learn's score against the rest: votes, with the margins squeezed so that they only break ties.
+            return margins
+        # Votes, with the margins squeezed so that they only break ties.
         votes = (margins >= 0) @ first + (margins < 0) @ second
         confidence = margins @ (first - second)
-        scores = votes + confidence / (3 * (np.abs(confidence) + 1))
-        return as_proba(expit(-(arrays["slopes"] * scores + arrays["offsets"])))
+        return votes + confidence / (3 * (np.abs(confidence) + 1))
 
-    return in_blocks(predict, 2**20 // len(arrays["vectors"]))
+    return in_blocks(score, 2**20 // len(arrays["vectors"]))
+
+
+def load(stored: Stored) -> Predictor:
+    score, slopes, offsets = load_scores(stored), stored.arrays["slopes"], stored.arrays["offsets"]
+
+    def predict(features: np.ndarray) -> np.ndarray:
+        shares = expit(-(slopes * score(features) + offsets))
+        return as_proba(shares[:, 0] if len(slopes) == 1 else shares)
+
+    return predict

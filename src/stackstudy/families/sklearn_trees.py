@@ -1,13 +1,21 @@
-"""scikit-learn's fitted trees in the stored form that `serving.predictors.trees` reads."""
+"""What the families of scikit-learn's trees share: their parameters, their cost and their stored form."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
 
+from stackstudy.families.family import Size
 from stackstudy.serving.stored import Stored
+from stackstudy.settings import Params
 
 Tree = Any  # the `tree_` of a fitted estimator
+
+TREE_PARAMETERS = (
+    *("max_depth", "max_features", "max_leaf_nodes", "min_samples_leaf", "min_samples_split"),
+    *("min_weight_fraction_leaf", "min_impurity_decrease", "ccp_alpha", "random_state"),
+)
 
 
 def store_trees(
@@ -48,3 +56,20 @@ def round_down_to_float32(thresholds: np.ndarray) -> np.ndarray:
     """Trees compare float32 cells, so the largest float32 at or below a threshold splits them the same way."""
     nearest = thresholds.astype(np.float32)
     return np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
+
+
+def as_rows(count_or_share: float, rows: int) -> int:
+    return math.ceil(count_or_share * rows) if isinstance(count_or_share, float) else int(count_or_share)
+
+
+def cells_visited(params: Params, size: Size, *, max_features: str | None, max_depth: int | None = None) -> float:
+    """About how many cells one tree reads while it grows, given its estimator's defaults."""
+    tried = params.get("max_features", max_features) or size.columns
+    if isinstance(tried, str):
+        tried = math.sqrt(size.columns) if tried == "sqrt" else math.log2(size.columns)
+    elif isinstance(tried, float):
+        tried *= size.columns
+    leaves = size.rows / max(1, as_rows(params.get("min_samples_leaf", 1), size.rows))
+    leaves = min(leaves, 4 * (params.get("max_leaf_nodes") or math.inf))
+    depth = min(math.log2(max(2, leaves)), params.get("max_depth", max_depth) or math.inf)
+    return size.rows * min(max(1, tried), size.columns) * depth
