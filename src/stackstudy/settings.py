@@ -14,6 +14,8 @@ Metric = Literal[
     "log_loss", "roc_auc", "accuracy", "balanced_accuracy", "brier", "precision", "recall", "f1", "specificity"
 ]
 DEFAULT_SECONDS = 120.0
+USUAL_METRICS = ("log_loss", "roc_auc", "accuracy")
+ENSEMBLES = ("champion", "stack", "super_learner")
 
 
 def _split_commas(value: Any) -> Any:
@@ -116,6 +118,11 @@ class Output(Section):
 SectionT = TypeVar("SectionT", bound=Section)
 
 
+def given(section: type[Section], options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the options that belong to the section and were set."""
+    return {key: options[key] for key in section.model_fields if options.get(key) is not None}
+
+
 def checked(section: type[SectionT], values: Mapping[str, Any], *, file: str | None = None) -> SectionT:
     """Build a section, turning pydantic's complaint into one about the user's own flag or YAML key."""
     try:
@@ -123,13 +130,15 @@ def checked(section: type[SectionT], values: Mapping[str, Any], *, file: str | N
     except ValidationError as error:
         problem = error.errors()[0]
         keys = [str(key) for key in problem["loc"]]
+        reason = problem["msg"].removeprefix("Value error, ")
+        if not keys:
+            raise InputError(f"{file}: {reason}.") from None
         where = f"{file}: key {'.'.join(keys)!r}" if file else f"--{keys[0].replace('_', '-')}"
         if problem["type"] == "missing":
             raise InputError(f"{where} is required.") from None
         if problem["type"] == "extra_forbidden":
             advice = suggest(keys[-1], section.model_fields) if len(keys) == 1 else "Remove it or mend its spelling."
             raise InputError(f"{where} is not known. {advice}") from None
-        reason = problem["msg"].removeprefix("Value error, ")
         raise InputError(f"{where} cannot be {problem['input']!r}: {reason[0].lower()}{reason[1:]}.") from None
 
 
@@ -142,18 +151,18 @@ class Settings(Section):
     compute: Compute
     output: Output
 
+    @property
+    def shown_metrics(self) -> tuple[str, ...]:
+        """The leaderboard's columns, the ranking metric first."""
+        return tuple(dict.fromkeys([self.search.metric, *(self.ensembles.metrics or USUAL_METRICS)]))
+
     @classmethod
-    def from_options(cls, options: Mapping[str, Any]) -> Self:
+    def from_options(cls, options: Mapping[str, Any], *, file: str | None = None) -> Self:
         """Sort flat options, as flags, keyword arguments and recipes give them, into their sections."""
-        given = {key: value for key, value in options.items() if value is not None}
         sections: dict[str, Any] = {name: field.annotation for name, field in cls.model_fields.items()}
         known = [key for section in sections.values() for key in section.model_fields]
-        for key in given:
+        for key in options:
             if key not in known:
-                raise InputError(f"There is no option {key!r}. {suggest(key, known)}")
-        return cls(
-            **{
-                name: checked(section, {key: given[key] for key in section.model_fields if key in given})
-                for name, section in sections.items()
-            }
-        )
+                where = f"{file}: key" if file else "The option"
+                raise InputError(f"{where} {key!r} is not known. {suggest(key, known)}")
+        return cls(**{name: checked(section, given(section, options), file=file) for name, section in sections.items()})

@@ -21,6 +21,11 @@ _MODULES = (
 BUILT_IN = {module.rpartition(".")[2]: module for module in _MODULES}
 
 
+def family_name(typed: str) -> str:
+    """A name as a user may type it, in the spelling of files and aliases."""
+    return typed.strip().casefold().replace("-", "_")
+
+
 def find_family(name: str, estimator: str | None = None) -> Family:
     """A built-in family, or one made from the import path of a scikit-learn classifier."""
     if estimator is not None:

@@ -9,7 +9,8 @@ from stackstudy.preprocessing.preparation import Preparation
 from stackstudy.serving.predictors.transform import Transform
 
 MIN_LEVEL_ROWS = 3
-MAX_LEVELS = {"one_hot": 50, "native": 250, "ordinal": None}  # the commonest; the rest share one code
+MAX_INDICATORS = 50
+MAX_LEVELS = {"one_hot": MAX_INDICATORS, "native": 250, "ordinal": None}  # the commonest; the rest share one code
 QUANTILES = np.linspace(0.01, 0.99, 33)
 MIN_VALUES_FOR_HINGES = 7  # fewer distinct values make a score or a code, not a curve
 

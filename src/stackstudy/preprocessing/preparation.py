@@ -20,7 +20,7 @@ class Preparation(Section):
     @classmethod
     def of(cls, params: Params, encoding: str = "one_hot") -> Self:
         """The choices among `params`, for a family that prefers `encoding`."""
-        chosen = {"encoding": encoding} | {key: params[key] for key in cls.model_fields if key in params}
+        chosen: Params = {"encoding": encoding} | {key: params[key] for key in cls.model_fields if key in params}
         needs_plain_numbers = chosen.get("select_k") or chosen.get("pca")
         if chosen["encoding"] == "native" and (needs_plain_numbers or encoding != "native"):
             chosen["encoding"] = "one_hot"

@@ -1,0 +1,106 @@
+"""Performance figures with 95% intervals, from resampling patients."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from stackstudy.data.cohort import Rows
+from stackstudy.evaluation.metrics import Scores, by_metric, score
+
+Kind = Literal["corrected", "nested", "holdout", "test", "external"]
+DESCRIPTIONS: dict[Kind, str] = {
+    "corrected": "cross-validated and corrected for selection",
+    "nested": "from nested cross-validation of the whole search",
+    "holdout": "on held-out rows",
+    "test": "on the test file",
+    "external": "on an external cohort",
+}
+Z_95 = 1.959964
+MIN_DRAWS = 40  # the fewest whose extremes span 95%
+MAX_DRAWS = 500
+RESAMPLED_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Interval:
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    kind: Kind
+    rows: int
+    metrics: dict[str, Interval]
+    # Paired differences, the model's figure less that of plain logistic regression on the same rows.
+    against_logistic: dict[str, Interval]
+    times_scored: int = 1  # how often this study has scored these untouched rows
+
+    @property
+    def description(self) -> str:
+        return DESCRIPTIONS[self.kind]
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Scores a model and, where there is one, the baseline beside it."""
+
+    positive: int | None
+    threshold: float | None = None
+
+    def __call__(self, labels: np.ndarray, risks: np.ndarray, baseline: np.ndarray | None = None) -> Scores:
+        scores = score(labels, risks, self.positive, self.threshold)
+        if baseline is not None:
+            other = score(labels, baseline, self.positive, self.threshold)
+            scores |= {f"gain_{metric}": scores[metric] - other[metric] for metric in ("log_loss", "roc_auc")}
+        return scores
+
+
+def resample(groups: np.ndarray, seed: int, draws: range) -> Iterator[np.ndarray]:
+    """For each draw, how often each row is drawn when patients are drawn with replacement."""
+    patients, patient_of_row = np.unique(groups, return_inverse=True)
+    for draw in draws:
+        drawn = np.random.default_rng([seed, draw]).integers(len(patients), size=len(patients))
+        yield np.bincount(drawn, minlength=len(patients))[patient_of_row]
+
+
+def estimate_untouched(
+    kind: Kind, rows: Rows, risks: np.ndarray, baseline: np.ndarray | None, judge: Judge, seed: int
+) -> Estimate:
+    """For rows that played no part in any choice, so that a plain bootstrap is enough."""
+    draws = int(np.clip(RESAMPLED_CELLS // risks.size, MIN_DRAWS, MAX_DRAWS))
+    drawn_scores = []
+    for counts in resample(rows.groups, seed, range(draws)):
+        drawn = np.repeat(np.arange(len(rows)), counts)
+        drawn_scores.append(judge(rows.labels[drawn], risks[drawn], None if baseline is None else baseline[drawn]))
+    return summarise(kind, rows.labels, judge, by_metric(drawn_scores), judge(rows.labels, risks, baseline))
+
+
+def summarise(
+    kind: Kind, labels: np.ndarray, judge: Judge, draws: Mapping[str, np.ndarray], values: Scores | None = None
+) -> Estimate:
+    """Percentile intervals of the draws, around `values` or else around the draws' means."""
+    events = 0 if judge.positive is None else int((labels == judge.positive).sum())
+    others = 0 if judge.positive is None else len(labels) - events
+    denominators = {"accuracy": len(labels), "sensitivity": events, "specificity": others}
+    intervals = {}
+    for metric, drawn in draws.items():
+        if not len(drawn := drawn[np.isfinite(drawn)]):
+            continue
+        value = float(drawn.mean()) if values is None else values[metric]
+        bounds = [value, *np.quantile(drawn, [0.025, 0.975], method="weibull")]
+        if denominators.get(metric):
+            # Resampling cannot invent an error that it never saw: 6 of 6 would come out as 1.00 to 1.00.
+            bounds += _wilson(value, denominators[metric])
+        intervals[metric] = Interval(value, float(min(bounds)), float(max(bounds)))
+    gains = {name.removeprefix("gain_"): intervals.pop(name) for name in list(intervals) if name.startswith("gain_")}
+    return Estimate(kind, len(labels), intervals, gains)
+
+
+def _wilson(share: float, count: int) -> list[float]:
+    centre = share + Z_95**2 / (2 * count)
+    margin = Z_95 * np.sqrt(share * (1 - share) / count + Z_95**2 / (4 * count**2))
+    return list(np.clip(np.array([centre - margin, centre + margin]) / (1 + Z_95**2 / count), 0, 1))

@@ -1,0 +1,109 @@
+"""Shares a wall-clock budget between families, and starts no trial that cannot finish."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from stackstudy.data.cohort import Cohort
+from stackstudy.families.family import Family
+from stackstudy.search.costs import Costs
+from stackstudy.search.lineup import Entrant
+from stackstudy.trials.records import Proposal, Trial
+
+# Each family's claim on the seconds before anything is known of the table. One that is not listed has 1.
+PROMISE = {"lightgbm": 8, "mlp": 8, "catboost": 6, "xgboost": 4, "logistic": 4, "random_forest": 2, "extra_trees": 2}
+LONGEST_TRIAL = 0.5  # of the search, for the most promising family; for the others in proportion
+LONGEST_SMALL_TRIAL = 0.15  # of the search, for any family on a cohort too small to sample
+MIN_SAMPLED_ROWS = 1000
+UNTRIED_FIRST_AFTER = 0.4  # of the search
+
+
+class Budget:
+    def __init__(
+        self, cohort: Cohort, entrants: Sequence[Entrant], deadline: float, reserve: Callable[[], float]
+    ) -> None:
+        """`reserve` gives the seconds to leave before `deadline` for what follows the search."""
+        self.deadline = deadline
+        self._reserve = reserve
+        self._reserved = reserve()
+        self._started = time.monotonic()
+        self._costs = Costs(cohort)
+        self._families = {entrant.name: entrant.family for entrant in entrants}
+        first_points = {e.name: next(iter(e.space.starts(len(cohort.train))), e.space.fixed) for e in entrants}
+        self._usual = {name: self._costs.expect(self._families[name], point) for name, point in first_points.items()}
+        self._spent = dict.fromkeys(self._families, 0.0)
+        self._running: dict[tuple[str, int], float] = {}
+        self._started_trials: Counter[str] = Counter()
+        self._has_result = False
+        self._weights: Mapping[str, float] = {}
+        most = max(PROMISE.get(name, 1) for name in self._families)
+        self._promise = {name: PROMISE.get(name, 1) / most for name in self._families}
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - self._reserved - time.monotonic()
+
+    @property
+    def seconds(self) -> float:
+        return max(self.deadline - self._reserved - self._started, 1e-3)
+
+    def review(self, blend_weights: Mapping[str, float]) -> None:
+        """Take in each family's share of a blend of the trials so far."""
+        self._weights = blend_weights
+        self._reserved = self._reserve()
+
+    def order(self) -> list[str]:
+        """The families, the one furthest behind its share first."""
+        is_late = self.seconds_left < (1 - UNTRIED_FIRST_AFTER) * self.seconds
+
+        def standing(name: str) -> tuple[bool, float]:
+            is_owed = is_late and not self._started_trials[name] and self._usual[name] < 0.1 * self.seconds
+            share = self._promise[name] + 4 * self._weights.get(name, 0) * self._promise[name] ** 0.5
+            return not is_owed, (self._spent[name] + self._usual[name]) / share
+
+        return sorted(self._families, key=standing)
+
+    def admit(self, proposals: Sequence[Proposal], *, is_grid: bool) -> tuple[Sequence[Proposal], float] | None:
+        """The proposals, on fewer rows if need be, with the seconds that they may take. None if they cannot fit."""
+        family, left = self._families[proposals[0].family], self.seconds_left
+        expected = max(self._costs.expect(family, proposal.params) for proposal in proposals)
+        fair = min(LONGEST_TRIAL * self.seconds * self._promise[family.name], left)
+        stops = family.stops_in_time(proposals[0].params)
+        if is_grid:
+            # A cell must stay the cell that was asked for, so it is never sampled or hurried.
+            fits, allowed = expected < left, left
+        elif expected <= fair * (1.5 if stops else 0.8):
+            fits, allowed = True, min(max(2 * expected, fair) * (1 if stops else 2) + 2, left)
+        elif sampled := self._sampled(family, proposals[0], 0.7 * fair):
+            proposals, expected = [sampled], self._costs.expect(family, sampled.params)
+            fits, allowed = True, min(2 * fair + 2, left)
+        else:
+            fits, allowed = expected <= min(LONGEST_SMALL_TRIAL * self.seconds, 0.8 * left), min(3 * expected + 2, left)
+        if not fits and (self._has_result or self._running):
+            return None
+        self._started_trials[family.name] += 1
+        self._spent[family.name] += expected
+        self._running |= {(family.name, proposal.number): expected / len(proposals) for proposal in proposals}
+        # However short the budget, a study needs one result.
+        return proposals, allowed if fits and self._has_result else max(allowed, 3 * expected + 10)
+
+    def observe(self, trial: Trial) -> None:
+        self._costs.observe(self._families[trial.family], trial)
+        self._spent[trial.family] += trial.seconds - self._running.pop(trial.key, 0)
+        self._started_trials[trial.family] += 1
+        self._has_result |= trial.status == "FINISHED"
+        if trial.status == "FINISHED":
+            self._usual[trial.family] = trial.seconds
+
+    def _sampled(self, family: Family, proposal: Proposal, seconds: float) -> Proposal | None:
+        # Halving keeps the sizes few, so that trials share their preprocessed folds.
+        rows = self._costs.rows // 2
+        while rows >= MIN_SAMPLED_ROWS and "max_rows" not in proposal.params:
+            params = proposal.params | {"max_rows": rows}
+            if self._costs.expect(family, params) <= seconds:
+                # On a small part of the rows a trial cannot win, but a family's first still shows where it stands.
+                is_worth_it = 4 * rows >= self._costs.rows - 4 or not self._started_trials[family.name]
+                return replace(proposal, params=params) if is_worth_it else None
+            rows //= 2
+        return None

@@ -1,0 +1,174 @@
+"""The loop that asks each family for trials, hands them to workers, and writes their results to the ledger."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
+
+from stackstudy.data.cohort import Cohort
+from stackstudy.ensemble.champion import family_weights
+from stackstudy.search.budget import Budget
+from stackstudy.search.lineup import Entrant
+from stackstudy.search.proposers import make_proposer
+from stackstudy.settings import Settings
+from stackstudy.trials.records import (
+    BEST_PER_FAMILY,
+    Ledger,
+    Proposal,
+    Result,
+    Status,
+    Trial,
+    by_family,
+    ranked,
+    unscored,
+    worth_keeping,
+)
+from stackstudy.trials.task import Task, run_task
+from stackstudy.trials.workers import WorkerLost, Workers
+
+TICK_SECONDS = 0.25
+GRACE_SECONDS = 0.3  # for a trial that stops at its deadline to score itself and answer
+REVIEWS = 8  # of how the seconds are shared, in one search
+MAX_REFUSALS = 6  # proposals in a row that did not fit, after which a family is done
+MAX_FAILURES = 10  # under --time, with no trial finished, after which a family is done
+
+
+@dataclass(frozen=True)
+class Progress:
+    trials: int
+    failed: int
+    remaining: int | None
+    seconds_left: float | None
+    metric: str
+    best: Trial | None
+
+
+class Coordinator:
+    def __init__(
+        self,
+        cohort: Cohort,
+        entrants: Sequence[Entrant],
+        settings: Settings,
+        ledger: Ledger,
+        workers: Workers,
+        budget: Budget | None,
+    ) -> None:
+        self._cohort, self._settings, self._ledger = cohort, settings, ledger
+        self._workers, self._budget = workers, budget
+        self._metric = settings.search.metric
+        self._entrants = {entrant.name: entrant for entrant in entrants}
+        logged = by_family(ledger.trials)
+        self._proposers = {
+            name: make_proposer(
+                entrant, settings.search, settings.validation.seed, len(cohort.train), logged.get(name, [])
+            )
+            for name, entrant in self._entrants.items()
+        }
+        self._kept = {name: worth_keeping(logged.get(name, []), self._metric) for name in self._entrants}
+        self._running: dict[Future[list[Result]], tuple[Task, float]] = {}
+        self._statuses: Counter[str] = Counter()
+        self._turns: Counter[str] = Counter()
+        self._refusals: Counter[str] = Counter()
+        self._failures: Counter[str] = Counter()
+        self._next_review = 0.0
+        for trial in ledger.trials:
+            self._statuses[trial.status] += 1
+            if budget and trial.family in self._entrants:
+                budget.observe(trial)
+
+    def run(self, show: Callable[[Progress], None]) -> None:
+        self._workers.load(self._cohort, self._settings.validation.seed)
+        self._fill()
+        while self._running:
+            finished, _ = wait(self._running, TICK_SECONDS, FIRST_COMPLETED)
+            results = [result for future in finished for result in self._collect(future)]
+            for result in results:
+                self._learn(result.trial)
+            self._fill()  # before the bookkeeping, so that no worker waits for it
+            for result in results:
+                self._record(result)
+            self._review()
+            show(self._progress())
+
+    def _fill(self) -> None:
+        # Without a clock one call can wait its turn. With one, its seconds would run while it waited.
+        while len(self._running) < max(self._workers.count, 1) + (self._budget is None):
+            if (task := self._next_task()) is None:
+                return
+            future = self._workers.submit(run_task, task, limit=task.seconds + GRACE_SECONDS)
+            self._running[future] = task, time.monotonic()
+
+    def _next_task(self) -> Task | None:
+        budget = self._budget
+        if budget and budget.seconds_left <= 0 and (self._statuses["FINISHED"] or self._running):
+            return None
+        for name in budget.order() if budget else sorted(self._entrants, key=self._turns.__getitem__):
+            is_hopeless = budget and not self._kept[name] and self._failures[name] >= MAX_FAILURES
+            while not is_hopeless and self._refusals[name] < MAX_REFUSALS:
+                if not (proposals := self._proposers[name].propose()):
+                    break
+                is_grid = self._settings.search.sampler == "grid"
+                if admitted := budget.admit(proposals, is_grid=is_grid) if budget else (proposals, math.inf):
+                    self._refusals[name] = 0
+                    self._turns[name] += 1
+                    return self._task(self._entrants[name], *admitted)
+                self._refusals[name] += 1
+        return None
+
+    def _task(self, entrant: Entrant, proposals: Sequence[Proposal], seconds: float) -> Task:
+        bars: dict[str, float] = {}
+        for metric, places in ((self._metric, 1), ("log_loss", BEST_PER_FAMILY)):
+            best = ranked(self._kept[entrant.name], metric)
+            bars[metric] = best[places - 1].loss(metric) if len(best) >= places else math.inf
+        trainer = entrant.trainer(self._settings.compute.device)
+        return Task(trainer, proposals, seconds, bars if entrant.may_store else None)
+
+    def _collect(self, future: Future[list[Result]]) -> list[Result]:
+        task, started = self._running.pop(future)
+        status: Status
+        try:
+            return future.result()
+        except TimeoutError:
+            status, reason = "KILLED", "It was stopped when its time ran out."
+        except WorkerLost as error:
+            status, reason = "FAILED", str(error)
+        seconds = (time.monotonic() - started) / len(task.proposals)
+        return [Result(unscored(proposal, status, reason, seconds)) for proposal in task.proposals]
+
+    def _learn(self, trial: Trial) -> None:
+        self._statuses[trial.status] += 1
+        self._failures[trial.family] += trial.status != "FINISHED"
+        self._proposers[trial.family].tell(trial)
+        if self._budget:
+            self._budget.observe(trial)
+
+    def _record(self, result: Result) -> None:
+        trial, before = result.trial, self._kept[result.trial.family]
+        kept = self._kept[trial.family] = worth_keeping([*before, trial], self._metric)
+        self._ledger.add(
+            result if trial in kept else Result(trial, result.fold_scores, result.risks, None, result.versions)
+        )
+        for displaced in before:
+            if displaced not in kept:
+                self._ledger.drop_model(displaced)
+
+    def _review(self) -> None:
+        if self._budget and time.monotonic() > self._next_review:
+            storable = [trial for name, kept in self._kept.items() if self._entrants[name].may_store for trial in kept]
+            self._budget.review(family_weights(self._cohort, storable, self._ledger))
+            self._next_review = time.monotonic() + self._budget.seconds / REVIEWS
+
+    def _progress(self) -> Progress:
+        counts = [proposer.remaining for proposer in self._proposers.values()]
+        running = sum(len(task.proposals) for task, _ in self._running.values())
+        best = ranked((trial for kept in self._kept.values() for trial in kept), self._metric)
+        return Progress(
+            trials=self._statuses["FINISHED"] + self._statuses["FAILED"],
+            failed=self._statuses["FAILED"],
+            remaining=None if None in counts else sum(filter(None, counts)) + running,
+            seconds_left=max(self._budget.deadline - time.monotonic(), 0) if self._budget else None,
+            metric=self._metric,
+            best=best[0] if best else None,
+        )

@@ -1,0 +1,58 @@
+"""How long a trial is likely to take: the family's own guess, corrected by what its trials really took."""
+
+from collections import defaultdict, deque
+from statistics import median
+
+import numpy as np
+
+from stackstudy.data.cohort import Cohort
+from stackstudy.families.family import Family, Size
+from stackstudy.preprocessing.fitting import MAX_INDICATORS
+from stackstudy.preprocessing.preparation import Preparation, model_params
+from stackstudy.settings import Params
+from stackstudy.trials.records import Trial
+
+SECONDS_PER_TRIAL = 0.02
+SECONDS_PER_PREPARED_CELL = 6e-8
+REMEMBERED = 15
+
+
+class Costs:
+    def __init__(self, cohort: Cohort) -> None:
+        folds = int(cohort.folds.max()) + 1
+        self.splits = folds * len(cohort.folds)
+        self.rows = len(cohort.train) * (folds - 1) // folds
+        self._levels = np.array(cohort.schema.levels)
+        self._class_shares = np.bincount(cohort.train.labels) / len(cohort.train)
+        self._ratios: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=REMEMBERED))
+
+    @property
+    def slowness(self) -> float:
+        """How much slower than guessed this machine has been, over all families."""
+        return median([1.0, *(median(ratios) for ratios in self._ratios.values())])
+
+    def expect(self, family: Family, params: Params) -> float:
+        return self._guess(family, params) * median([self.slowness, *self._ratios.get(family.name, ())])
+
+    def observe(self, family: Family, trial: Trial) -> None:
+        if trial.status == "FINISHED":
+            self._ratios[family.name].append(trial.seconds / self._guess(family, trial.params))
+
+    def _guess(self, family: Family, params: Params) -> float:
+        try:
+            preparation = Preparation.of(params, family.encoding)
+            size = self._size(preparation)
+            fitting = family.cost(model_params(params), size)
+        except (TypeError, ValueError, ArithmeticError):
+            return SECONDS_PER_TRIAL  # parameters that make no sense fail at once, in the trial, where it is logged
+        preparing = SECONDS_PER_PREPARED_CELL * (size.rows + self.rows / 4) * len(self._levels)
+        return SECONDS_PER_TRIAL + self.splits * (fitting + preparing)
+
+    def _size(self, preparation: Preparation) -> Size:
+        widths = np.minimum(self._levels, MAX_INDICATORS if preparation.encoding == "one_hot" else 1)
+        columns = int(np.where(self._levels == 0, 1 + preparation.splines, widths).sum())
+        components = preparation.pca if isinstance(preparation.pca, int) else None
+        rows = min(self.rows, preparation.max_rows or self.rows)
+        if preparation.smote:
+            rows = int(rows * self._class_shares.max() * len(self._class_shares))
+        return Size(rows, min(columns, preparation.select_k or columns, components or columns), len(self._class_shares))

@@ -1,0 +1,118 @@
+"""One family's search space, as its YAML file gives it."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, JsonValue, StrictInt, model_validator
+
+from stackstudy.settings import Params, Section
+
+Values = Annotated[list[JsonValue], Field(min_length=1)]
+
+
+class Range(Section):
+    choices: Values | None = None
+    low: StrictInt | float | None = None
+    high: StrictInt | float | None = None
+    log: bool = False
+    step: Annotated[StrictInt | float, Field(gt=0)] | None = None
+    when: dict[str, JsonValue] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _list_means_choices(cls, value: Any) -> Any:
+        if isinstance(value, dict | cls):
+            return value
+        if not isinstance(value, list):
+            raise ValueError("give a list of choices, or low and high; a single value belongs under `fixed`")
+        return {"choices": value}
+
+    @model_validator(mode="after")
+    def _check_bounds(self) -> Self:
+        if self.choices is not None:
+            if self.low is not None or self.high is not None:
+                raise ValueError("give choices or bounds, not both")
+        elif self.low is None or self.high is None or self.low > self.high:
+            raise ValueError("give low and high, with low at most high")
+        elif self.log and (self.low <= 0 or self.step is not None):
+            raise ValueError("a log range needs a low above 0, and no step")
+        return self
+
+    @property
+    def is_constant(self) -> bool:
+        return self.choices is not None and len(self.choices) == 1
+
+    def applies(self, params: Params) -> bool:
+        return all(
+            params.get(name) in (wanted if isinstance(wanted, list) else [wanted]) for name, wanted in self.when.items()
+        )
+
+
+def _as_grids(value: Any) -> Any:
+    return [value] if isinstance(value, dict) else value
+
+
+class Space(Section):
+    estimator: str | None = None
+    ranges: dict[str, Range] = Field(default_factory=dict)
+    # One grid or, as scikit-learn allows, a list of them.
+    grid: Annotated[list[dict[str, Values]], BeforeValidator(_as_grids)] = Field(default_factory=list)
+    fixed: dict[str, JsonValue] = Field(default_factory=dict)
+    start: list[dict[str, JsonValue]] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _check_starts(self) -> Self:
+        for start in self.start:
+            match start.get("rows", [0, 0]):
+                case [int() | float(), int() | float()]:
+                    pass
+                case _:
+                    raise ValueError("`rows` in a starting point must be [fewest, most]")
+        return self
+
+    @property
+    def cells(self) -> int:
+        return sum(math.prod(map(len, grid.values())) for grid in self.grid) or 1
+
+    def all_cells(self) -> Iterator[Params]:
+        for grid in self.grid or [{}]:
+            for values in itertools.product(*grid.values()):
+                yield self.fixed | dict(zip(grid, values, strict=True))
+
+    def named_values(self) -> Iterator[tuple[str, Any]]:
+        """Every parameter with each value that the file spells out for it."""
+        for name, one in self.ranges.items():
+            yield from ((name, value) for value in one.choices or (one.low, one.high))
+        yield from ((name, value) for grid in self.grid for name, values in grid.items() for value in values)
+        yield from self.fixed.items()
+        yield from (pair for start in self.start for pair in start.items() if pair[0] != "rows")
+
+    def starts(self, rows: int) -> list[Params]:
+        """The starting points that suit a cohort of this size, in full."""
+        points = []
+        for start in self.start:
+            point: Params = self.fixed | start
+            fewest, most = point.pop("rows", (0, math.inf))
+            if fewest <= rows <= most:
+                for name, one in self.ranges.items():
+                    if one.choices and one.is_constant and one.applies(point):
+                        point.setdefault(name, one.choices[0])
+                points.append(point)
+        return points
+
+    def pinned(self, params: Params) -> Self:
+        """This space with `params` fixed, and no longer searched."""
+
+        def without(values: dict[str, Any]) -> dict[str, Any]:
+            return {name: value for name, value in values.items() if name not in params}
+
+        return self.model_copy(
+            update={
+                "ranges": without(self.ranges),
+                "grid": [without(grid) for grid in self.grid],
+                "fixed": self.fixed | params,
+                "start": [without(start) for start in self.start],
+            }
+        )

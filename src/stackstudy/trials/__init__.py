@@ -1,0 +1,1 @@
+"""A trial, the task that runs it, and the workers that run tasks."""
