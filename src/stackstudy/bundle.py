@@ -1,0 +1,52 @@
+"""The serving code as it travels inside a model, and opening a model with the code that it came with."""
+
+import hashlib
+import importlib.util
+import io
+import json
+import sys
+import zipfile
+from functools import cache
+from pathlib import Path
+from zipimport import zipimporter
+
+from stackstudy import serving
+from stackstudy.errors import InputError
+from stackstudy.serving.model import CODE, DATA, FORMAT, MANIFEST, Model
+
+
+@cache
+def serving_code() -> tuple[str, bytes]:
+    """(package name, zip file). The hash in the name lets models of different releases share a process.
+
+    Python imports straight from the zip, which is one upload to a server instead of dozens.
+    """
+    root = Path(serving.__file__).parent
+    sources = {path.relative_to(root).as_posix(): path.read_bytes() for path in sorted(root.rglob("*.py"))}
+    package = f"stackstudy_model_{hashlib.sha256(repr(sources).encode()).hexdigest()[:16]}"
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, source in sources.items():
+            archive.writestr(zipfile.ZipInfo(f"{package}/{name}"), source, zipfile.ZIP_DEFLATED)
+    return package, buffer.getvalue()
+
+
+def open_model(folder: Path) -> Model:
+    """A model from another release runs its own code, so it predicts what it always did."""
+    if not (folder / DATA / MANIFEST).is_file():
+        raise InputError(f"{folder} is not a stackstudy model. Give a folder that `stackstudy pull` wrote.")
+    manifest = json.loads((folder / DATA / MANIFEST).read_text(encoding="utf-8"))
+    if manifest["format"] > FORMAT:
+        raise InputError(
+            f"This model has format {manifest['format']}, and this stackstudy reads up to format {FORMAT}. "
+            "Upgrade stackstudy."
+        )
+    package = manifest["package"]
+    if package == serving_code()[0]:
+        return Model(folder / DATA)
+    if package not in sys.modules:
+        spec = zipimporter(str(folder / CODE)).find_spec(package)
+        if spec is None:
+            raise InputError(f"The model in {folder} lacks its code. Pull it again.")
+        sys.modules[package] = importlib.util.module_from_spec(spec)
+    return importlib.import_module(f"{package}.model").Model(folder / DATA)

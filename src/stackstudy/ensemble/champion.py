@@ -1,0 +1,105 @@
+"""The champion: a blend of each family's starting points and best trials, and what it scores on rows it never saw."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from stackstudy.data.cohort import Cohort
+from stackstudy.ensemble.library import Library, read_risks
+from stackstudy.ensemble.pooling import fit_blend
+from stackstudy.evaluation.estimate import MIN_DRAWS, Judge, resample
+from stackstudy.evaluation.metrics import Scores
+from stackstudy.preprocessing.cache import FoldCache
+from stackstudy.serving.combining import blend
+from stackstudy.trials.records import BEST_PER_FAMILY, Ledger, Trial
+
+# Members that add next to nothing would only slow every prediction.
+MAX_MEMBERS = 16
+MIN_WEIGHT_SHARE = 0.01
+# Rows times classes. A few dozen weights are settled long before the rows run out.
+FITTED_CELLS = 100_000
+REFITTED_CELLS = 10_000
+REVIEWED_CELLS = 4_000
+MAX_DRAWS = 200
+DRAWN_CELLS = 300_000
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    members: np.ndarray  # indices into the library, the heaviest first
+    weights: np.ndarray
+    intercepts: np.ndarray
+
+    def risks(self, library: Library, rows: np.ndarray) -> np.ndarray:
+        return blend(library.risks[np.ix_(self.members, rows)], self.weights, self.intercepts)
+
+
+class Chooser:
+    """Makes every choice that goes into a champion, from the rows that it is shown and no others."""
+
+    def __init__(self, library: Library, labels: np.ndarray) -> None:
+        self._library, self._labels = library, labels
+        self._families = list(library.families.values())
+        self._starts = np.flatnonzero([trial.is_start for trial in library.trials])
+
+    def choose(self, counts: np.ndarray, cells: int, losses: np.ndarray | None = None) -> Blend:
+        """`counts` says how often each row is shown, and `cells` how much of that the weights are fitted on."""
+        if losses is None:
+            losses = self._library.losses @ counts.astype(np.float32)
+        best = [family[np.argsort(losses[family], kind="stable")[:BEST_PER_FAMILY]] for family in self._families]
+        candidates = np.unique(np.concatenate([self._starts, *best]))
+        rows = np.flatnonzero(counts)
+        if len(rows) > (most := max(cells // self._library.risks.shape[2], 1)):
+            rows = np.sort(np.random.default_rng(int(rows.sum())).choice(rows, most, replace=False))
+        risks, shown = self._library.risks[np.ix_(candidates, rows)], (self._labels[rows], counts[rows].astype(float))
+
+        weights, _ = fit_blend(risks, *shown)
+        heaviest = np.argsort(-weights, kind="stable")[:MAX_MEMBERS]
+        kept = heaviest[weights[heaviest] > MIN_WEIGHT_SHARE * weights.sum()]
+        weights, intercepts = fit_blend(risks[kept], *shown, start=weights[kept])
+        order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
+        return Blend(candidates[kept][order], weights[order], intercepts)
+
+
+def fit_champion(cache: FoldCache, library: Library) -> tuple[Blend, list[np.ndarray]]:
+    """The champion, and for each fold the risks from a champion chosen without that fold."""
+    labels = cache.cohort.train.labels
+    chooser = Chooser(library, labels)
+    valid_proba = [
+        chooser.choose(np.bincount(train, minlength=len(labels)), REFITTED_CELLS).risks(library, valid)
+        for _, train, valid in cache.cohort.splits()
+    ]
+    # By the tuning scores themselves, which also decided whose fold models were kept.
+    tuning_losses = np.array([trial.loss("log_loss") for trial in library.trials])
+    return chooser.choose(np.ones(len(labels)), FITTED_CELLS, tuning_losses), valid_proba
+
+
+def count_draws(cohort: Cohort) -> int:
+    return int(np.clip(DRAWN_CELLS // (len(cohort.train) * len(cohort.outcome.classes)), MIN_DRAWS, MAX_DRAWS))
+
+
+def score_draws(cache: FoldCache, library: Library, baseline: np.ndarray, judge: Judge, draws: range) -> list[Scores]:
+    """Bootstrap bias correction (Tsamardinos et al. 2018): choose on drawn patients, score on those never drawn."""
+    rows = cache.cohort.train
+    chooser = Chooser(library, rows.labels)
+    scores = []
+    for counts in resample(rows.groups, cache.seed, draws):
+        if len(unseen := np.flatnonzero(counts == 0)):
+            risks = chooser.choose(counts, REFITTED_CELLS).risks(library, unseen)
+            scores.append(judge(rows.labels[unseen], risks, baseline[unseen]))
+    return scores
+
+
+def family_weights(cohort: Cohort, trials: Sequence[Trial], ledger: Ledger) -> dict[str, float]:
+    """Each family's share of a quick blend, which tells the search where its seconds pay."""
+    if not trials:
+        return {}
+    rows = slice(None, None, -(-len(cohort.train) * len(cohort.outcome.classes) // REVIEWED_CELLS))
+    library, labels = read_risks(cohort, trials, ledger, rows), cohort.train.labels[rows]
+    quick = Chooser(library, labels).choose(np.ones(len(labels)), REVIEWED_CELLS)
+    shares: dict[str, float] = defaultdict(float)
+    for member, weight in zip(quick.members, quick.weights, strict=True):
+        shares[trials[member].family] += weight / quick.weights.sum()
+    return shares

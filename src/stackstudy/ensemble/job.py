@@ -1,0 +1,163 @@
+"""Builds every model of a study from its logged trials, and estimates how the champion will do."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+import numpy as np
+
+from stackstudy.data.cohort import Cohort, Rows
+from stackstudy.ensemble.built import META_LEARNER_FILE, Built, BuiltModel, Member
+from stackstudy.ensemble.champion import Blend, count_draws, fit_champion, score_draws
+from stackstudy.ensemble.library import Library, load_library
+from stackstudy.ensemble.stacking import DEFAULT_STACKERS, Stack, StackDesign, fit_stack
+from stackstudy.ensemble.tasks import combine, fit_baseline, predict_member
+from stackstudy.errors import InputError, StudyError
+from stackstudy.evaluation.estimate import Estimate, Judge, Kind, estimate_untouched, summarise
+from stackstudy.evaluation.metrics import Scores, by_metric, mean_and_spread
+from stackstudy.families import family_name, find_family
+from stackstudy.settings import Settings
+from stackstudy.trials.records import Ledger, Trial, by_family, ranked
+from stackstudy.trials.task import Trainer, fit_again, gather
+from stackstudy.trials.workers import Workers
+
+
+@dataclass(frozen=True)
+class Contender:
+    """What the ensemble job must know of a family."""
+
+    trainer: Trainer
+    may_store: bool
+
+
+class EnsembleJob:
+    def __init__(
+        self, cohort: Cohort, families: Mapping[str, Contender], settings: Settings, ledger: Ledger, workers: Workers
+    ) -> None:
+        self._cohort, self._families, self._settings = cohort, families, settings
+        self._ledger, self._workers = ledger, workers
+        self._judge = Judge(cohort.outcome.positive_index, settings.ensembles.threshold)
+        self._contents: dict[tuple[str, int], bytes | Future[bytes]] = {}
+        self._members: dict[tuple[str, int], Member] = {}
+        self._finished = ranked(ledger.trials, settings.search.metric)
+        self._library = self._load_library()
+        workers.load(cohort, settings.validation.seed)
+
+    def build(self, untouched: Mapping[Kind, Rows]) -> Built:
+        """`untouched` rows are scored once everything is chosen. They never choose anything."""
+        submit, library = self._workers.submit, self._library
+        pending_baseline, pending_champion = submit(fit_baseline), submit(fit_champion, library)
+        pending_stacks = {alias: submit(fit_stack, library, design) for alias, design in self._stack_designs().items()}
+        bests = [
+            ranked(trials, self._settings.search.metric)[0]
+            for name, trials in by_family(self._finished).items()
+            if untouched or self._families[name].may_store
+        ]
+        self._fetch(bests)
+        baseline_risks, baseline_model = pending_baseline.result()
+        draws = range(count_draws(self._cohort))
+        share = math.ceil(len(draws) / min(2 * max(self._workers.count, 1), 8))
+        pending_draws = [
+            submit(score_draws, library, baseline_risks, self._judge, draws[start : start + share])
+            for start in draws[::share]
+        ]
+
+        blend, champion_proba = pending_champion.result()
+        self._fetch(library.trials[index] for index in blend.members)
+        models = [self._single(trial) for trial in bests]
+        models += [self._stack(alias, pending.result()) for alias, pending in pending_stacks.items()]
+        models.append(self._champion(blend, self._cross_validated(champion_proba)))
+
+        cross_fitted = gather(self._cohort, champion_proba)[0].mean(axis=0)
+        risks: dict[Kind, dict[str, np.ndarray]] = {"corrected": {"champion": cross_fitted, "baseline": baseline_risks}}
+        estimates: list[Estimate] = []
+        scores: dict[str, Scores] = {model.alias: {} for model in models}
+        for kind, rows in untouched.items():
+            found = risks[kind] = self._predict(models, baseline_model, rows.features)
+            seed = self._settings.validation.seed
+            estimates.append(estimate_untouched(kind, rows, found["champion"], found["baseline"], self._judge, seed))
+            for alias, into in scores.items():
+                judged = self._judge(rows.labels, found[alias])
+                into |= {f"{kind}_{metric}": value for metric, value in judged.items() if np.isfinite(value)}
+        drawn = by_metric([draw for pending in pending_draws for draw in pending.result()])
+        estimates.append(summarise("corrected", self._cohort.train.labels, self._judge, drawn))
+        labels = {kind: untouched.get(kind, self._cohort.train).labels for kind in risks}
+        return Built(models, estimates, risks, labels, scores)
+
+    def champion_risks(self, features: np.ndarray) -> dict[str, np.ndarray]:
+        """Build the champion alone, and give its risks and the baseline's for rows of an outer fold."""
+        pending_baseline = self._workers.submit(fit_baseline)
+        blend, _ = self._workers.submit(fit_champion, self._library).result()
+        self._fetch(self._library.trials[index] for index in blend.members)
+        return self._predict([self._champion(blend, {})], pending_baseline.result()[1], features)
+
+    def _load_library(self) -> Library:
+        if not self._finished:
+            errors = [f" The last error: {trial.error}" for trial in self._ledger.trials if trial.error]
+            raise StudyError(f"No trial has finished, so there is nothing to build from.{''.join(errors[-1:])}")
+        usable = [trial for trial in self._finished if self._families[trial.family].may_store]
+        if not usable:
+            raise InputError(
+                "Only families that hold patients' rows have finished a trial. Name them in --families to let them "
+                "be stored, or give the search more --time."
+            )
+        return load_library(self._cohort, usable, self._ledger, self._settings.search.metric)
+
+    def _stack_designs(self) -> dict[str, StackDesign]:
+        ensembles, search, designs = self._settings.ensembles, self._settings.search, {}
+        available = self._library.families
+        for alias, default in DEFAULT_STACKERS.items():
+            stacker = getattr(ensembles, alias) or default
+            # --families can leave out some of a recipe's members, or all of them; the rest then stand in.
+            members = tuple(name for name in map(family_name, stacker.members) if name in available)
+            stacker = stacker.model_copy(update={"members": members})
+            designs[alias] = StackDesign(stacker, search.preprocessing, search.metric, ensembles.refit)
+        return designs
+
+    def _fetch(self, trials: Iterable[Trial]) -> None:
+        """Start fitting those whose models are not in the ledger, so that they are fitted side by side."""
+        refit = self._settings.ensembles.refit
+        for trial in trials:
+            if trial.key not in self._contents:
+                trainer = self._families[trial.family].trainer
+                logged = None if refit else self._ledger.model(trial)
+                self._contents[trial.key] = logged or self._workers.submit(fit_again, trainer, trial, refit)
+
+    def _member(self, trial: Trial) -> Member:
+        if trial.key not in self._members:
+            self._fetch([trial])
+            content, trainer = self._contents[trial.key], self._families[trial.family].trainer
+            holds_rows = find_family(trainer.family, trainer.estimator).holds_rows
+            self._members[trial.key] = Member(
+                trial, content.result() if isinstance(content, Future) else content, holds_rows
+            )
+        return self._members[trial.key]
+
+    def _single(self, trial: Trial) -> BuiltModel:
+        may_store = self._families[trial.family].may_store
+        return BuiltModel(trial.family, [self._member(trial)], {"kind": "single"}, trial.scores, may_store=may_store)
+
+    def _stack(self, alias: str, stack: Stack) -> BuiltModel:
+        members = [self._member(self._library.trials[index]) for index in stack.members]
+        combiner = {"kind": "stack", "file": META_LEARNER_FILE, **stack.design}
+        scores = self._cross_validated(stack.valid_proba)
+        return BuiltModel(alias, members, combiner, scores, {META_LEARNER_FILE: stack.meta_learner})
+
+    def _champion(self, blend: Blend, scores: Scores) -> BuiltModel:
+        members = [self._member(self._library.trials[index]) for index in blend.members]
+        combiner = {"kind": "blend", "weights": blend.weights.tolist(), "intercepts": blend.intercepts.tolist()}
+        return BuiltModel("champion", members, combiner, scores)
+
+    def _cross_validated(self, valid_proba: Sequence[np.ndarray]) -> Scores:
+        return mean_and_spread(gather(self._cohort, valid_proba)[1])
+
+    def _predict(self, models: Sequence[BuiltModel], baseline: bytes, features: np.ndarray) -> dict[str, np.ndarray]:
+        submit, shape = self._workers.submit, (len(features), len(self._cohort.outcome.classes))
+        members = {member.file: member for model in models for member in model.members}
+        by_file = {file: submit(predict_member, member.content, features) for file, member in members.items()}
+        pending = {"baseline": submit(predict_member, baseline, features)}
+        for model in models:
+            risks = np.array([by_file[member.file].result() for member in model.members])
+            pending[model.alias] = submit(combine, model.combiner, model.files, risks.reshape(-1, *shape), features)
+        return {alias: future.result() for alias, future in pending.items()}

@@ -1,0 +1,55 @@
+"""Fits a blend: non-negative weights on the members' log risks, and an intercept per class.
+
+The weights need not sum to one, so their sum is a temperature and the fit calibrates as it blends. The problem is
+convex, and Newton's method solves it in a few steps, which matters because the estimate solves it hundreds of times.
+"""
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+from scipy.optimize import nnls
+
+from stackstudy.serving.combining import log_risks, softmax
+
+# Penalties on the summed log loss, so they fade as the cohort grows.
+WEIGHT_RIDGE = 20.0
+INTERCEPT_RIDGE = 1.0
+TOLERANCE = 1e-2  # of the summed log loss
+MAX_STEPS = 30
+
+
+def fit_blend(
+    risks: np.ndarray, labels: np.ndarray, counts: np.ndarray, start: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """(members, rows, classes), (rows,), each row's multiplicity -> weights (members,), intercepts (classes,)."""
+    members, rows, classes = risks.shape
+    # An intercept is one more member, which votes for its class on every row. Softmax ignores a shift common to all
+    # classes, so keeping these non-negative too loses nothing.
+    votes = np.empty((members + classes, classes, rows))
+    votes[:members] = log_risks(risks).transpose(0, 2, 1)
+    votes[members:] = np.eye(classes)[:, :, None]
+    observed = votes[:, labels, np.arange(rows)] @ counts
+    ridge = np.repeat([WEIGHT_RIDGE, INTERCEPT_RIDGE], [members, classes])
+
+    def objective(theta: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = np.tensordot(theta, votes, axes=1)
+        fitted = softmax(logits, axis=0)
+        normaliser = logits.max(axis=0) - np.log(fitted.max(axis=0))
+        return normaliser @ counts - theta @ observed + ridge @ theta**2 / 2, fitted
+
+    theta = np.zeros(members + classes)
+    theta[:members] = 1 / max(members, 1) if start is None else start
+    value, fitted = objective(theta)
+    for _ in range(MAX_STEPS):
+        expected = np.einsum("mcr,cr->mr", votes, fitted)
+        gradient = expected @ counts - observed + ridge * theta
+        spread = ((votes - expected[:, None]) * np.sqrt(fitted * counts)).reshape(len(theta), -1)
+        hessian = spread @ spread.T + np.diag(ridge)
+        root = cholesky(hessian, check_finite=False)
+        target = solve_triangular(root, hessian @ theta - gradient, trans="T", check_finite=False)
+        step = nnls(root, target, maxiter=30 * len(theta))[0] - theta
+        while (trial := objective(theta + step))[0] > value + 1e-9 * abs(value) + 1e-9:
+            step /= 2
+        theta, gained, (value, fitted) = theta + step, value - trial[0], trial
+        if gained < TOLERANCE:
+            break
+    return theta[:members], theta[members:]

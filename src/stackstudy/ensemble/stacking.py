@@ -1,0 +1,103 @@
+"""A meta-learner over each family's best trial. The meta-learner is itself a family, trained on members' risks."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from stackstudy.data.cohort import Cohort
+from stackstudy.ensemble.library import Library
+from stackstudy.evaluation.metrics import as_loss, score
+from stackstudy.families import find_family
+from stackstudy.families.family import Job
+from stackstudy.preprocessing.cache import FoldCache
+from stackstudy.preprocessing.fitting import fit_transform
+from stackstudy.preprocessing.preparation import Preparation, model_params
+from stackstudy.preprocessing.sampling import subsample
+from stackstudy.preprocessing.split import Split
+from stackstudy.serving.combining import meta_features
+from stackstudy.serving.stored import Stored, pack
+from stackstudy.settings import Params, Stacker
+from stackstudy.trials.records import ranked
+
+DEFAULT_STACKERS = {
+    "stack": Stacker(meta_learner="logistic", params={"max_iter": 1000}, passthrough=True),
+    # Small, randomised trees: the members' risks nearly repeat each other, and there is little left to learn.
+    "super_learner": Stacker(
+        meta_learner="lightgbm",
+        params={
+            "learning_rate": 0.1,
+            "num_leaves": 4,
+            "min_child_samples": 10,
+            "extra_trees": True,
+            "colsample_bytree": 0.5,
+            "reg_lambda": 5.0,
+            "max_bin": 63,
+        },
+    ),
+}
+MAX_META_ROWS = 10_000  # unless --refit asks for what scikit-learn does
+
+
+@dataclass(frozen=True)
+class StackDesign:
+    stacker: Stacker
+    preprocessing: Params
+    metric: str
+    uses_all_rows: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    members: Sequence[int]  # indices into the library
+    meta_learner: bytes
+    design: Params  # what the manifest says of it
+    valid_proba: Sequence[np.ndarray]  # per fold, from members chosen and a meta-learner fitted without that fold
+
+
+def fit_stack(cache: FoldCache, library: Library, design: StackDesign) -> Stack:
+    cohort, stacker = cache.cohort, design.stacker
+    by_name = library.families
+    families = [by_name[name] for name in stacker.members or by_name]
+    family, params = find_family(stacker.meta_learner), model_params(stacker.params)
+    classes, everyone = len(cohort.outcome.classes), np.arange(len(cohort.train))
+    members = [library.trials.index(ranked([library.trials[i] for i in one], design.metric)[0]) for one in families]
+
+    def split(members: Sequence[int], train: np.ndarray, valid: np.ndarray) -> tuple[Split, list[Stored]]:
+        rows = cohort.train
+        if not design.uses_all_rows and len(train) > MAX_META_ROWS:
+            train = train[subsample(rows.labels[train], MAX_META_ROWS, cache.seed)]
+        transform = None
+        if stacker.passthrough:
+            preparation = Preparation.of(design.preprocessing | stacker.params)
+            features, labels = rows.features[train], rows.labels[train]
+            transform = fit_transform(features, labels, cohort.schema.levels, preparation, cache.seed, "float64")
+        fitted, scored = (
+            meta_features(
+                library.risks[np.ix_(np.array(members), part)].astype(float),
+                transform(rows.features[part]) if transform else None,
+            )
+            for part in (train, valid)
+        )
+        made = Split(fitted, rows.labels[train], scored, rows.labels[valid], (0,) * fitted.shape[1])
+        return made, [transform.stored()] if transform else []
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        splits = [
+            split([_best_on(cohort, library, one, train, design.metric) for one in families], train, valid)[0]
+            for _, train, valid in cohort.splits()
+        ]
+        validated = next(family.train([params], Job(splits, classes, cache.seed)))
+        whole, passthrough = split(members, everyone, everyone[:0])
+        (model,) = next(family.train([params | validated.settled], Job([whole], classes, cache.seed))).export()
+    described = stacker.model_dump(exclude={"members"}) | {"params": stacker.params | validated.settled}
+    return Stack(members, pack(Stored("stack", parts=(model, *passthrough))), described, validated.valid_proba)
+
+
+def _best_on(cohort: Cohort, library: Library, trials: np.ndarray, rows: np.ndarray, metric: str) -> int:
+    if metric == "log_loss":
+        return int(trials[library.losses[np.ix_(trials, rows)].sum(axis=1).argmin()])
+    labels, positive = cohort.train.labels[rows], cohort.outcome.positive_index
+    return int(min(trials, key=lambda one: as_loss(metric, score(labels, library.risks[one, rows], positive)[metric])))

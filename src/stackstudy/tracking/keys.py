@@ -1,0 +1,36 @@
+"""The names under which a study is stored. Stored studies outlive releases, so these only ever grow."""
+
+STUDY_FORMAT = 1
+
+# On the experiment.
+FORMAT_TAG = "stackstudy.format"
+STUDY_RUN_TAG = "stackstudy.run"
+
+# On every run.
+KIND_TAG = "stackstudy.kind"
+FAMILY_TAG = "stackstudy.family"
+
+# On the study's run. The first two name its current artifacts, so that one write switches from old to new.
+RECORD_TAG = "stackstudy.record"
+RESULT_TAG = "stackstudy.result"
+SEARCHING_TAG = "stackstudy.searching"
+SCORED_TAG = "stackstudy.scored"
+ROWS_FILE = "rows.npz"
+
+# On trials, families and ensembles.
+TRIAL_TAG = "stackstudy.trial"
+ERROR_TAG = "stackstudy.error"
+VERSIONS_TAG = "stackstudy.versions"
+STANDING_TAG = "stackstudy.standing"
+LISTED_TAG = "stackstudy.listed"  # shown on the leaderboard
+SCORES_FILE = "scores.npz"
+FOLD_MODELS_FILE = "fold_models.zst"
+
+# On model versions.
+STUDY_TAG = "stackstudy.study"
+DIGEST_TAG = "stackstudy.digest"
+HOLDS_ROWS_TAG = "stackstudy.holds_rows"
+MODEL_TAG = "model"
+
+NOTE_TAG = "mlflow.note.content"
+PARENT_TAG = "mlflow.parentRunId"

@@ -1,0 +1,54 @@
+"""The two JSON documents of a study: how it was set up, and what its latest ensemble job found."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from stackstudy.data.cohort import Findings, Outcome
+from stackstudy.evaluation.estimate import Estimate
+from stackstudy.evaluation.metrics import Scores
+from stackstudy.search.lineup import Entrant
+from stackstudy.settings import Params, Settings
+
+
+class Document(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class StudyRecord(Document):
+    table: str | None  # None for a frame that was passed from Python
+    fingerprint: str
+    fold_plan: str  # a hash of the folds, groups and held-out rows
+    table_schema: dict[str, Any]
+    outcome: Outcome
+    class_counts: dict[str, int]
+    findings: Findings
+    settings: Settings  # of the latest search
+    recipe: Params
+    entrants: dict[str, Entrant]
+    versions: dict[str, str]
+    nested_file: str | None = None  # the outer folds' risks, if the latest search had any
+
+
+class MemberRecord(Document):
+    family: str
+    trial: int
+    params: Params
+    weight: float | None  # in a blend
+
+
+class ModelRecord(Document):
+    alias: str
+    version: int | None  # None for a model that was scored but not stored
+    run_id: str
+    members: list[MemberRecord]
+    combiner: Params
+    scores: Scores  # `cv_`, `holdout_` and `test_` metrics
+    holds_rows: bool
+
+
+class ResultRecord(Document):
+    models: dict[str, ModelRecord]
+    estimates: list[Estimate]  # the champion's; the first is the headline
+    trials: int  # how many had finished
+    risks_file: str  # `<kind>/labels`, `<kind>/<alias>` and `<kind>/baseline`

@@ -1,0 +1,140 @@
+"""Registers a study's models: one registered model, with a version and an alias for each."""
+
+import json
+from collections.abc import Callable, Mapping
+
+from mlflow.entities.model_registry import ModelVersion
+
+from stackstudy.ensemble.built import BuiltModel
+from stackstudy.evaluation.metrics import LABELS, Scores
+from stackstudy.settings import ENSEMBLES
+from stackstudy.tracking import keys
+from stackstudy.tracking.ledger import Place, rounded
+from stackstudy.tracking.model_folder import FolderMaker
+from stackstudy.tracking.records import MemberRecord, ModelRecord
+from stackstudy.tracking.studies import StoredStudy, registered_model
+from stackstudy.tracking.trial_runs import cv_metrics
+from stackstudy.tracking.view import describe
+
+
+def study_versions(study: StoredStudy) -> list[ModelVersion]:
+    # Found by the study's run, since a name may hold quotes that no filter can express.
+    versions: list[ModelVersion] = []
+    token = None
+    while True:
+        page = study.store.client.search_model_versions(f"tags.`{keys.STUDY_TAG}` = '{study.run_id}'", page_token=token)
+        versions += page
+        if not (token := page.token):
+            return versions
+
+
+def what_it_is(model: BuiltModel) -> str:
+    count = len(model.members)
+    if model.combiner["kind"] == "blend":
+        return f"A calibrated blend of {count} trials"
+    if model.combiner["kind"] == "stack":
+        return f"The best trial of {count} families under a {model.combiner['meta_learner']} meta-learner"
+    return f"The best trial of {model.alias}, {model.members[0].trial.name}"
+
+
+class Registrar:
+    def __init__(
+        self, study: StoredStudy, folders: FolderMaker, family_runs: Mapping[str, Place], note: Callable[[str], None]
+    ) -> None:
+        self._study, self._client, self._folders = study, study.store.client, folders
+        self._family_runs, self._note = family_runs, note
+        self._metric = study.record.settings.search.metric
+        registered = registered_model(study.store, study.name) or self._client.create_registered_model(
+            study.name, description=describe(f"Predicts {study.record.outcome.column!r}. Use @champion.")
+        )
+        self._aliases = {alias: int(version) for alias, version in registered.aliases.items()}
+        self._versions = {int(version.version): version for version in study_versions(study)}
+        self._by_digest = {version.tags.get(keys.DIGEST_TAG): version for version in self._versions.values()}
+        self._ensemble_runs = {
+            run.data.tags[keys.DIGEST_TAG]: run for run in study.store.runs(study.experiment_id, "ensemble")
+        }
+
+    def register(self, model: BuiltModel, untouched_scores: Scores) -> ModelRecord:
+        """Files, then version, then alias, so that a crash never leaves an alias on half a model."""
+        digest = self._folders.digest(model)
+        members = [
+            MemberRecord(family=one.trial.family, trial=one.trial.number, params=one.trial.params, weight=weight)
+            for one, weight in zip(model.members, model.weights, strict=True)
+        ]
+        scores = cv_metrics(model.scores) | untouched_scores
+        if model.alias in ENSEMBLES:
+            place = self._log_ensemble(model, digest, members, scores)
+        else:
+            place = self._family_runs[model.alias]
+            if untouched_scores:
+                self._study.store.log(place.run_id, rounded(untouched_scores))
+        version = None
+        if model.may_store:
+            version = int((self._by_digest.get(digest) or self._create_version(model, digest, place)).version)
+            self._point(model.alias, version)
+        return ModelRecord(
+            alias=model.alias,
+            version=version,
+            run_id=place.run_id,
+            members=members,
+            combiner=model.combiner,
+            scores=scores,
+            holds_rows=model.holds_rows,
+        )
+
+    def _log_ensemble(self, model: BuiltModel, digest: str, members: list[MemberRecord], scores: Scores) -> Place:
+        store = self._study.store
+        tags = {keys.KIND_TAG: "ensemble", keys.FAMILY_TAG: model.alias, keys.DIGEST_TAG: digest}
+        run = self._ensemble_runs.get(digest) or self._client.create_run(
+            self._study.experiment_id, tags=tags, run_name=model.alias
+        )
+        weights = {member.trial.name: weight for member, weight in zip(model.members, model.weights, strict=True)}
+        lines = [f"- {describe(name)}" + (f": {weight:.3f}" if weight else "") for name, weight in weights.items()]
+        note = "\n".join([describe(f"{what_it_is(model)}."), "", *lines])
+        params = {"members": ", ".join(weights)} | {f"weight_{name}": f"{w:.4f}" for name, w in weights.items() if w}
+        store.log(run.info.run_id, rounded(scores), params, {keys.NOTE_TAG: note, keys.LISTED_TAG: "true"})
+        listing = json.dumps([member.model_dump() for member in members], indent=1)
+        store.files(run.info.artifact_uri).write({"members.json": listing.encode()})
+        self._client.set_terminated(run.info.run_id)
+        for other_digest, other in self._ensemble_runs.items():
+            is_listed = other.data.tags.get(keys.LISTED_TAG) == "true"
+            if other_digest != digest and other.data.tags[keys.FAMILY_TAG] == model.alias and is_listed:
+                self._client.set_tag(other.info.run_id, keys.LISTED_TAG, "false")
+        return Place(run.info.run_id, run.info.artifact_uri)
+
+    def _create_version(self, model: BuiltModel, digest: str, place: Place) -> ModelVersion:
+        source = f"{place.artifact_uri}/model-{digest}"
+        self._study.store.files(source).write(self._folders.files(model, place.run_id))
+        score = f"{model.scores.get(self._metric, float('nan')):.4f}"
+        tags = {
+            keys.MODEL_TAG: model.alias,
+            f"cv_{self._metric}": score,
+            keys.DIGEST_TAG: digest,
+            keys.STUDY_TAG: self._study.run_id,
+        }
+        kind = "Cross-validated" if model.alias in ENSEMBLES else "Tuning"
+        text = f"{what_it_is(model)}. {kind} {LABELS[self._metric]}: {score}."
+        if model.holds_rows:
+            tags[keys.HOLDS_ROWS_TAG] = "true"
+            text += " It holds patients' rows."
+        return self._client.create_model_version(
+            self._study.name, source, place.run_id, tags, description=describe(text)
+        )
+
+    def _point(self, alias: str, version: int) -> None:
+        current = self._aliases.get(alias)
+        if current == version:
+            return
+        if current is not None and self._was_set_by_user(alias, current):
+            self._note(f"@{alias} stays on version {current}, where someone put it. The new one is version {version}.")
+            return
+        self._client.set_registered_model_alias(self._study.name, alias, str(version))
+        if current is not None:
+            self._note(f"@{alias} moved from version {current} to {version}.")
+
+    def _was_set_by_user(self, alias: str, current: int) -> bool:
+        if current not in self._versions or self._versions[current].tags.get(keys.MODEL_TAG) != alias:
+            return True
+        # A version newer than the recorded one is from a job that was interrupted before it wrote its result.
+        recorded = self._study.result.models.get(alias) if self._study.result else None
+        return recorded is not None and current < (recorded.version or 0)

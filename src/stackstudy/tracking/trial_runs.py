@@ -1,0 +1,83 @@
+"""A trial as an MLflow run, and back."""
+
+import json
+import time
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from mlflow.entities import Run
+
+from stackstudy.tracking import keys
+from stackstudy.tracking.files import arrays_to_bytes
+from stackstudy.tracking.store import Store
+from stackstudy.trials.records import Result, Trial, ranked
+
+MAX_ERROR_CHARACTERS = 2000
+
+
+def cv_metrics(scores: dict[str, float]) -> dict[str, float]:
+    return {f"cv_{metric}": value for metric, value in scores.items()}
+
+
+def log_trial(store: Store, experiment_id: str, family_run_id: str, result: Result) -> Run:
+    trial = result.trial
+    # MLflow gives parameters back as text, so their exact values go in a tag as well.
+    exact = {"number": trial.number, "params": trial.params, "is_start": trial.is_start, "settled": trial.settled}
+    tags = {
+        keys.KIND_TAG: "trial",
+        keys.FAMILY_TAG: trial.family,
+        keys.PARENT_TAG: family_run_id,
+        keys.TRIAL_TAG: json.dumps(exact),
+        keys.VERSIONS_TAG: json.dumps(result.versions),
+    }
+    if trial.error:
+        tags[keys.ERROR_TAG] = trial.error[:MAX_ERROR_CHARACTERS]
+    started = int((time.time() - trial.seconds) * 1000)
+    run = store.client.create_run(experiment_id, started, tags, trial.name)
+    store.log(run.info.run_id, cv_metrics(trial.scores) | {"seconds": trial.seconds}, trial.params)
+    if result.risks is not None:
+        files = {keys.SCORES_FILE: arrays_to_bytes({"out_of_fold": result.risks, **result.fold_scores})}
+        store.files(run.info.artifact_uri).write(
+            files | ({keys.FOLD_MODELS_FILE: result.model} if result.model else {})
+        )
+    store.client.set_terminated(run.info.run_id, trial.status)  # last: only now does the run count
+    return run
+
+
+def read_trial(run: Run) -> Trial:
+    tags, metrics = run.data.tags, run.data.metrics
+    return Trial(
+        family=tags[keys.FAMILY_TAG],
+        status=run.info.status,
+        seconds=metrics.get("seconds", 0.0),
+        scores={name.removeprefix("cv_"): value for name, value in metrics.items() if name.startswith("cv_")},
+        error=tags.get(keys.ERROR_TAG),
+        **json.loads(tags[keys.TRIAL_TAG]),
+    )
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One family's line on the leaderboard. Its run carries it, so that nobody has to read every trial."""
+
+    trials: int = 0
+    failed: int = 0
+    best: Trial | None = None
+    error: str | None = None  # the latest
+
+    def after(self, trial: Trial, metric: str) -> Self:
+        best = ranked(filter(None, (self.best, trial)), metric)
+        has_failed = trial.status == "FAILED"
+        error = (trial.error or "")[:MAX_ERROR_CHARACTERS] if has_failed else self.error
+        return type(self)(
+            self.trials + (trial.status != "KILLED"), self.failed + has_failed, next(iter(best), None), error
+        )
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        values: dict[str, Any] = json.loads(text)
+        values["best"] = values["best"] and Trial(**values["best"])
+        return cls(**values)
