@@ -1,0 +1,3 @@
+from stackstudy.cli import main
+
+main()

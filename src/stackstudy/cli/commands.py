@@ -1,0 +1,292 @@
+"""The commands. Each imports its verb when it runs, so that `--help` is instant.
+
+Options reach the verbs through the context, by name, which is why most parameters look unused.
+"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from stackstudy.cli import STARTED
+from stackstudy.cli import options as o
+
+app = typer.Typer(
+    help="Tune classifiers on a table, track every trial in MLflow, and register ensembles of the best.",
+    epilog="Example: stackstudy run patients.csv --target outcome",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,  # its tracebacks can show local variables, and so patients' rows
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _options(context: typer.Context, *others: str) -> dict[str, Any]:
+    options = {name: value for name, value in context.params.items() if name not in ("json", *others)}
+    # The context holds paths as they were typed.
+    return options | {name: Path(options[name]) for name in ("test", "output") if options.get(name)}
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        import stackstudy
+
+        print(f"stackstudy {stackstudy.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None: ...
+
+
+@app.command(
+    "search",
+    help="Tune each family and log every trial. The same command again continues the study.",
+    epilog="Example: stackstudy search patients.csv --target outcome --trials 20",
+)
+@app.command(
+    "run",
+    help="Search, then build and register the ensembles, then write the report.",
+    epilog="Example: stackstudy run patients.csv --target outcome --time 5m",
+)
+def run(
+    context: typer.Context,
+    table: o.Table,
+    target: o.Target = None,
+    exclude: o.Exclude = None,
+    keep: o.Keep = None,
+    group: o.Group = None,
+    positive: o.Positive = None,
+    threshold: o.Threshold = None,
+    time: o.Time = None,
+    trials: o.Trials = None,
+    name: o.Name = None,
+    recipe: o.Recipe = None,
+    families: o.Families = None,
+    search_spaces: o.SearchSpaces = None,
+    sampler: o.Sampler = None,
+    metric: o.Metric = None,
+    seed: o.Seed = None,
+    refit: o.Refit = None,
+    folds: o.Folds = None,
+    repeats: o.Repeats = None,
+    holdout: o.Holdout = None,
+    test: o.Test = None,
+    outer_folds: o.OuterFolds = None,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
+    no_header: o.NoHeader = None,
+    date_order: o.DateOrder = None,
+    decimal: o.Decimal = None,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    device: o.Device = None,
+    tracking_uri: o.TrackingUri = None,
+    no_report: o.NoReport = None,
+    subgroups: o.Subgroups = None,
+    json: o.Json = False,
+) -> None:
+    _run(table, _options(context, "table"), json, builds=context.info_name == "run")
+
+
+def _run(table: Path, options: dict[str, Any], json: bool, *, builds: bool) -> None:
+    from stackstudy.cli.progress import Display
+    from stackstudy.study import running
+
+    with Display(options["tracking_uri"]) as display:
+        study = running.run(table, options, display, started=STARTED, builds=builds)
+
+    from stackstudy.cli.printing import print_study
+
+    print_study(study, json, options["tracking_uri"], is_brief=True)
+
+
+@app.command(epilog="Example: stackstudy ensemble patients")
+def ensemble(
+    context: typer.Context,
+    name: o.StudyName,
+    table: o.MovedTable = None,
+    test: o.Test = None,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
+    no_header: o.NoHeader = None,
+    date_order: o.DateOrder = None,
+    decimal: o.Decimal = None,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    device: o.Device = None,
+    tracking_uri: o.TrackingUri = None,
+    json: o.Json = False,
+) -> None:
+    """Build the ensembles from a study's logged trials, and register them."""
+    from stackstudy.cli.progress import Display
+    from stackstudy.study import running
+
+    with Display(tracking_uri) as display:
+        study = running.ensemble(name, table, _options(context), display)
+
+    from stackstudy.cli.printing import print_study
+
+    print_study(study, json, tracking_uri, is_brief=True)
+
+
+@app.command(epilog="Example: stackstudy check patients.xlsx --target outcome")
+def check(
+    context: typer.Context,
+    table: o.Table,
+    target: o.Target = None,
+    exclude: o.Exclude = None,
+    keep: o.Keep = None,
+    group: o.Group = None,
+    positive: o.Positive = None,
+    recipe: o.Recipe = None,
+    search_spaces: o.SearchSpaces = None,
+    seed: o.Seed = None,
+    folds: o.Folds = None,
+    repeats: o.Repeats = None,
+    holdout: o.Holdout = None,
+    test: o.Test = None,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
+    no_header: o.NoHeader = None,
+    date_order: o.DateOrder = None,
+    decimal: o.Decimal = None,
+    json: o.Json = False,
+) -> None:
+    """Show how the table is read, each column's role and the folds. Trains and stores nothing."""
+    from stackstudy.cli.printing import print_check
+    from stackstudy.study import running
+    from stackstudy.study.listener import Listener
+
+    print_check(running.check(table, _options(context, "table"), Listener()), json)
+
+
+@app.command(epilog="Example: stackstudy leaderboard patients")
+def leaderboard(name: o.StudyName, tracking_uri: o.TrackingUri = None, json: o.Json = False) -> None:
+    """Show one study's families and ensembles, the best first."""
+    from stackstudy.cli.printing import print_study
+    from stackstudy.study import browsing
+
+    print_study(browsing.leaderboard(name, tracking_uri), json, tracking_uri, is_brief=False)
+
+
+@app.command("list", epilog="Example: stackstudy list --json")
+def list_studies(tracking_uri: o.TrackingUri = None, json: o.Json = False) -> None:
+    """Show all studies in the store."""
+    from stackstudy.cli.printing import print_studies
+    from stackstudy.study import browsing
+
+    print_studies(browsing.list_studies(tracking_uri), json)
+
+
+@app.command(epilog="Example: stackstudy predict patients new.csv --id patient_id -o risks.csv")
+def predict(
+    context: typer.Context,
+    model: o.Model,
+    table: o.Table,
+    output: o.OutputFile = None,
+    id: o.Identifier = None,
+    threshold: o.Threshold = None,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
+    no_header: o.NoHeader = None,
+    date_order: o.DateOrder = None,
+    decimal: o.Decimal = None,
+    tracking_uri: o.TrackingUri = None,
+) -> None:
+    """Write CSV with a prediction and each class's probability for every row."""
+    from stackstudy.study import predicting
+    from stackstudy.study.listener import Listener
+
+    predicting.predict(model, table, _options(context), Listener())
+
+
+@app.command(epilog="Example: stackstudy evaluate patients other_hospital.csv")
+def evaluate(
+    context: typer.Context,
+    model: o.Model,
+    table: o.Table,
+    target: o.Target = None,
+    group: o.Group = None,
+    threshold: o.Threshold = None,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
+    no_header: o.NoHeader = None,
+    date_order: o.DateOrder = None,
+    decimal: o.Decimal = None,
+    tracking_uri: o.TrackingUri = None,
+    json: o.Json = False,
+) -> None:
+    """Validate a model on another labelled cohort, and log the result."""
+    from stackstudy.cli.printing import print_evaluation
+    from stackstudy.study import predicting
+    from stackstudy.study.listener import Listener
+
+    print_evaluation(predicting.evaluate(model, table, _options(context), Listener()), json)
+
+
+@app.command(epilog="Example: stackstudy report patients --subgroups sex,site -o report.html")
+def report(
+    context: typer.Context,
+    name: o.StudyName,
+    output: o.OutputFile = None,
+    subgroups: o.Subgroups = None,
+    table: o.MovedTable = None,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
+    no_header: o.NoHeader = None,
+    date_order: o.DateOrder = None,
+    decimal: o.Decimal = None,
+    tracking_uri: o.TrackingUri = None,
+) -> None:
+    """Write a study's HTML report, and log it to the study."""
+    from stackstudy.cli.progress import Display
+    from stackstudy.study import reporting
+
+    with Display(tracking_uri) as display:
+        path = reporting.report(name, table, _options(context), display)
+    print(f"Report: {path}")
+
+
+@app.command(epilog="Example: stackstudy pull patients@champion model")
+def pull(
+    model: o.Model,
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A new or empty folder.")],
+    tracking_uri: o.TrackingUri = None,
+) -> None:
+    """Copy a registered model out of the store."""
+    from stackstudy.study import models
+
+    models.pull(model, folder, tracking_uri)
+    print(f"Pulled {model} to {folder}. Its requirements.txt lists all that it needs.")
+
+
+@app.command(epilog="Example: stackstudy ui patients")
+def ui(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="The study. Default: the newest.")] = None,
+    port: o.Port = None,
+    tracking_uri: o.TrackingUri = None,
+) -> None:
+    """Serve MLflow's UI on this machine, and print a link to the leaderboard. Ctrl-C stops it."""
+    from stackstudy.study import browsing
+
+    browsing.browse(name, tracking_uri, port, lambda link: print(f"Open {link}", flush=True))
+
+
+@app.command(epilog="Example: stackstudy demo --time 60")
+def demo(
+    context: typer.Context,
+    time: o.Time = None,
+    trials: o.Trials = None,
+    families: o.Families = None,
+    workers: o.Workers = None,
+    tracking_uri: o.TrackingUri = None,
+    no_report: o.NoReport = None,
+    json: o.Json = False,
+) -> None:
+    """A whole run on scikit-learn's breast-cancer table, in 20 seconds unless told otherwise."""
+    from stackstudy.study import demo
+
+    budget = {} if time or trials else {"time": demo.SECONDS}
+    _run(demo.write_table(), _options(context) | demo.OPTIONS | budget, json, builds=True)

@@ -1,0 +1,189 @@
+"""Results on standard output, for people or as JSON."""
+
+import json
+import os
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+from rich.table import Table
+
+from stackstudy.cli.shell import command
+from stackstudy.evaluation.estimate import Estimate
+from stackstudy.evaluation.metrics import LABELS
+from stackstudy.evaluation.verdict import caveats, comparison, kind_of_figure
+from stackstudy.settings import ENSEMBLES
+from stackstudy.study.listener import Listener
+from stackstudy.study.summary import CohortSummary, Study, estimate_json
+
+if TYPE_CHECKING:
+    from stackstudy.study.intake import Intake
+    from stackstudy.study.predicting import Evaluation
+
+BRIEF_FAMILIES = 5
+HEADLINE_METRICS = ("roc_auc", "log_loss", "brier", "accuracy", "sensitivity", "specificity")
+
+
+def _console() -> Console:
+    # Markup is off, because column names and labels are the user's text.
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 10_000
+    return console
+
+
+def _print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
+    table = Table(box=None, padding=(0, 0, 0, 2))
+    for index, header in enumerate(headers):
+        table.add_column(header, justify="left" if index < text_columns else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    _console().print(table)
+
+
+def _say(text: str = "") -> None:
+    _console().print(text)
+
+
+def _print_json(content: dict[str, Any]) -> None:
+    print(json.dumps(content, allow_nan=False))
+
+
+def _cohort_line(cohort: CohortSummary) -> str:
+    positive = cohort.outcome.positive
+    classes = [f"{label!r} in {rows:,}{' (positive)' * (label == positive)}" for label, rows in cohort.classes.items()]
+    size = f"{cohort.rows:,} rows, {len(cohort.kinds):,} features"
+    return f"{size}. Outcome {cohort.outcome.column!r} is {', '.join(classes)}."
+
+
+def print_check(intake: "Intake", as_json: bool) -> None:
+    if as_json:
+        intake.tell(Listener())
+        _print_json(intake.to_json())
+        return
+    summary, cohort = intake.summary, intake.cohort
+    _say(_cohort_line(summary) + "\n")
+    left_out = {column: f"left out: {reason}" for column, reason in summary.findings.left_out.items()}
+    _print_table(["column", "role"], ({summary.outcome.column: "outcome"} | summary.kinds | left_out).items(), 2)
+    grouping = f", grouped by {summary.findings.group!r}" if summary.findings.group else ""
+    repeats = f", repeated {len(cohort.folds)} times" if len(cohort.folds) > 1 else ""
+    held_out = f", with {len(cohort.holdout):,} rows held out" if cohort.holdout else ""
+    _say(f"\nRows of each class in {len(intake.fold_counts)} stratified folds{grouping}{repeats}{held_out}:")
+    folds = ([str(number), *map(str, counts)] for number, counts in enumerate(intake.fold_counts, 1))
+    _print_table(["fold", *summary.classes], folds)
+    if notes := [*intake.reading_notes, *summary.findings.notes, *summary.findings.warnings]:
+        _say("\n" + "\n".join(notes))
+
+
+def _print_estimate(estimate: Estimate, metrics: Sequence[str], positive: str | None, threshold: float | None) -> None:
+    def name(metric: str) -> str:
+        if metric not in ("sensitivity", "specificity"):
+            return LABELS[metric]
+        return f"macro {metric}" if positive is None else f"{metric} (positive: {positive})"
+
+    shown = {metric: estimate.metrics[metric] for metric in (*HEADLINE_METRICS, *metrics) if metric in estimate.metrics}
+    lines = ([name(metric), f"{one.value:.3f}", f"{one.low:.3f} to {one.high:.3f}"] for metric, one in shown.items())
+    _print_table([f"at threshold {threshold}" if threshold else "", "estimate", "95% interval"], lines)
+
+
+def _print_leaderboard(study: Study, lines: Sequence[dict[str, Any]]) -> None:
+    def cell(line: dict[str, Any], key: str) -> str:
+        if line.get(key) is None:
+            return "-"
+        has_spread = study.shows_spread and f"{key}_std" in line
+        return f"{line[key]:.3f} ± {line[f'{key}_std']:.3f}" if has_spread else f"{line[key]:.4f}"
+
+    def trials(line: dict[str, Any]) -> str:
+        return f"{line['trials'] or ''}" + (f" ({line['failed']} failed)" if line["failed"] else "")
+
+    labels, positive = [LABELS[metric] for metric in study.metrics], study.cohort.outcome.positive
+    _say("Cross-validation. A family's are tuning scores: as the best of its trials, they are optimistic.")
+    _print_table(
+        ["model", "trials", *labels],
+        ([line["model"], trials(line), *(cell(line, f"cv_{metric}") for metric in study.metrics)] for line in lines),
+    )
+    for estimate in study.estimates:
+        if estimate.kind in ("holdout", "test"):
+            _say(f"\nThe same models {estimate.description}, which ranked and chose nothing:")
+            keys = [f"{estimate.kind}_{metric}" for metric in study.metrics]
+            _print_table(["model", *labels], ([line["model"], *(cell(line, key) for key in keys)] for line in lines))
+    if "specificity" in study.metrics and positive is not None:
+        _say(f"Specificity takes {positive!r} as the positive class.")
+
+
+def _remarks(study: Study) -> Iterable[str]:
+    if study.not_reached:
+        yield f"The budget did not reach: {', '.join(study.not_reached)}."
+    for line in study.models:
+        if line["failed"]:
+            yield f"{line['model']} failed {line['failed']} times, last with {line['error'].splitlines()[0][:300]}"
+    if holding := [f"@{line['model']}" for line in study.models if line.get("holds_rows") and line["version"]]:
+        yield f"These models hold patients' rows, so share them as you would the table: {', '.join(holding)}."
+    if study.is_stale:
+        yield "Trials have finished since the ensembles were built."
+
+
+def print_study(study: Study, as_json: bool, tracking_uri: str | None, *, is_brief: bool) -> None:
+    if as_json:
+        for remark in _remarks(study):
+            Listener().note(remark)
+        _print_json(study.to_json())
+        return
+    families = [line["model"] for line in study.models if line["model"] not in ENSEMBLES]
+    hidden = families[BRIEF_FAMILIES:] if is_brief and not study.shows_spread else []
+    _say(f"Study {study.name!r}: {_cohort_line(study.cohort)}\n{study.trials:,} trials of {len(families)} families.\n")
+    _print_leaderboard(study, [line for line in study.models if line["model"] not in hidden])
+    if hidden:
+        _say(f"  and {', '.join(hidden)}")
+    for remark in _remarks(study):
+        _say(remark)
+    steps: list[tuple[str, ...]] = []
+    if study.estimates:
+        headline = study.estimates[0]
+        _say(f"\nThe champion, a blend of {len(study.weights)} trials. Figures {kind_of_figure(headline)}:")
+        _print_estimate(headline, study.metrics, study.cohort.outcome.positive, study.threshold)
+        _say(" ".join([comparison(headline), *caveats(headline, study.cohort.findings.follow_up)]))
+        steps.append(
+            (
+                "predict",
+                study.name,
+                min(study.table, os.path.relpath(study.table), key=len) if study.table else "new.csv",
+            )
+        )
+    if study.is_stale or not study.estimates:
+        steps.append(("ensemble", study.name))
+    steps += [("leaderboard", study.name)] * bool(hidden) + [("ui", study.name)]
+    if study.report:
+        _say(f"\nReport: {study.report}")
+    print("\nNext:", *(f"  {command(*words, tracking_uri=tracking_uri)}" for words in steps), sep="\n")
+
+
+def print_studies(studies: list[dict[str, Any]], as_json: bool) -> None:
+    def line(study: dict[str, Any]) -> list[str]:
+        figures = [(study["estimate"] or {}).get(metric) for metric in ("roc_auc", "log_loss")]
+        texts = [study["study"], study["created"][:10], study["target"], study["estimate_kind"] or "-"]
+        return [
+            *texts,
+            *(f"{one['value']:.3f}" if one else "-" for one in figures),
+            f"{study['rows']:,}",
+            f"{study['trials']:,}",
+        ]
+
+    if as_json:
+        _print_json({"studies": studies})
+    elif studies:
+        _print_table(
+            ["study", "created", "outcome", "estimate", "AUC", "log loss", "rows", "trials"], map(line, studies), 4
+        )
+    else:
+        _say("There are no studies in this store. Try: stackstudy demo")
+
+
+def print_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
+    estimate, positive = evaluation.estimate, evaluation.outcome.positive
+    if as_json:
+        _print_json({"rows": estimate.rows, "positive": positive, "run": evaluation.run_id, **estimate_json(estimate)})
+        return
+    _say(f"Figures {kind_of_figure(estimate)}:")
+    _print_estimate(estimate, tuple(LABELS), positive, evaluation.threshold)
+    _say("Logged to the study." if evaluation.run_id else "Not logged, since the model did not come from the registry.")

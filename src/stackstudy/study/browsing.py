@@ -1,0 +1,52 @@
+"""The verbs that only look at a store."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from stackstudy.errors import StudyError
+from stackstudy.study.summary import Study, estimate_json, summarise
+from stackstudy.tracking.ledger import read_standings
+from stackstudy.tracking.store import NoStore, open_store, without_password
+from stackstudy.tracking.studies import StoredStudy, study_experiments
+from stackstudy.tracking.ui import serve
+from stackstudy.tracking.view import leaderboard_link
+
+
+def leaderboard(name: str, tracking_uri: str | None) -> Study:
+    with open_store(tracking_uri) as store:
+        stored = StoredStudy.open(store, name)
+        return summarise(stored, read_standings(stored))
+
+
+def list_studies(tracking_uri: str | None) -> list[dict[str, Any]]:
+    """The newest first."""
+    try:
+        with open_store(tracking_uri) as store:
+            return [_listing(StoredStudy(store, experiment)) for experiment in study_experiments(store)]
+    except NoStore:
+        return []
+
+
+def _listing(stored: StoredStudy) -> dict[str, Any]:
+    return {
+        "study": stored.name,
+        "created": datetime.fromtimestamp(stored.created / 1000, UTC).isoformat(timespec="seconds"),
+        "target": stored.record.outcome.column,
+        "rows": sum(stored.record.class_counts.values()),
+        "trials": sum(standing.trials for standing in read_standings(stored).values()),
+        **estimate_json(stored.result.estimates[0] if stored.result else None),
+    }
+
+
+def browse(name: str | None, tracking_uri: str | None, port: int | None, show: Callable[[str], None]) -> None:
+    """Show a link to a study's leaderboard, by default the newest's. Unless the store is a server, serve it."""
+    with open_store(tracking_uri) as store:
+        newest = next(study_experiments(store), None)
+        experiment_id = StoredStudy.open(store, name).experiment_id if name else newest.experiment_id if newest else "0"
+        if store.uri.startswith("http"):
+            show(leaderboard_link(without_password(store.uri).rstrip("/"), experiment_id))
+            return
+        with serve(store, port) as (address, server):
+            show(leaderboard_link(address, experiment_id))
+            raise StudyError(f"MLflow's server stopped by itself, with status {server.wait()}.")

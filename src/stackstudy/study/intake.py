@@ -1,0 +1,75 @@
+"""From options and a table to a cohort. Whatever can be refused is refused here, before anything is stored."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from stackstudy.data.cohort import Cohort, Rows
+from stackstudy.data.preparation import labelled_rows, make_cohort
+from stackstudy.data.reading import read_table
+from stackstudy.errors import InputError
+from stackstudy.settings import Reading, Settings
+from stackstudy.study.listener import Listener
+from stackstudy.study.summary import CohortSummary, class_counts
+
+
+@dataclass(frozen=True, eq=False)
+class Intake:
+    path: Path | None
+    cohort: Cohort
+    test: Rows | None
+    reading_notes: tuple[str, ...]
+
+    @property
+    def summary(self) -> CohortSummary:
+        cohort = self.cohort
+        return CohortSummary.of(cohort.schema, cohort.outcome, class_counts(cohort), cohort.findings)
+
+    @property
+    def fold_counts(self) -> list[list[int]]:
+        """For each fold of the first repeat, its rows of each class."""
+        folds, labels, classes = self.cohort.folds[0], self.cohort.train.labels, len(self.cohort.outcome.classes)
+        return [np.bincount(labels[folds == fold], minlength=classes).tolist() for fold in range(folds.max() + 1)]
+
+    def to_json(self) -> dict[str, Any]:
+        return self.summary.to_json() | {
+            "notes": [*self.reading_notes, *self.cohort.findings.notes],
+            "folds": self.fold_counts,
+            "holdout_rows": len(self.cohort.holdout or ()),
+            "fingerprint": self.cohort.fingerprint(),
+        }
+
+    def tell(self, listener: Listener) -> None:
+        findings = self.cohort.findings
+        reasons: dict[str, list[str]] = {}
+        for column, reason in findings.left_out.items():
+            reasons.setdefault(reason, []).append(repr(column))
+        left_out = [f"Left out {', '.join(columns)}: {reason}" for reason, columns in reasons.items()]
+        for text in (*self.reading_notes, *findings.notes, *left_out, *findings.warnings):
+            listener.note(text)
+
+
+def take_in(source: Any, settings: Settings, listener: Listener) -> Intake:
+    table = read_table(source, settings.reading)
+    cohort = make_cohort(table, settings.columns, settings.validation)
+    table.names(settings.output.subgroups, "--subgroups")
+    if settings.ensembles.threshold is not None and cohort.outcome.positive is None:
+        raise InputError(
+            f"--threshold is for two classes, and {cohort.outcome.column!r} has {len(cohort.outcome.classes)}. "
+            "Leave it out to predict the most probable class."
+        )
+    test = settings.validation.test
+    return Intake(table.path, cohort, read_test(test, settings.reading, cohort, listener), tuple(table.notes))
+
+
+def read_test(path: Path | None, reading: Reading, cohort: Cohort, listener: Listener) -> Rows | None:
+    if path is None:
+        return None
+    table = read_table(path, reading)
+    notes = list(table.notes)
+    rows = labelled_rows(table, cohort.schema, cohort.outcome, cohort.findings.group, notes)
+    for note in notes:
+        listener.note(f"In the test file: {note}")
+    return rows

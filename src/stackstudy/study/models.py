@@ -1,0 +1,87 @@
+"""Finding, loading and pulling registered models."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stackstudy.bundle import open_model
+from stackstudy.data.reading import read_table
+from stackstudy.errors import InputError
+from stackstudy.serving.model import Model
+from stackstudy.settings import Reading
+from stackstudy.study.listener import Listener
+
+
+@contextmanager
+def model_folder(model: str | Path, tracking_uri: str | None) -> Iterator[tuple[Path, int | None]]:
+    """The model's folder, and its version if it came from the registry. A pulled folder needs no store."""
+    if Path(model, "MLmodel").is_file():
+        yield Path(model), None
+        return
+
+    from stackstudy.tracking.fetching import fetch_model
+    from stackstudy.tracking.store import open_store
+
+    with tempfile.TemporaryDirectory() as scratch:
+        with open_store(tracking_uri) as store:
+            fetched = fetch_model(store, str(model), Path(scratch))
+        yield fetched.folder, fetched.version
+
+
+def pull(model: str, folder: Path, tracking_uri: str | None) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} already exists and is not an empty folder. Give a new one.")
+    with model_folder(model, tracking_uri) as (source, _):
+        shutil.copytree(source, folder, dirs_exist_ok=True)
+
+
+class LoadedModel:
+    """Predicts from raw columns: a pandas or Polars frame, a file's path, or an array with the model's columns."""
+
+    def __init__(self, served: Model, version: int | None, listener: Listener) -> None:
+        self.served, self.version, self._listener = served, version, listener
+        self.classes_: np.ndarray = served.classes_
+        self.columns = [column.name for column in served.schema.columns]
+
+    def predict(self, rows: Any) -> np.ndarray:
+        """The most probable class, or the positive one from the study's threshold upward."""
+        return self.predict_table(rows)["prediction"].to_numpy()
+
+    def predict_proba(self, rows: Any) -> np.ndarray:
+        """(rows, classes), in the order of `classes_`."""
+        return self.predict_table(rows).iloc[:, 1:].to_numpy()
+
+    def predict_table(self, rows: Any, threshold: float | None = None) -> pd.DataFrame:
+        """`prediction` and one `probability_<label>` per class, as the command writes them."""
+        notes: list[str] = []
+        try:
+            table = self.served.predict_table(self._frame(rows), notes, threshold)
+        except ValueError as error:
+            # By name, because a model from another release brings its own copy of the class.
+            if type(error).__name__ != "CellError":
+                raise
+            raise InputError(str(error)) from None
+        for note in notes:
+            self._listener.note(note)
+        return table
+
+    def _frame(self, rows: Any) -> pd.DataFrame:
+        if isinstance(rows, np.ndarray | list):
+            frame = pd.DataFrame(rows)
+            if isinstance(frame.columns, pd.RangeIndex):
+                if frame.shape[1] != len(self.columns):
+                    raise InputError(f"An array needs one column for each of: {', '.join(self.columns)}.")
+                frame.columns = self.columns
+            return frame
+        return rows if isinstance(rows, pd.DataFrame) else read_table(rows, Reading()).frame
+
+
+def load(model: str | Path, tracking_uri: str | None, listener: Listener) -> LoadedModel:
+    with model_folder(model, tracking_uri) as (folder, version):
+        return LoadedModel(open_model(folder), version, listener)

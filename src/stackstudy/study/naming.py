@@ -1,0 +1,121 @@
+"""A name stands for one study. This finds the study that a command continues, or makes a new one."""
+
+import hashlib
+import itertools
+import re
+from pathlib import Path
+from typing import Any
+
+from stackstudy.errors import InputError
+from stackstudy.search.lineup import Entrant
+from stackstudy.settings import Params, Settings
+from stackstudy.study.intake import Intake
+from stackstudy.study.listener import Listener
+from stackstudy.study.summary import class_counts
+from stackstudy.tracking.records import StudyRecord
+from stackstudy.tracking.store import Store
+from stackstudy.tracking.studies import NameTaken, StoredStudy, row_arrays
+from stackstudy.versions import library_versions
+
+# These have a meaning in `models:/NAME@alias`.
+UNFIT_IN_NAME = re.compile(r"[/\\:@?#%\x00-\x1f]|^[.\s]+|\s+$")
+MAX_NAME_LENGTH = 200
+
+
+def check_name(name: str | None) -> None:
+    if name is not None and (UNFIT_IN_NAME.search(name) or not 0 < len(name) <= MAX_NAME_LENGTH):
+        raise InputError(
+            f"--name {name!r} cannot name a model in MLflow. Use 1 to {MAX_NAME_LENGTH} characters, none of "
+            "/ \\ : @ ? # %, with no dot at the start and no space at either end."
+        )
+
+
+def default_name(path: Path | None) -> str:
+    stem = "study" if path is None else Path(path.name.removesuffix(".gz")).stem
+    return UNFIT_IN_NAME.sub("_", stem[:MAX_NAME_LENGTH])
+
+
+def make_record(intake: Intake, settings: Settings, recipe: Params, entrants: list[Entrant]) -> StudyRecord:
+    cohort, test = intake.cohort, settings.validation.test
+    plan = hashlib.sha256()
+    for name, values in row_arrays(cohort).items():
+        if not name.endswith(("labels", "positions")):
+            plan.update(values.tobytes())
+    # Addresses can hold passwords, and mean nothing on the machine that reads the record.
+    stored = {
+        "output": settings.output.model_copy(update={"tracking_uri": None}),
+        "compute": settings.compute.model_copy(update={"scheduler": None}),
+        "validation": settings.validation.model_copy(update={"test": test and test.resolve()}),
+    }
+    return StudyRecord(
+        table=str(intake.path.resolve()) if intake.path else None,
+        fingerprint=cohort.fingerprint(),
+        fold_plan=plan.hexdigest(),
+        table_schema=cohort.schema.to_json(),
+        outcome=cohort.outcome,
+        class_counts=class_counts(cohort),
+        findings=cohort.findings,
+        settings=settings.model_copy(update=stored),
+        recipe=recipe,
+        entrants={entrant.name: entrant for entrant in entrants},
+        versions=library_versions(),
+    )
+
+
+def differences(stored: StudyRecord, wanted: StudyRecord) -> list[str]:
+    def identity(record: StudyRecord) -> dict[str, Any]:
+        settings = record.settings
+        return {
+            "--target": record.outcome.column,
+            "--positive": record.outcome.positive,
+            "--group": record.findings.group,
+            "--metric": settings.search.metric,
+            **{f"--{key}": getattr(settings.validation, key) for key in ("folds", "repeats", "holdout", "seed")},
+        }
+
+    def columns(record: StudyRecord) -> set[str]:
+        return {column["name"] for column in record.table_schema["columns"]}
+
+    was, now = identity(stored), identity(wanted)
+    found = [f"{option} was {was[option]!r} and is now {now[option]!r}" for option in was if was[option] != now[option]]
+    if changed := columns(stored) ^ columns(wanted):
+        found.append(f"the columns differ in {', '.join(map(repr, sorted(changed)[:10]))}")
+    if (stored.recipe, stored.settings.search.preprocessing) != (wanted.recipe, wanted.settings.search.preprocessing):
+        found.append("the recipe differs")
+    for name, new in wanted.entrants.items():
+        old = stored.entrants.get(name)
+        if old and (old.is_own or new.is_own) and old.space != new.space:
+            found.append(f"the search space of {name} differs")
+    if not found and (stored.fingerprint, stored.outcome) != (wanted.fingerprint, wanted.outcome):
+        found.append("the table's contents differ")
+    if not found and stored.fold_plan != wanted.fold_plan:
+        found.append("the folds differ")
+    return found
+
+
+def find_or_create(store: Store, intake: Intake, wanted: StudyRecord, listener: Listener) -> StoredStudy:
+    given, base = wanted.settings.output.name, default_name(intake.path)
+    first_refusal = None
+    for number in itertools.count(1):
+        name = given or (base if number == 1 else f"{base}-{number}")
+        try:
+            stored = StoredStudy.find(store, name)
+            if stored and (found := differences(stored.record, wanted)):
+                raise NameTaken(f"{name!r} is another study: {'; '.join(found)}.")
+            break
+        except NameTaken as refusal:
+            if given:
+                raise InputError(f"{refusal} Pass another --name.") from None
+            first_refusal = first_refusal or refusal
+    if first_refusal:
+        listener.note(f"{first_refusal} So this one is {name!r}.")
+    return stored or StoredStudy.create(store, name, wanted, intake.cohort)
+
+
+def continued(stored: StudyRecord, wanted: StudyRecord) -> StudyRecord:
+    """The stored study under the latest command's options. A family keeps the space that it began with."""
+    entrants = dict(stored.entrants)
+    for name, new in wanted.entrants.items():
+        old = entrants.get(name, new)
+        entrants[name] = Entrant(name, old.space, old.is_own, old.is_named or new.is_named)
+    return wanted.model_copy(update={"entrants": entrants, "versions": stored.versions})

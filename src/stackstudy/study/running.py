@@ -1,0 +1,107 @@
+"""The verbs that train: run, search and ensemble. And check, which stops just before.
+
+Workers are started before the heavy imports, so that theirs and this process's overlap.
+"""
+
+import time
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from stackstudy.search.recipes import settings_from
+from stackstudy.settings import Compute, Reading, checked, given
+from stackstudy.study.listener import Listener
+from stackstudy.trials.workers import start_workers
+
+if TYPE_CHECKING:
+    from stackstudy.study.intake import Intake
+    from stackstudy.study.summary import Study
+
+
+def check(source: Any, options: Mapping[str, Any], listener: Listener) -> "Intake":
+    settings, _ = settings_from(options)
+
+    from stackstudy.search.lineup import line_up
+    from stackstudy.study.intake import take_in
+
+    line_up(settings.search, settings.ensembles)
+    return take_in(source, settings, listener)
+
+
+def run(
+    source: Any, options: Mapping[str, Any], listener: Listener, *, started: float | None = None, builds: bool = True
+) -> "Study":
+    """Search and, with `builds`, register the ensembles. A time budget counts from `started`, a time.monotonic()."""
+    started = started or time.monotonic()
+    settings, recipe = settings_from(options)
+    deadline = settings.search.seconds and started + settings.search.seconds
+    with closing(start_workers(settings.compute)) as workers:
+        from stackstudy.search.lineup import line_up
+        from stackstudy.study.intake import take_in
+
+        entrants = line_up(settings.search, settings.ensembles)
+        listener.stage("Reading the table")
+        intake = take_in(source, settings, listener)
+
+        from stackstudy.study import naming
+        from stackstudy.study.ensembling import build_and_register, untouched_rows
+        from stackstudy.study.summary import summarise
+        from stackstudy.study.tuning import Tuner, outer_cohorts, tell_of_grids
+        from stackstudy.tracking.ledger import StoreLedger
+        from stackstudy.tracking.store import open_store
+
+        naming.check_name(settings.output.name)
+        cohort, outer = intake.cohort, outer_cohorts(intake.cohort, settings)
+        intake.tell(listener)
+        listener.stage("Opening the store")
+        with open_store(settings.output.tracking_uri, create=True) as store:
+            wanted = naming.make_record(intake, settings, recipe, entrants)
+            stored = naming.find_or_create(store, intake, wanted, listener)
+            listener.study = stored.name
+            record = naming.continued(stored.record, wanted)
+            tuner = Tuner([record.entrants[entrant.name] for entrant in entrants], settings, workers, listener)
+            if outer:
+                nested_file = stored.write_arrays("nested.npz", tuner.nest(cohort, outer, deadline))
+                record = record.model_copy(update={"nested_file": nested_file})
+            stored.save_record(record)
+
+            with StoreLedger(stored) as ledger:
+                if ledger.trials:
+                    listener.note(f"Continuing {stored.name!r}, which has {len(ledger.trials):,} trials.")
+                listener.stage("Searching")
+                scored_later = sum(map(len, untouched_rows(cohort, intake.test).values())) if builds else None
+                tuner.tune(cohort, ledger, deadline, scored_later)
+            tell_of_grids(tuner, ledger)
+            if builds:
+                build_and_register(stored, ledger, cohort, intake.test, workers, settings.compute.device, listener)
+            study = summarise(stored, ledger.standings)
+    if not builds or settings.output.no_report:
+        return study
+
+    from stackstudy.study.reporting import report_after_run
+
+    return replace(study, report=report_after_run(study.name, source, settings.output, listener))
+
+
+def ensemble(name: str, table: Any, options: Mapping[str, Any], listener: Listener) -> "Study":
+    """`table` is needed only if it is no longer where the search read it."""
+    compute, reading = checked(Compute, given(Compute, options)), given(Reading, options)
+    with closing(start_workers(compute)) as workers:
+        from stackstudy.study.ensembling import build_and_register, restore
+        from stackstudy.study.intake import read_test
+        from stackstudy.study.summary import summarise
+        from stackstudy.tracking.ledger import StoreLedger
+        from stackstudy.tracking.store import open_store
+        from stackstudy.tracking.studies import StoredStudy
+
+        with open_store(options.get("tracking_uri")) as store:
+            stored = StoredStudy.open(store, name)
+            listener.study, settings = name, stored.record.settings
+            _, cohort = restore(stored, table, checked(Reading, reading) if reading else None)
+            test_file = options.get("test") or settings.validation.test
+            test = read_test(test_file, settings.reading, cohort, listener)
+            with StoreLedger(stored) as ledger:
+                pass  # opening it to write mends what a killed search left
+            build_and_register(stored, ledger, cohort, test, workers, compute.device, listener)
+            return summarise(stored, ledger.standings)
