@@ -65,7 +65,9 @@ class Cohort:
         """A hash of the values and labels, the same however the file was saved."""
         digest = hashlib.sha256()
         for rows in filter(None, (self.train, self.holdout)):
-            # NaN has many bit patterns and zero has two.
-            digest.update(np.ascontiguousarray(np.nan_to_num(rows.features, nan=np.finfo(float).min) + 0.0).data)
+            for start in range(0, len(rows), 4096):
+                block = rows.features[start : start + 4096]
+                # NaN has many bit patterns and zero has two.
+                digest.update((np.where(np.isnan(block), np.finfo(float).min, block) + 0.0).tobytes())
             digest.update(rows.labels.astype("<i8").tobytes())
         return digest.hexdigest()

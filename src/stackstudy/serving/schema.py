@@ -1,57 +1,164 @@
 """The columns that a model takes, and the one path from a frame of raw cells to numbers."""
 
+from collections import Counter
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
+from .cells import CellError, category_key, distinct
+from .dates import DATE_PARTS, Order, date_parts, read_dates
+from .names import match_names, unique_names
+from .numerals import read_numbers
+from .spelling import Spelling
 
-class CellError(ValueError):
-    """A frame does not fit the schema. The message names the column."""
+__all__ = ["CellError", "Column", "Kind", "Schema", "counted"]
+
+Kind = Literal["number", "category", "date"]
+_YES_AND_NO = (("1", "true", "yes", "y"), ("0", "false", "no", "n"))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 @dataclass(frozen=True)
 class Column:
+    """It is stored with the study, so it holds only texts that several patients share."""
+
     name: str
-    kind: Literal["number", "category", "date"]
-    levels: tuple[str, ...] = ()
+    kind: Kind
+    levels: tuple[str, ...] = ()  # of a category
+    unit: str = ""  # of a number, where the cells spell it out
+    gap_words: tuple[str, ...] = ()  # texts that stood for a gap among the numbers or dates of the training table
+    date_order: Order | None = None  # of the training table
+    has_time: bool = False  # whether a date's hour is a feature
 
     @property
     def example(self) -> float | str:
-        return self.levels[0] if self.levels else 0.0
+        """A value that belongs to no patient."""
+        return self.levels[0] if self.kind == "category" else "2020-01-31" if self.kind == "date" else 1.0
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        if self.kind != "date":
+            return (self.name,)
+        return tuple(f"{self.name} ({part})" for part in DATE_PARTS if self.has_time or part != "hour")
+
+    @cached_property
+    def code_of_key(self) -> dict[str, float]:
+        codes = {category_key(level): float(code) for code, level in enumerate(self.levels)}
+        # Exports and JSON turn yes into true and true into 1.
+        if set(codes) <= {word for words in _YES_AND_NO for word in words}:
+            for words in _YES_AND_NO:
+                if known := [word for word in words if word in codes]:
+                    codes = dict.fromkeys(words, codes[known[0]]) | codes
+        return codes
+
+    def encode(self, cells: pd.Series, spelling: Spelling, notes: list[str], strict: bool) -> np.ndarray:
+        """(rows,) -> (rows, this column's features)."""
+        if self.kind == "category":
+            return self._encode_category(cells, notes)[:, None]
+        if self.kind == "date":
+            dates = read_dates(cells, spelling.date_order or self.date_order)
+            if dates.order:
+                notes.append(f"Dates in {self.name!r} were read {dates.order}.")
+            self._check(dates.unread, strict)
+            return date_parts(dates.values)[:, : len(self.feature_names)]
+        numbers = read_numbers(cells, spelling.decimal, self.unit)
+        self._check(numbers.unread, strict)
+        if numbers.limits:
+            notes.append(
+                f"{self.name!r} gives a limit (< or >) in {counted(numbers.limits, 'row')}; the limit is used."
+            )
+        infinite = np.isinf(numbers.values)
+        if not infinite.any():
+            return numbers.values[:, None]
+        notes.append(f"{self.name!r} is infinite in {counted(infinite.sum(), 'row')}, which count as missing.")
+        return np.where(infinite, np.nan, numbers.values)[:, None]
+
+    def _encode_category(self, cells: pd.Series, notes: list[str]) -> np.ndarray:
+        index, texts = distinct(cells)
+        keys = [category_key(text) for text in texts]
+        codes = np.array([self.code_of_key.get(key, np.nan) for key in keys])
+        if unseen := (np.isnan(codes) & np.array([bool(key) for key in keys]))[index].sum():
+            notes.append(
+                f"{self.name!r} has a value that was unseen or rare in training in {counted(unseen, 'row')}; "
+                "it counts as missing."
+            )
+        return codes[index]
+
+    def _check(self, unread: Counter[str], strict: bool) -> None:
+        if strict and (texts := [text for text in unread if text not in self.gap_words]):
+            rows = counted(sum(unread[text] for text in texts), "row")
+            raise CellError(
+                f"Column {self.name!r} must hold {self.kind}s, but has other text in {rows}, such as "
+                f"{texts[0][:60]!r}. Correct those cells, or leave them blank."
+            )
 
 
 @dataclass(frozen=True)
 class Schema:
     columns: tuple[Column, ...]
 
-    @property
+    @cached_property
     def feature_names(self) -> tuple[str, ...]:
-        return tuple(column.name for column in self.columns)
+        return tuple(name for column in self.columns for name in column.feature_names)
 
-    @property
-    def levels(self) -> tuple[int, ...]:
-        return tuple(len(column.levels) for column in self.columns)
-
-    @property
+    @cached_property
     def sources(self) -> tuple[int, ...]:
-        return tuple(range(len(self.columns)))
+        """Per feature, the index of its column."""
+        return tuple(index for index, column in enumerate(self.columns) for _ in column.feature_names)
 
-    def encode(self, frame: pd.DataFrame, notes: list[str] | None = None) -> np.ndarray:
-        features = np.empty((len(frame), len(self.columns)))
-        for index, column in enumerate(self.columns):
-            if column.name not in frame:
-                raise CellError(f"The table has no column {column.name!r}.")
-            cells = frame[column.name]
-            if column.levels:
-                cells = cells.astype(str).map({level: code for code, level in enumerate(column.levels)})
-            features[:, index] = pd.to_numeric(cells)
+    @cached_property
+    def levels(self) -> tuple[int, ...]:
+        """Per feature, 0 for a number and else the count of its levels."""
+        return tuple(len(self.columns[index].levels) for index in self.sources)
+
+    def encode(self, frame: pd.DataFrame, notes: list[str] | None = None, *, strict: bool = True) -> np.ndarray:
+        """(rows, features), with a category as its level's index and NaN for whatever is missing, rare or unseen.
+
+        Text among numbers or dates is refused, except from the training table, whose reader has reported it.
+        """
+        columns = self._select(frame)
+        spelling = Spelling.attached(frame) or Spelling().completed(columns)
+        features = np.empty((len(frame), len(self.sources)))
+        start = 0
+        for column, cells in zip(self.columns, columns, strict=True):
+            encoded = column.encode(cells, spelling, [] if notes is None else notes, strict)
+            features[:, start : start + encoded.shape[1]] = encoded
+            start += encoded.shape[1]
         return features
 
+    def _select(self, frame: pd.DataFrame) -> list[pd.Series]:
+        wanted = [column.name for column in self.columns]
+        found = match_names(wanted, unique_names(frame.columns))
+        if missing := [repr(name) for name, index in zip(wanted, found, strict=True) if index is None]:
+            more = f" and {len(missing) - 10} more" if len(missing) > 10 else ""
+            raise CellError(
+                f"The table lacks {counted(len(missing), 'column')} that the model needs: {', '.join(missing[:10])}"
+                f"{more}. Add or rename them; a column that was not measured may be blank."
+            )
+        present = [cells for _, cells in frame.items()]
+        return [present[index] for index in found if index is not None]
+
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return {
+            "columns": [
+                {
+                    key: list(value) if isinstance(value, tuple) else value
+                    for key, value in asdict(column).items()
+                    if value
+                }
+                for column in self.columns
+            ]
+        }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(tuple(Column(c["name"], c["kind"], tuple(c["levels"])) for c in stored["columns"]))
+        def column(fields: dict[str, Any]) -> Column:
+            return Column(**fields | {key: tuple(value) for key, value in fields.items() if isinstance(value, list)})
+
+        return cls(tuple(map(column, stored["columns"])))

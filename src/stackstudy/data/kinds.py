@@ -1,0 +1,155 @@
+"""Whether a column holds numbers, dates or categories, and what a schema may remember of it."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from stackstudy.serving.cells import MEASUREMENT_GAPS, Categories, fold, read_categories, spread
+from stackstudy.serving.dates import parse_date, read_dates
+from stackstudy.serving.numerals import parse_numeral, read_numbers
+from stackstudy.serving.schema import Column
+from stackstudy.serving.spelling import Spelling
+
+MIN_PATIENTS = 3  # who must share a text before it is stored
+MAX_LEVELS = 1000
+FEW_VALUES = 10  # up to here, numbers beside words are grades or codes, not a measurement with remarks
+_SAMPLE_ROWS = 300
+_PLAIN = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[-+]?\d+)?")
+
+
+def words_of(name: str) -> list[str]:
+    """`PatientID` and `patient_id` both give `patient`, `id`."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """A column as it was read, before anything is known of its role."""
+
+    column: Column  # still without levels
+    cells: pd.Series
+    values: np.ndarray  # (rows,): numbers, days, or a category's code; NaN for a gap
+    categories: Categories | None = None
+    unread: Counter[str] = field(default_factory=Counter)  # texts among numbers or dates
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    @cached_property
+    def filled(self) -> int:
+        return int(np.count_nonzero(~np.isnan(self.values)))
+
+    @cached_property
+    def distinct(self) -> int:
+        return len(self.categories.keys) if self.categories else len(pd.unique(self.values[~np.isnan(self.values)]))
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return (
+            self.column.kind == "number" and not np.any(self.values[:1000] % 1 > 0) and not np.any(self.values % 1 > 0)
+        )
+
+
+def profile_column(cells: pd.Series, spelling: Spelling) -> Profile:
+    if cells.dtype.kind == "M":
+        return _as_dates(cells, spelling)
+    if cells.dtype.kind == "b":
+        return as_categories(cells)
+    texts = set(spread(cells.dropna() if cells.hasnans else cells, _SAMPLE_ROWS))
+    plain = set(filter(_PLAIN.fullmatch, texts))
+    sample = plain | set(map(fold, texts - plain))
+    has_none = "none" in sample
+    sample -= MEASUREMENT_GAPS
+    others = [text for text in sample - plain if not _PLAIN.fullmatch(text)]
+    if 2 * sum(bool(parse_date(text)) for text in others) > len(sample):
+        return _as_dates(cells, spelling)
+    if {"date", "dob"} & set(words_of(str(cells.name))) and sample and not others:
+        dates = _as_dates(cells, spelling)
+        if not dates.unread:
+            return dates
+    numerals = [numeral for text in others if text not in ("true", "false") and (numeral := parse_numeral(text))]
+    is_padded = any(re.fullmatch(r"0\d+", text) for text in others) and all(map(str.isdecimal, sample))
+    if is_padded or (sample and len(others) == len(sample) and not numerals):
+        return as_categories(cells)
+    unit, rows = next(iter(Counter(sorted(numeral.unit for numeral in numerals)).most_common(1)), ("", 0))
+    # Few values with a letter behind them are stages, such as 1a and 2a.
+    return _as_numbers(cells, spelling, unit if 2 * rows > len(sample) > FEW_VALUES else "", has_none)
+
+
+def as_categories(cells: pd.Series) -> Profile:
+    categories = read_categories(cells)
+    codes = np.where(categories.codes < 0, np.nan, categories.codes)
+    return Profile(Column(str(cells.name), "category"), cells, codes, categories)
+
+
+def _as_dates(cells: pd.Series, spelling: Spelling) -> Profile:
+    dates = read_dates(cells, spelling.date_order)
+    column = Column(str(cells.name), "date", date_order=dates.order, has_time=bool(np.any(dates.values % 1 > 0)))
+    return Profile(column, cells, dates.values, unread=dates.unread)
+
+
+def _as_numbers(cells: pd.Series, spelling: Spelling, unit: str, has_none: bool) -> Profile:
+    numbers = read_numbers(cells, spelling.decimal, unit)
+    infinite = np.isinf(numbers.values)
+    values = np.where(infinite, np.nan, numbers.values) if infinite.any() else numbers.values
+    profile = Profile(Column(str(cells.name), "number", unit=unit), cells, values, unread=numbers.unread)
+    if not (numbers.unread or numbers.limits or has_none) and (profile.filled or infinite.any()):
+        return profile
+    if profile.distinct <= FEW_VALUES:  # bands such as `<65` and `>=65`, or grades such as `None`, 1, 2
+        a_few_limits = 0 < 5 * numbers.limits < profile.filled and not numbers.unread and profile.distinct > 4
+        return profile if a_few_limits else as_categories(cells)
+    # Codes such as V45 among 250 and 428, or more words than a few remarks would make.
+    codes = sum(bool(re.fullmatch(r"[a-z]+-?[\d.]+|[\d.]+[a-z]", text)) for text in numbers.unread)
+    is_text = codes >= 3 or len(numbers.unread) > max(3, profile.filled // 10)
+    return as_categories(cells) if is_text else profile
+
+
+def _patients_per_code(codes: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    known = codes >= 0
+    pairs = pd.unique(groups[known].astype(np.int64) * count + codes[known])
+    return np.bincount(pairs % max(1, count), minlength=count)
+
+
+def learn_column(profile: Profile, rows: np.ndarray, groups: np.ndarray) -> Column | str:
+    """The column as the schema keeps it, judged on these rows and their groups; or the reason why it is of no use."""
+    values = profile.values[rows]
+    gaps = np.isnan(values)
+    if gaps.all():
+        return "it is empty"
+    if np.nanmin(values) == np.nanmax(values):
+        if gaps.sum() < MIN_PATIENTS:
+            return "it has the same value in every row"
+        # A box that is ticked or blank. As a number, imputation would make it constant.
+        if profile.column.kind == "number":
+            profile = as_categories(profile.cells)
+    if not gaps.any() or len(np.unique(groups[~gaps])) >= MIN_PATIENTS:
+        return _with_levels(profile, rows, groups) if profile.categories else _with_gap_words(profile, rows, groups)
+    return f"it is recorded for fewer than {MIN_PATIENTS} patients"
+
+
+def _with_gap_words(profile: Profile, rows: np.ndarray, groups: np.ndarray) -> Column:
+    if not profile.unread:
+        return profile.column
+    gaps = np.isnan(profile.values[rows])
+    texts = read_categories(profile.cells.iloc[rows[gaps]])
+    patients = _patients_per_code(texts.codes, groups[gaps], len(texts.keys))
+    shared = [key for key, count in zip(texts.keys, patients, strict=True) if count >= MIN_PATIENTS]
+    return replace(profile.column, gap_words=tuple(sorted(key for key in shared if key in profile.unread)))
+
+
+def _with_levels(profile: Profile, rows: np.ndarray, groups: np.ndarray) -> Column | str:
+    assert profile.categories is not None
+    keys, codes = profile.categories.keys, profile.categories.codes[rows]
+    patients = _patients_per_code(codes, groups, len(keys))
+    shared = np.flatnonzero(patients >= MIN_PATIENTS).tolist()
+    is_mostly_rare = 2 * patients[shared].sum() < patients.sum() and np.count_nonzero(patients) > 2 * FEW_VALUES
+    if not shared or is_mostly_rare:
+        return f"it is free text or an identifier: most of its values belong to fewer than {MIN_PATIENTS} patients"
+    commonest = sorted(shared, key=lambda code: (-patients[code], keys[code]))[:MAX_LEVELS]
+    levels = tuple(map(profile.categories.label, sorted(commonest, key=keys.__getitem__)))
+    return replace(profile.column, levels=levels)

@@ -1,0 +1,82 @@
+"""The outcome column: its classes, the positive one, and each row's label."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from stackstudy.data.cohort import Outcome
+from stackstudy.data.limits import MAX_CLASSES
+from stackstudy.errors import InputError, suggest
+from stackstudy.serving.cells import category_key, read_categories
+from stackstudy.serving.schema import Column, counted
+
+MAX_NUMBERED_CLASSES = 20  # more whole numbers than this are a measurement, such as an age
+MAX_FRACTIONAL_CLASSES = 10  # grades such as 0, 0.5, 1, 2
+_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
+_AFFIRMATIVE = ("1", "true", "yes")
+
+
+def _natural_order(key: str) -> tuple[float, list[str | int]]:
+    """-1, 2, 10, then `stage 2`, `stage 10`."""
+    if _NUMBER.fullmatch(key):
+        return float(key), [key]
+    return np.inf, [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d{1,18})", key))]
+
+
+def find_outcome(cells: pd.Series, positive: str | None) -> Outcome:
+    name = str(cells.name)
+    categories = read_categories(cells)
+    keys = categories.keys
+    counts = np.bincount(categories.codes[categories.codes >= 0], minlength=len(keys))
+    if len(keys) < 2:
+        held = f"only one class, {categories.label(0)!r}" if keys else "no values"
+        raise InputError(f"The outcome {name!r} has {held}. Choose a --target with at least two classes.")
+    numbers = [key for key in keys if _NUMBER.fullmatch(key)]
+    if len(numbers) > (MAX_FRACTIONAL_CLASSES if any("." in key for key in numbers) else MAX_NUMBERED_CLASSES):
+        raise InputError(
+            f"The outcome {name!r} looks continuous: it has {len(numbers):,} different numbers, and stackstudy "
+            "predicts classes. Choose another --target, or cut this one into classes. If the numbers are codes, "
+            "write them as words."
+        )
+    if len(keys) > MAX_CLASSES:
+        raise InputError(
+            f"The outcome {name!r} has {len(keys):,} classes, past the limit of {MAX_CLASSES}. "
+            "Choose another --target, or merge classes."
+        )
+    order = sorted(range(len(keys)), key=lambda code: _natural_order(keys[code]))
+    classes = tuple(categories.label(code) for code in order)
+    keys = [keys[code] for code in order]
+    if positive is None:
+        return Outcome(name, classes, classes[_usual_positive(keys, counts[order])] if len(keys) == 2 else None)
+    if len(keys) > 2:
+        raise InputError(f"--positive is for two classes, and {name!r} has {len(keys)}. Leave the option out.")
+    if category_key(positive) not in keys:
+        raise InputError(f"--positive: {name!r} has no class {positive!r}. {suggest(positive, classes)}")
+    return Outcome(name, classes, classes[keys.index(category_key(positive))])
+
+
+def _usual_positive(keys: list[str], counts: np.ndarray) -> int:
+    words = [re.sub(r"[\W_]+", "", key) for key in keys]
+    for index in (0, 1):
+        word, other = words[index], words[1 - index]
+        negations = [prefix + word for prefix in ("no", "not", "non", "un", "without")]
+        if "pos" in word:
+            negations.append(word.replace("positive", "negative").replace("pos", "neg"))
+        if keys[index] in _AFFIRMATIVE or (word and other in negations):
+            return index
+    return int(counts[1] <= counts[0])
+
+
+def read_labels(cells: pd.Series, outcome: Outcome) -> np.ndarray:
+    """(rows,): an index into the classes, and -1 for a blank."""
+    categories = read_categories(cells)
+    known = Column(outcome.column, "category", outcome.classes).code_of_key
+    for code, key in enumerate(categories.keys):
+        if key not in known:
+            raise InputError(
+                f"The outcome {cells.name!r} is {categories.label(code)!r} in "
+                f"{counted(int((categories.codes == code).sum()), 'row')}, which is not a class of the study. "
+                f"{suggest(key, outcome.classes)}"
+            )
+    return np.array([*(known[key] for key in categories.keys), -1], dtype=np.int64)[categories.codes]
