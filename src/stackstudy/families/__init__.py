@@ -17,6 +17,11 @@ _MODULES = (
     "lightgbm",
     "catboost",
     "neural.mlp",
+    "neural.rnn",
+    "neural.transformer",
+    "neural.tab_transformer",
+    "neural.ft_transformer",
+    "neural.transformer_gbdt",
 )
 BUILT_IN = {module.rpartition(".")[2]: module for module in _MODULES}
 

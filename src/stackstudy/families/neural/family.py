@@ -31,5 +31,7 @@ def network_family(parameters: type[Training], encoding: Literal["one_hot", "nat
 
 
 def training_seconds(training: Training, size: Size) -> float:
-    epochs = training.epochs or min(training.horizon, 40)
-    return epochs * size.rows * training.seconds_per_row(size.columns)
+    # Where early stopping ends depends on the signal. This is typical, and a large table needs fewer passes.
+    typical_epochs = (20 if size.classes == 2 else 40) * min(1, 4000 / size.rows) ** 0.4
+    epochs = training.epochs or min(training.horizon, typical_epochs)
+    return 0.005 + epochs * size.rows * training.seconds_per_row(size.columns)

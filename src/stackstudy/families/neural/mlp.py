@@ -18,7 +18,8 @@ class Mlp(Training):
     frequency_scale: PositiveFloat = 1.0
 
     def seconds_per_row(self, columns: int) -> float:
-        return 1e-6
+        weights = self.width * (columns * (1 + self.frequencies) + (self.depth - 1) * self.width)
+        return 1e-6 + 2.5e-10 * weights
 
 
 FAMILY = network_family(Mlp, "one_hot")

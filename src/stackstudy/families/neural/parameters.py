@@ -1,5 +1,6 @@
 """The parameters that the networks share, with their defaults and limits."""
 
+from abc import abstractmethod
 from typing import ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
@@ -8,7 +9,17 @@ from stackstudy.errors import InputError
 from stackstudy.settings import Params, Section
 
 
-class Training(Section):
+class Parameters(Section):
+    @classmethod
+    def of(cls, params: Params) -> Self:
+        try:
+            return cls(**params)
+        except ValidationError as error:
+            faults = "; ".join(f"{fault['loc'][0]} is {fault['input']!r} ({fault['msg']})" for fault in error.errors())
+            raise InputError(f"{faults}. Correct the family's search space.") from None
+
+
+class Training(Parameters):
     """How to train. A subclass names a network and adds the parameters of its shape."""
 
     network: ClassVar[str]  # a module of `serving.networks`
@@ -28,14 +39,6 @@ class Training(Section):
     max_epochs: PositiveFloat | None = None  # by default `epochs`, or else 200
     patience: PositiveInt = 6  # checks of the validation loss without a gain, at least, before stopping
 
-    @classmethod
-    def of(cls, params: Params) -> Self:
-        try:
-            return cls(**params)
-        except ValidationError as error:
-            faults = "; ".join(f"{fault['loc'][0]} is {fault['input']!r} ({fault['msg']})" for fault in error.errors())
-            raise InputError(f"The network cannot be built: {faults}. Correct it in the search space.") from None
-
     @property
     def horizon(self) -> float:
         """The epoch at which the schedule ends."""
@@ -52,9 +55,9 @@ class Training(Section):
         """Into how many bins each number is cut to give a code as well; 0 for none."""
         return 0
 
+    @abstractmethod
     def seconds_per_row(self, columns: int) -> float:
         """What one row adds to a training step, on one core."""
-        raise NotImplementedError
 
 
 class Tokens(Training):
@@ -68,6 +71,9 @@ class NumberTokens(Tokens):
     frequencies: int = Field(default=0, ge=0)  # of each number's periodic embedding; 0 for none
     frequency_scale: PositiveFloat = 1.0
 
+    def seconds_to_tokenize(self, columns: int) -> float:
+        return 1e-6 + 1.5e-8 * columns * (1 + self.frequencies)
+
 
 class Attention(Tokens):
     depth: PositiveInt = 1
@@ -75,4 +81,4 @@ class Attention(Tokens):
 
     def seconds_per_block(self, columns: int) -> float:
         tokens = min(columns, self.max_tokens)
-        return tokens * (self.width * (40 + 0.6 * self.width) + self.heads * (200 + 8 * tokens)) * 1e-9
+        return tokens * (self.width * (3e-8 + 7e-10 * self.width) + self.heads * (2e-7 + 1.5e-8 * tokens))

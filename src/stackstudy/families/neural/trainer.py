@@ -89,8 +89,8 @@ class _Run:
 
     def diverged(self) -> StudyError:
         return StudyError(
-            f"The network's loss was no longer a number after {self.optimiser.steps} steps. "
-            f"Lower its learning_rate ({self.training.learning_rate:g}) or weight_decay ({self.training.weight_decay:g})."
+            f"The network's loss was no longer a number after {self.optimiser.steps} steps. Lower its "
+            f"learning_rate ({self.training.learning_rate:g}) or weight_decay ({self.training.weight_decay:g})."
         )
 
 

@@ -8,9 +8,7 @@ from .layers import ACTIVATIONS, Design, Layers
 
 
 def embed(layers: Layers, inputs: Inputs, design: Design) -> Tensor:
-    numbers, codes = inputs
-    width, activation = design["width"], ACTIVATIONS[design["activation"]]
-
+    numbers = inputs.numbers  # categories come one-hot
     # One gain per column lets the network turn a useless column down with a single weight.
     x = numbers * layers.weight("columns.gain", 1, numbers.shape[-1], centre=1)  # (folds, rows, numbers)
     if design["frequencies"] and design["continuous"]:
@@ -19,11 +17,7 @@ def embed(layers: Layers, inputs: Inputs, design: Design) -> Tensor:
         waves = waves * layers.weight("waves.gain", 1, design["continuous"], 1, centre=0.5)
         x = torch.cat([x, waves.flatten(2)], dim=-1)  # (folds, rows, numbers + continuous * frequencies)
 
-    x = layers.linear("hidden0", x, width, gain=0.5)  # (folds, rows, width)
-    if codes.shape[-1]:
-        # The same as one-hot columns under that layer.
-        x = x + layers.lookup("categories", codes, design["vocabulary"], width, design["vocabulary"] ** -0.5).sum(2)
-    x = layers.dropout(activation(x))
-    for depth in range(1, design["depth"]):
-        x = layers.dropout(activation(layers.linear(f"hidden{depth}", x, width)))
-    return x
+    for depth in range(design["depth"]):
+        x = layers.linear(f"hidden{depth}", x, design["width"], gain=1 if depth else 0.5)
+        x = layers.dropout(ACTIVATIONS[design["activation"]](x))
+    return x  # (folds, rows, width)

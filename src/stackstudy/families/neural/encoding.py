@@ -1,0 +1,63 @@
+"""The hybrid's first stage: a network's embedding of every fold, kept for trials that change only the booster."""
+
+import time
+import weakref
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from cachetools import LRUCache
+
+from stackstudy.families.family import Job
+from stackstudy.families.neural.parameters import Training
+from stackstudy.families.neural.trainer import Fitted, fit
+from stackstudy.preprocessing.split import Split
+from stackstudy.serving.predictors.hybrid import booster_columns
+
+_KEPT_ENCODERS = 4
+_KEPT_BYTES = 64 * 2**20
+_ENCODER_SHARE = 0.7  # of the time until the deadline; the rest is the booster's
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    fitted: Fitted
+    train: Sequence[np.ndarray]  # per split: (rows, width)
+    valid: Sequence[np.ndarray]
+
+    def splits(self, sources: Sequence[Split], passthrough: bool) -> list[Split]:
+        return [
+            Split(
+                booster_columns(train, source.train, passthrough),
+                source.train_labels,
+                booster_columns(valid, source.valid, passthrough),
+                source.valid_labels,
+                levels=(0,) * train.shape[1] + (source.levels if passthrough else ()),
+            )
+            for source, train, valid in zip(sources, self.train, self.valid, strict=True)
+        ]
+
+
+def encode(training: Training, job: Job) -> Encoded:
+    kept = job.splits[0].derived.setdefault("encoders", LRUCache(_KEPT_BYTES, _weight))
+    # The folds stop together, so one fold's encoder depends on which others trained with it.
+    key = (training, job.seed, job.device, *map(weakref.ref, job.splits))
+    if key in kept:
+        return kept[key]
+
+    first_job = job
+    if training.epochs is None:
+        first_job = replace(job, deadline=time.monotonic() + _ENCODER_SHARE * job.seconds_left)
+    # Every row is embedded, in double precision, which takes twice as long.
+    fitted = fit(training, first_job, rows_to_follow=2 * max(len(each.train) + len(each.valid) for each in job.splits))
+    embed = fitted.networks.embeddings
+    encoded = Encoded(fitted, embed([each.train for each in job.splits]), embed([each.valid for each in job.splits]))
+    if not fitted.cut_short:
+        kept[key] = encoded
+    return encoded
+
+
+def _weight(encoded: Encoded) -> int:
+    """The latest always fits, however large."""
+    size = sum(embedding.nbytes for embedding in (*encoded.train, *encoded.valid))
+    return min(max(size, _KEPT_BYTES // _KEPT_ENCODERS), _KEPT_BYTES)
