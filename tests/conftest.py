@@ -1,4 +1,5 @@
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -18,3 +19,31 @@ def tables():
     if not folder.is_dir():
         pytest.skip("the public tables are not in ../shared/tables")
     return folder
+
+
+@pytest.fixture(scope="session")
+def workers():
+    """Two real worker processes for many tests, since each new one spends seconds on imports."""
+    from stackstudy.trials.local import LocalWorkers
+
+    with closing(LocalWorkers(2)) as pool:
+        yield pool
+
+
+class _Borrowed:
+    def __init__(self, pool):
+        self._pool = pool
+
+    def __getattr__(self, name):
+        return getattr(self._pool, name)
+
+    def close(self):
+        pass
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch, workers):
+    """An empty working folder, in which studies run from Python use the shared workers."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("stackstudy.study.running.start_workers", lambda *_: _Borrowed(workers))
+    return tmp_path

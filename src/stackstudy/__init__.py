@@ -7,9 +7,10 @@ from stackstudy.errors import InputError, StudyError
 
 if TYPE_CHECKING:
     from stackstudy.api import load, run
+    from stackstudy.estimator import StackStudyClassifier
 
-__all__ = ["InputError", "StudyError", "load", "run"]
-_HOMES = {"load": "api", "run": "api"}
+__all__ = ["InputError", "StackStudyClassifier", "StudyError", "load", "run"]
+_HOMES = {"StackStudyClassifier": "estimator", "load": "api", "run": "api"}
 
 
 def __getattr__(name: str) -> Any:

@@ -71,7 +71,7 @@ def print_check(intake: "Intake", as_json: bool) -> None:
     _say(f"\nRows of each class in {len(intake.fold_counts)} stratified folds{grouping}{repeats}{held_out}:")
     folds = ([str(number), *map(str, counts)] for number, counts in enumerate(intake.fold_counts, 1))
     _print_table(["fold", *summary.classes], folds)
-    if notes := [*intake.reading_notes, *summary.findings.notes, *summary.findings.warnings]:
+    if notes := [*summary.findings.notes, *summary.findings.warnings]:
         _say("\n" + "\n".join(notes))
 
 

@@ -1,7 +1,7 @@
 """Builds every model of a study from its logged trials, and estimates how the champion will do."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 
@@ -56,12 +56,7 @@ class EnsembleJob:
         ]
         self._fetch(bests)
         baseline_risks, baseline_model = pending_baseline.result()
-        draws = range(count_draws(self._cohort))
-        share = math.ceil(len(draws) / min(2 * max(self._workers.count, 1), 8))
-        pending_draws = [
-            submit(score_draws, library, baseline_risks, self._judge, draws[start : start + share])
-            for start in draws[::share]
-        ]
+        corrected_estimate = self.start_estimate(baseline_risks)
 
         blend, champion_proba = pending_champion.result()
         self._fetch(library.trials[index] for index in blend.members)
@@ -80,10 +75,24 @@ class EnsembleJob:
             for alias, into in scores.items():
                 judged = self._judge(rows.labels, found[alias])
                 into |= {f"{kind}_{metric}": value for metric, value in judged.items() if np.isfinite(value)}
-        drawn = by_metric([draw for pending in pending_draws for draw in pending.result()])
-        estimates.append(summarise("corrected", self._cohort.train.labels, self._judge, drawn))
+        estimates.append(corrected_estimate())
         labels = {kind: untouched.get(kind, self._cohort.train).labels for kind in risks}
         return Built(models, estimates, risks, labels, scores)
+
+    def start_estimate(self, baseline_risks: np.ndarray) -> Callable[[], Estimate]:
+        """Hand the draws to the workers. The function that comes back waits for them."""
+        draws = range(count_draws(self._cohort))
+        share = math.ceil(len(draws) / min(2 * max(self._workers.count, 1), 8))
+        tasks = [
+            self._workers.submit(score_draws, self._library, baseline_risks, self._judge, draws[start : start + share])
+            for start in draws[::share]
+        ]
+
+        def finish() -> Estimate:
+            drawn = by_metric([scores for task in tasks for scores in task.result()])
+            return summarise("corrected", self._cohort.train.labels, self._judge, drawn)
+
+        return finish
 
     def champion_risks(self, features: np.ndarray) -> dict[str, np.ndarray]:
         """Build the champion alone, and give its risks and the baseline's for rows of an outer fold."""

@@ -9,13 +9,14 @@ import numpy as np
 from stackstudy.data.cohort import Rows
 from stackstudy.evaluation.metrics import Scores, by_metric, score
 
-Kind = Literal["corrected", "nested", "holdout", "test", "external"]
+Kind = Literal["corrected", "nested", "holdout", "test", "external", "apparent"]
 DESCRIPTIONS: dict[Kind, str] = {
     "corrected": "cross-validated and corrected for selection",
     "nested": "from nested cross-validation of the whole search",
     "holdout": "on held-out rows",
     "test": "on the test file",
     "external": "on an external cohort",
+    "apparent": "on the table that the model was tuned on, and so too good",
 }
 Z_95 = 1.959964
 MIN_DRAWS = 40  # the fewest whose extremes span 95%

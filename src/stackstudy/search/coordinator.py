@@ -5,10 +5,12 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
 from dataclasses import dataclass
 
 from stackstudy.data.cohort import Cohort
 from stackstudy.ensemble.champion import family_weights
+from stackstudy.errors import StudyError
 from stackstudy.search.budget import Budget
 from stackstudy.search.lineup import Entrant
 from stackstudy.search.proposers import make_proposer
@@ -157,7 +159,8 @@ class Coordinator:
     def _review(self) -> None:
         if self._budget and time.monotonic() > self._next_review:
             storable = [trial for name, kept in self._kept.items() if self._entrants[name].may_store for trial in kept]
-            self._budget.review(family_weights(self._cohort, storable, self._ledger))
+            with suppress(StudyError):  # with the tracking server away, the shares stay as they are
+                self._budget.review(family_weights(self._cohort, storable, self._ledger))
             self._next_review = time.monotonic() + self._budget.seconds / REVIEWS
 
     def _progress(self) -> Progress:

@@ -5,11 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from stackstudy.data.cohort import Cohort, Rows
+from stackstudy.data.copies import find_copies
+from stackstudy.data.identifiers import patient_codes
 from stackstudy.data.preparation import labelled_rows, make_cohort
-from stackstudy.data.reading import read_table
+from stackstudy.data.reading import Table, read_table
 from stackstudy.errors import InputError
+from stackstudy.serving.schema import counted
 from stackstudy.settings import Reading, Settings
 from stackstudy.study.listener import Listener
 from stackstudy.study.summary import CohortSummary, class_counts
@@ -20,7 +24,6 @@ class Intake:
     path: Path | None
     cohort: Cohort
     test: Rows | None
-    reading_notes: tuple[str, ...]
 
     @property
     def summary(self) -> CohortSummary:
@@ -35,7 +38,7 @@ class Intake:
 
     def to_json(self) -> dict[str, Any]:
         return self.summary.to_json() | {
-            "notes": [*self.reading_notes, *self.cohort.findings.notes],
+            "notes": list(self.cohort.findings.notes),
             "folds": self.fold_counts,
             "holdout_rows": len(self.cohort.holdout or ()),
             "fingerprint": self.cohort.fingerprint(),
@@ -46,8 +49,8 @@ class Intake:
         reasons: dict[str, list[str]] = {}
         for column, reason in findings.left_out.items():
             reasons.setdefault(reason, []).append(repr(column))
-        left_out = [f"Left out {', '.join(columns)}: {reason}" for reason, columns in reasons.items()]
-        for text in (*self.reading_notes, *findings.notes, *left_out, *findings.warnings):
+        left_out = [f"Left out {', '.join(columns)}: {reason}." for reason, columns in reasons.items()]
+        for text in (*findings.notes, *left_out, *findings.warnings):
             listener.note(text)
 
 
@@ -60,16 +63,34 @@ def take_in(source: Any, settings: Settings, listener: Listener) -> Intake:
             f"--threshold is for two classes, and {cohort.outcome.column!r} has {len(cohort.outcome.classes)}. "
             "Leave it out to predict the most probable class."
         )
-    test = settings.validation.test
-    return Intake(table.path, cohort, read_test(test, settings.reading, cohort, listener), tuple(table.notes))
+    return Intake(table.path, cohort, read_test(settings.validation.test, settings.reading, table, cohort, listener))
 
 
-def read_test(path: Path | None, reading: Reading, cohort: Cohort, listener: Listener) -> Rows | None:
+def read_test(path: Path | None, reading: Reading, training: Table, cohort: Cohort, listener: Listener) -> Rows | None:
+    """The test file's labelled rows, less those of patients who were trained on."""
     if path is None:
         return None
     table = read_table(path, reading)
-    notes = list(table.notes)
-    rows = labelled_rows(table, cohort.schema, cohort.outcome, cohort.findings.group, notes)
+    notes, group = list(table.notes), cohort.findings.group
+    rows = labelled_rows(table, cohort.schema, cohort.outcome, group, notes)
+    both = np.vstack([cohort.train.features, rows.features])
+    links = [find_copies(list(both.T), len(both))]
+    if group and (found := table.find(group)):
+        cells = [
+            training.frame[training.column(group)].iloc[cohort.train.positions],
+            table.frame[found].iloc[rows.positions],
+        ]
+        links.append(patient_codes(pd.concat([one.astype(object) for one in cells], ignore_index=True)))
+    is_seen = np.any([np.isin(link[-len(rows) :], link[: -len(rows)]) for link in links], axis=0)
+    if is_seen.all():
+        raise InputError(
+            f"--test {path} holds only training rows, or their patients. Give other patients, with identifiers of "
+            "their own, or use --holdout 0.2."
+        )
+    if is_seen.any():
+        notes.append(
+            f"Not scored, as copies of training rows or visits of their patients: {counted(is_seen.sum(), 'row')}."
+        )
     for note in notes:
         listener.note(f"In the test file: {note}")
-    return rows
+    return rows.take(np.flatnonzero(~is_seen))

@@ -3,8 +3,8 @@
 import os
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -90,6 +90,7 @@ def evaluate(model: str, source: Any, options: Mapping[str, Any], listener: List
     if loaded.version is None:
         return Evaluation(outcome, estimate, threshold, None)
 
+    from stackstudy.study.ensembling import restore
     from stackstudy.tracking.evaluations import log_evaluation
     from stackstudy.tracking.store import open_store
     from stackstudy.tracking.studies import StoredStudy
@@ -97,5 +98,8 @@ def evaluate(model: str, source: Any, options: Mapping[str, Any], listener: List
     params = {"model": manifest["alias"], "version": loaded.version, "table": table.path, "rows": len(rows)}
     with open_store(options.get("tracking_uri")) as store:
         stored = StoredStudy.open(store, manifest["study"])
+        with suppress(InputError):
+            restore(stored, table.frame)  # which refuses any table but the study's own
+            estimate = replace(estimate, kind="apparent")
         run_id = log_evaluation(stored, estimate, params, performance(estimate, f"Version {loaded.version}"))
     return Evaluation(outcome, estimate, threshold, run_id)

@@ -1,0 +1,101 @@
+"""stackstudy beside AutoGluon and FLAML: two thirds of each table to fit, one third to score.
+
+Results are appended to build/bench/results.jsonl, and a fit that is already there is not repeated.
+"""
+
+import argparse
+import io
+import json
+import tempfile
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from measuring import STACKSTUDY, TABLES, measure
+from scipy import stats
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.model_selection import StratifiedKFold
+
+ROOT = Path(__file__).resolve().parents[1]
+PEER = [ROOT / ".venv-peers" / "bin" / "python", ROOT / "benchmarks" / "peers" / "fit.py"]
+REFERENCE = "autogluon:120"
+FITS = "stackstudy:12,stackstudy:40,stackstudy:120,autogluon:120,flaml:12,flaml:120"
+
+
+def fit_and_score(fit: str, table: str, split: int) -> dict[str, object]:
+    tool, seconds = fit.split(":")
+    frame = pd.read_csv(TABLES / f"{table}.csv")
+    train, test = list(StratifiedKFold(3, shuffle=True, random_state=0).split(frame, frame["target"]))[split]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        frame.iloc[train].to_csv(folder / "train.csv", index=False)
+        frame.iloc[test].to_csv(folder / "test.csv", index=False)
+        if tool == "stackstudy":
+            options = ["--target", "target", "--time", seconds, "--no-report", "--json"]
+            fitted = measure([*STACKSTUDY, "run", "train.csv", *options], folder)
+            predicted = measure([*STACKSTUDY, "predict", "train", "test.csv"], folder)
+            study = json.loads(fitted.output)
+            extra = {"claimed_log_loss": study["estimate"]["log_loss"]["value"], "trials": study["trials"]}
+        else:
+            fitted = measure([*PEER, "fit", tool, seconds], folder)
+            predicted, extra = measure([*PEER, "predict", tool], folder), {}
+    labels = frame["target"].iloc[test]
+    columns = [f"probability_{label}" for label in np.unique(labels)]
+    risks = pd.read_csv(io.StringIO(predicted.output))[columns].to_numpy()
+    risks = risks / risks.sum(axis=1, keepdims=True)
+    auc = roc_auc_score(labels, risks[:, 1] if len(columns) == 2 else risks, multi_class="ovr")
+    costs = {"wall_s": fitted.seconds, "peak_gb": fitted.peak_gb, "predict_s": predicted.seconds}
+    return {"fit": fit, "table": table, "split": split, "log_loss": log_loss(labels, risks), "auc": auc} | costs | extra
+
+
+def read_lines(path: Path) -> list[dict[str, object]]:
+    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
+def summarise(results: pd.DataFrame, plot: Path) -> None:
+    reference = results[results["fit"] == REFERENCE].set_index(["table", "split"])["log_loss"]
+    results["ratio"] = results["log_loss"] / reference.reindex(results.set_index(["table", "split"]).index).to_numpy()
+    shown = [name for name in ("log_loss", "ratio", "auc", "wall_s", "peak_gb", "trials") if name in results]
+    print(results.groupby(["table", "fit"])[shown].mean().round(4).to_string())
+
+    print(f"\nGeometric mean of log loss over {REFERENCE}'s, with a 95% t-interval over tables:")
+    curves: dict[str, list[tuple[float, float]]] = {}
+    for fit, rows in results.dropna(subset="ratio").groupby("fit"):
+        logs = np.log(rows["ratio"]).groupby(rows["table"]).mean()
+        margin = stats.t.ppf(0.975, len(logs) - 1) * logs.sem()
+        low, mean, high = np.exp(logs.mean() + np.array([-margin, 0, margin]))
+        print(f"  {fit:16} {mean:.3f} ({low:.3f} to {high:.3f}), {len(logs)} tables, {len(rows)} fits")
+        curves.setdefault(fit.split(":")[0], []).append((float(fit.split(":")[1]), mean))
+    for tool, points in curves.items():
+        plt.semilogx(*zip(*sorted(points), strict=True), marker="o", label=tool)
+    plt.xlabel("Budget (s)"), plt.ylabel(f"Test log loss over {REFERENCE}'s"), plt.legend()
+    plt.savefig(plot)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--fits", default=FITS, help="TOOL:SECONDS, with commas between")
+    parser.add_argument("--tables", default=",".join(path.stem for path in sorted(TABLES.glob("*.csv"))))
+    parser.add_argument("--splits", default="0,1,2")
+    parser.add_argument("--stored-peers", action="store_true", help="reuse ../shared/peers, from another machine")
+    parser.add_argument("--results", type=Path, default=ROOT / "build" / "bench" / "results.jsonl")
+    arguments = parser.parse_args()
+    arguments.results.parent.mkdir(parents=True, exist_ok=True)
+    results = read_lines(arguments.results)
+    if arguments.stored_peers:
+        stored = read_lines(TABLES.parent / "peers" / "results.jsonl")
+        results = [line | {"fit": f"autogluon:{line['limit_s']:.0f}"} for line in stored] + results
+    done = {(line["fit"], line["table"], line["split"]): line for line in results}
+    for split in map(int, arguments.splits.split(",")):
+        for table in arguments.tables.split(","):
+            for fit in arguments.fits.split(","):
+                if (fit, table, split) not in done:
+                    done[fit, table, split] = fit_and_score(fit, table, split)
+                    with arguments.results.open("a") as stream:
+                        print(json.dumps(done[fit, table, split]), file=stream)
+    summarise(pd.DataFrame(done.values()), arguments.results.with_suffix(".png"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+"""Fits one peer, or predicts with it, in the peers' own environment.
+
+python fit.py fit PEER SECONDS     reads train.csv in the working folder
+python fit.py predict PEER         reads test.csv, and prints what `stackstudy predict` would
+"""
+
+import os
+import pickle
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+
+def fit(peer: str, seconds: float) -> None:
+    train = pd.read_csv("train.csv")
+    if peer == "autogluon":
+        from autogluon.tabular import TabularPredictor
+
+        predictor = TabularPredictor("target", eval_metric="log_loss", path="autogluon", verbosity=0)
+        options = {"presets": "best_quality_v150", "dynamic_stacking": False, "num_cpus": os.cpu_count()}
+        predictor.fit(train, time_limit=seconds, **options)
+    else:
+        from flaml import AutoML
+
+        automl = AutoML()
+        automl.fit(dataframe=train, label="target", task="classification", metric="log_loss", time_budget=seconds)
+        Path("flaml.pickle").write_bytes(pickle.dumps(automl))
+
+
+def predict(peer: str) -> None:
+    test = pd.read_csv("test.csv").drop(columns="target")
+    if peer == "autogluon":
+        from autogluon.tabular import TabularPredictor
+
+        risks = TabularPredictor.load("autogluon").predict_proba(test)
+    else:
+        automl = pickle.loads(Path("flaml.pickle").read_bytes())
+        risks = pd.DataFrame(automl.predict_proba(test), columns=automl.classes_)
+    risks.add_prefix("probability_").to_csv(sys.stdout, index=False)
+
+
+if __name__ == "__main__":
+    fit(sys.argv[2], float(sys.argv[3])) if sys.argv[1] == "fit" else predict(sys.argv[2])

@@ -1,0 +1,125 @@
+"""A whole study as one scikit-learn classifier."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from stackstudy.bundle import open_model
+from stackstudy.data.outcomes import read_labels
+from stackstudy.data.reading import read_table
+from stackstudy.errors import InputError
+from stackstudy.serving.cells import category_key
+from stackstudy.settings import Reading
+from stackstudy.study import models, running
+from stackstudy.study.listener import Listener
+
+
+class StackStudyClassifier(ClassifierMixin, BaseEstimator):
+    """`fit` runs a study and keeps its champion.
+
+    The parameters are the options of `stackstudy run`; `options` takes any others, such as `{"group": "patient"}`.
+    Without `tracking_uri` the study lives in a temporary store, so that cross-validating this leaves nothing behind.
+    After fitting, `study_` has the leaderboard and the estimate.
+    """
+
+    def __init__(
+        self,
+        *,
+        time: float | str | None = None,
+        trials: int | None = None,
+        families: str | Sequence[str] | None = None,
+        recipe: str | None = None,
+        folds: int | None = None,
+        random_state: int | None = None,
+        workers: int | None = None,
+        tracking_uri: str | None = None,
+        name: str | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> None:
+        self.time = time
+        self.trials = trials
+        self.families = families
+        self.recipe = recipe
+        self.folds = folds
+        self.random_state = random_state
+        self.workers = workers
+        self.tracking_uri = tracking_uri
+        self.name = name
+        self.options = options
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.non_deterministic = self.trials is None or self.time is not None
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        frame = self._frame(X, reset=True)
+        labels = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+        check_consistent_length(frame, labels)
+        check_classification_targets(labels)
+        self.classes_ = np.unique(labels)
+        if len({category_key(str(label)) for label in self.classes_} - {""}) < len(self.classes_):
+            raise InputError(f"Among the classes {self.classes_}, one is blank or two differ only in case or spaces.")
+        target = "outcome" + "_" * max(len(name) for name in frame) if "outcome" in frame else "outcome"
+        options = self.get_params() | {"seed": self.random_state, "target": target, "no_report": True}
+        del options["random_state"], options["options"]
+        with tempfile.TemporaryDirectory() as scratch:
+            options["tracking_uri"] = self.tracking_uri or f"sqlite:///{scratch}/mlflow.db"
+            options |= self.options or {}
+            self.study_ = running.run(frame.assign(**{target: labels}), options, Listener())
+            with models.model_folder(self.study_.name, options["tracking_uri"]) as (folder, _):
+                files = (path for path in folder.rglob("*") if path.is_file())
+                # As bytes, so that the estimator can be pickled and outlives its store.
+                self._files = {path.relative_to(folder): path.read_bytes() for path in files}
+        # The model's classes are text, in natural order.
+        self._order = read_labels(pd.Series(self.classes_), self.study_.cohort.outcome)
+        self._model = self._open()
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._predict_table(X).iloc[:, 1:].to_numpy()[:, self._order]
+
+    def predict(self, X: Any) -> np.ndarray:
+        predicted = self._predict_table(X)["prediction"]
+        return self.classes_[pd.Index(self._model.classes_[self._order]).get_indexer(predicted)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in super().__getstate__().items() if key != "_model"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_files" in state:
+            self._model = self._open()
+
+    def _predict_table(self, X: Any) -> pd.DataFrame:
+        check_is_fitted(self)
+        return self._model.predict_table(self._frame(X, reset=False))
+
+    def _frame(self, X: Any, *, reset: bool) -> pd.DataFrame:
+        is_frame = hasattr(X, "columns")
+        values = validate_data(self, X, reset=reset, skip_check_array=is_frame, dtype=None, ensure_all_finite=False)
+        frame = (
+            read_table(values, Reading()).frame
+            if is_frame and not isinstance(X, pd.DataFrame)
+            else pd.DataFrame(values)
+        )
+        names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(self.n_features_in_)])
+        return frame.set_axis(list(names), axis=1).infer_objects()
+
+    def _open(self) -> models.LoadedModel:
+        with tempfile.TemporaryDirectory() as folder:
+            for name, content in self._files.items():
+                Path(folder, name).parent.mkdir(exist_ok=True)
+                Path(folder, name).write_bytes(content)
+            return models.LoadedModel(open_model(Path(folder)), None, Listener())

@@ -1,0 +1,54 @@
+"""Made-up patients, and short ways to study them."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+
+from stackstudy.data.preparation import make_cohort
+from stackstudy.data.reading import read_table
+from stackstudy.search.recipes import settings_from
+from stackstudy.study.listener import Listener
+
+
+def patients(rows=200, *, classes=2, seed=0, mixed=True):
+    """Age and a marker carry the signal. With `mixed` there are a category and gaps as well."""
+    rng = np.random.default_rng(seed)
+    age, marker, noise = rng.normal(60, 10, rows).round(1), rng.lognormal(0, 0.5, rows).round(3), rng.normal(size=rows)
+    site = rng.choice(["north", "south", "east"], rows)
+    liability = (age - 60) / 10 + 2 * np.log(marker) + 0.7 * mixed * (site == "east") + rng.logistic(0, 0.6, rows)
+    labels = np.digitize(liability, np.quantile(liability, [0.65] if classes == 2 else np.arange(1, classes) / classes))
+    frame = pd.DataFrame({"age": age, "marker": marker, "noise": noise.round(3)})
+    if mixed:
+        frame["site"] = site
+        frame.loc[rng.random(rows) < 0.1, "marker"] = np.nan
+    names = ["no", "yes"] if classes == 2 else [f"stage {label}" for label in range(classes)]
+    return frame.assign(outcome=np.array(names)[labels])
+
+
+def settings_of(**options):
+    return settings_from({"target": "outcome", **options})[0]
+
+
+def cohort_of(frame, **options):
+    settings = settings_of(**options)
+    return make_cohort(read_table(frame, settings.reading), settings.columns, settings.validation)
+
+
+class Notes(Listener):
+    def __init__(self):
+        self.text = ""
+
+    def note(self, text):
+        self.text += text + "\n"
+
+
+def stackstudy(*words, cwd, status=0):
+    """The command as a user runs it."""
+    done = subprocess.run(
+        [sys.executable, "-m", "stackstudy", *map(str, words)], cwd=cwd, capture_output=True, text=True
+    )
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from stackstudy.ensemble.pooling import fit_blend
+from stackstudy.evaluation.metrics import row_losses
+from stackstudy.serving.combining import blend, softmax
+
+
+def made_up(rows, classes, seed):
+    rng = np.random.default_rng(seed)
+    logits = rng.normal(size=(rows, classes))
+    return rng, logits, (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+
+
+@given(classes=st.integers(2, 4), members=st.integers(0, 6), seed=st.integers(0, 1000))
+def test_a_row_drawn_twice_counts_as_two_rows(classes, members, seed):
+    rng, logits, labels = made_up(60, classes, seed)
+    risks = softmax(logits + rng.normal(size=(members, *logits.shape)))
+    counts = rng.integers(0, 3, size=60)
+    drawn = np.repeat(np.arange(60), counts)
+
+    weights, intercepts = fit_blend(risks, labels, counts.astype(float))
+    expected = fit_blend(risks[:, drawn], labels[drawn], np.ones(len(drawn)))
+
+    assert (weights >= 0).all()
+    assert_allclose(blend(risks, weights, intercepts), blend(risks, *expected), atol=1e-6)
+
+
+def test_an_overconfident_and_shifted_member_is_calibrated_and_a_contrary_one_ignored():
+    _, logits, labels = made_up(20_000, 3, 0)
+    risks = np.array([softmax(1.5 * logits + [1, 0, 0]), softmax(-logits)])
+    weights, intercepts = fit_blend(risks[:1], labels, np.ones(len(labels)))
+    loss = row_losses(labels, blend(risks[:1], weights, intercepts)).mean()
+
+    assert weights[0] == pytest.approx(1 / 1.5, abs=0.03)
+    assert loss == pytest.approx(row_losses(labels, softmax(logits)).mean(), abs=0.002)
+    assert fit_blend(risks, labels, np.ones(len(labels)))[0][1] == 0
+
+
+def test_members_that_say_exactly_zero_do_no_harm():
+    _, logits, labels = made_up(200, 2, 0)
+    risks = np.array([np.eye(2)[logits.argmax(axis=1)], softmax(logits)])
+    assert row_losses(labels, blend(risks, *fit_blend(risks, labels, np.ones(200)))).mean() < np.log(2)

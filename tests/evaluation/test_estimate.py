@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+
+from stackstudy.data.cohort import Rows
+from stackstudy.evaluation.estimate import Estimate, Interval, Judge, estimate_untouched, resample
+from stackstudy.evaluation.verdict import verdict
+
+
+def estimate(labels, risk, groups, baseline=None):
+    rows = Rows(np.empty((len(labels), 0)), labels, groups, np.arange(len(labels)))
+    return estimate_untouched("holdout", rows, np.column_stack([1 - risk, risk]), baseline, Judge(1), seed=0)
+
+
+def scored_patients(rows):
+    rng = np.random.default_rng(0)
+    risk = rng.uniform(0.05, 0.95, rows)
+    return (rng.random(rows) < risk).astype(int), risk
+
+
+def width(interval):
+    return interval.high - interval.low
+
+
+def test_a_patients_rows_are_drawn_together():
+    groups = np.repeat([7, 3, 9, 4], 3)
+    for counts in resample(groups, 0, range(5)):
+        assert (counts.reshape(4, 3) == counts[::3, None]).all()
+        assert counts.sum() == 12
+
+
+def test_repeating_each_patients_row_does_not_narrow_the_interval():
+    labels, risk = scored_patients(100)
+    once = estimate(labels, risk, np.arange(100))
+    repeated = estimate(labels.repeat(5), risk.repeat(5), np.arange(100).repeat(5))
+    assert width(repeated.metrics["roc_auc"]) == pytest.approx(width(once.metrics["roc_auc"]))
+
+
+def test_the_interval_of_a_mean_is_the_textbook_one():
+    labels, risk = scored_patients(400)
+    losses = -np.log(np.where(labels == 1, risk, 1 - risk))
+    found = estimate(labels, risk, np.arange(400)).metrics["log_loss"]
+    assert found.value == pytest.approx(losses.mean())
+    assert width(found) == pytest.approx(2 * 1.96 * losses.std() / 20, rel=0.12)
+
+
+def test_six_events_all_found_do_not_claim_perfect_sensitivity():
+    labels = np.array([1] * 6 + [0] * 94)
+    found = estimate(labels, 0.1 + 0.8 * labels, np.arange(100)).metrics["sensitivity"]
+    assert (found.value, found.low) == pytest.approx((1, 0.6097), abs=1e-4)  # Wilson's bound for 6 of 6
+
+
+def test_the_comparison_with_logistic_regression_is_paired():
+    labels, risk = scored_patients(300)
+    same = np.column_stack([1 - risk, risk])
+    assert estimate(labels, risk, np.arange(300), same).against_logistic["log_loss"] == Interval(0, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "words"), [(-0.2, -0.1, "It beats"), (-0.1, 0.1, "not shown to beat"), (0.1, 0.2, "does worse")]
+)
+def test_the_verdict_says_whether_the_ensemble_is_worth_having(low, high, words):
+    gain = {"log_loss": Interval((low + high) / 2, low, high)}
+    text = verdict(Estimate("holdout", 80, {"roc_auc": Interval(0.8, 0.7, 0.9)}, gain, times_scored=3), "days")
+    assert words in text
+    assert "on held-out rows, 80 rows, scored 3 times" in text
+    assert "censoring was ignored" in text
