@@ -180,6 +180,15 @@ def list_studies(tracking_uri: o.TrackingUri = None, json: o.Json = False) -> No
     print_studies(browsing.list_studies(tracking_uri), json)
 
 
+@app.command(epilog="Example: stackstudy delete patients")
+def delete(name: o.StudyName, yes: o.Yes = False, tracking_uri: o.TrackingUri = None) -> None:
+    """Erase a study's runs, files and model versions, after asking."""
+    from stackstudy.cli.shell import confirm
+    from stackstudy.study import deleting
+
+    print(deleting.delete(name, tracking_uri, (lambda question: True) if yes else confirm))
+
+
 @app.command(epilog="Example: stackstudy predict patients new.csv --id patient_id -o risks.csv")
 def predict(
     context: typer.Context,

@@ -62,7 +62,7 @@ Holdout = Annotated[float | None, _option("Validation", "SHARE", "Set this share
 Test = Annotated[Path | None, _option("Validation", "FILE", "A labelled table to score once all is chosen.")]
 OuterFolds = Annotated[int | None, _option("Validation", "K", "Nest the whole search in K outer folds.")]
 
-Workers = Annotated[int | None, _option("Where", "N", "Worker processes. Default: one per core.")]
+Workers = Annotated[int | None, _option("Where", "N", "Trials at once. Default: one per core, or per Dask thread.")]
 Scheduler = Annotated[str | None, _option("Where", "ADDRESS", "Run trials on this Dask scheduler.")]
 Device = Annotated[str | None, _option("Where", "NAME", "For networks: auto (default), cpu or cuda.")]
 TrackingUri = Annotated[
@@ -75,3 +75,4 @@ NoReport = Annotated[bool | None, _option("Output", None, "Write no HTML report.
 Subgroups = Annotated[str | None, _option("Output", "A,B", "Columns by which the report splits its results.")]
 Json = Annotated[bool, _option("Output", None, "Print one JSON object; notes go to stderr.", "--json")]
 OutputFile = Annotated[Path | None, _option("Output", "FILE", "The file to write.", "--output", "-o")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask.")]

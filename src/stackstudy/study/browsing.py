@@ -7,9 +7,8 @@ from typing import Any
 from stackstudy.errors import StudyError
 from stackstudy.study.summary import Study, estimate_json, summarise
 from stackstudy.tracking.ledger import read_standings
-from stackstudy.tracking.store import NoStore, open_store, without_password
-from stackstudy.tracking.studies import StoredStudy, study_experiments
-from stackstudy.tracking.ui import serve
+from stackstudy.tracking.store import NoStore, open_store
+from stackstudy.tracking.studies import StoredStudy
 from stackstudy.tracking.view import leaderboard_link
 
 
@@ -23,7 +22,7 @@ def list_studies(tracking_uri: str | None) -> list[dict[str, Any]]:
     """The newest first."""
     try:
         with open_store(tracking_uri) as store:
-            return [_listing(StoredStudy(store, experiment)) for experiment in study_experiments(store)]
+            return [_listing(StoredStudy(store, experiment)) for experiment in store.read.studies()]
     except NoStore:
         return []
 
@@ -41,11 +40,13 @@ def _listing(stored: StoredStudy) -> dict[str, Any]:
 
 def browse(name: str | None, tracking_uri: str | None, port: int | None, show: Callable[[str], None]) -> None:
     """Show a link to a study's leaderboard, by default the newest's. Unless the store is a server, serve it."""
+    from stackstudy.tracking.ui import serve
+
     with open_store(tracking_uri) as store:
-        newest = next(study_experiments(store), None)
-        experiment_id = StoredStudy.open(store, name).experiment_id if name else newest.experiment_id if newest else "0"
+        newest = next(store.read.studies(), None)
+        experiment_id = StoredStudy.open(store, name).experiment_id if name else newest.id if newest else "0"
         if store.uri.startswith("http"):
-            show(leaderboard_link(without_password(store.uri).rstrip("/"), experiment_id))
+            show(leaderboard_link(store.address, experiment_id))
             return
         with serve(store, port) as (address, server):
             show(leaderboard_link(address, experiment_id))

@@ -3,6 +3,9 @@
 import hashlib
 import itertools
 import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +15,7 @@ from stackstudy.settings import Params, Settings
 from stackstudy.study.intake import Intake
 from stackstudy.study.listener import Listener
 from stackstudy.study.summary import class_counts
+from stackstudy.tracking.lease import StudyBusy, hold
 from stackstudy.tracking.records import StudyRecord
 from stackstudy.tracking.store import Store
 from stackstudy.tracking.studies import NameTaken, StoredStudy, row_arrays
@@ -20,6 +24,7 @@ from stackstudy.versions import library_versions
 # These have a meaning in `models:/NAME@alias`.
 UNFIT_IN_NAME = re.compile(r"[/\\:@?#%\x00-\x1f]|^[.\s]+|\s+$")
 MAX_NAME_LENGTH = 200
+CREATION_SECONDS = 30.0  # to wait for another process that is creating a study of this name
 
 
 def check_name(name: str | None) -> None:
@@ -93,23 +98,48 @@ def differences(stored: StudyRecord, wanted: StudyRecord) -> list[str]:
     return found
 
 
-def find_or_create(store: Store, intake: Intake, wanted: StudyRecord, listener: Listener) -> StoredStudy:
+@contextmanager
+def claim(store: Store, intake: Intake, wanted: StudyRecord, listener: Listener) -> Iterator[StoredStudy]:
+    """The study, continued or new, which no other process can change during the block."""
     given, base = wanted.settings.output.name, default_name(intake.path)
     first_refusal = None
     for number in itertools.count(1):
         name = given or (base if number == 1 else f"{base}-{number}")
+        with ExitStack() as held:
+            try:
+                confirm_lease = _take_lease(store, name, wanted, held)
+                stored = _same_study(store, name, wanted)  # again: until now it could change
+            except NameTaken as refusal:
+                if given:
+                    raise InputError(f"{refusal} Pass another --name.") from None
+                first_refusal = first_refusal or refusal
+                continue
+            if first_refusal:
+                listener.note(f"{first_refusal} So this one is {name!r}.")
+            stored = stored or StoredStudy.create(store, name, wanted, intake.cohort)
+            stored.confirm_lease = confirm_lease
+            yield stored
+            return
+
+
+def _same_study(store: Store, name: str, wanted: StudyRecord) -> StoredStudy | None:
+    stored = StoredStudy.find(store, name)
+    if stored and (found := differences(stored.record, wanted)):
+        raise NameTaken(f"{name!r} is another study: {'; '.join(found)}.")
+    return stored
+
+
+def _take_lease(store: Store, name: str, wanted: StudyRecord, held: ExitStack) -> Callable[[], None]:
+    """Whether a study that is still being created is this one can only be told once it is there."""
+    give_up = time.monotonic() + CREATION_SECONDS
+    while True:
+        exists = _same_study(store, name, wanted) is not None
         try:
-            stored = StoredStudy.find(store, name)
-            if stored and (found := differences(stored.record, wanted)):
-                raise NameTaken(f"{name!r} is another study: {'; '.join(found)}.")
-            break
-        except NameTaken as refusal:
-            if given:
-                raise InputError(f"{refusal} Pass another --name.") from None
-            first_refusal = first_refusal or refusal
-    if first_refusal:
-        listener.note(f"{first_refusal} So this one is {name!r}.")
-    return stored or StoredStudy.create(store, name, wanted, intake.cohort)
+            return held.enter_context(hold(store, name))
+        except StudyBusy:
+            if exists or time.monotonic() > give_up:
+                raise
+        time.sleep(0.2)
 
 
 def continued(stored: StudyRecord, wanted: StudyRecord) -> StudyRecord:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from stackstudy.search.recipes import settings_from
 from stackstudy.settings import Compute, Reading, checked, given
 from stackstudy.study.listener import Listener
-from stackstudy.trials.workers import start_workers
+from stackstudy.trials.workers import Workers, check_device, start_workers
 
 if TYPE_CHECKING:
     from stackstudy.study.intake import Intake
@@ -54,10 +54,13 @@ def run(
         naming.check_name(settings.output.name)
         cohort, outer = intake.cohort, outer_cohorts(intake.cohort, settings)
         intake.tell(listener)
+        _check_workers(workers, settings.compute, listener)
         listener.stage("Opening the store")
-        with open_store(settings.output.tracking_uri, create=True) as store:
-            wanted = naming.make_record(intake, settings, recipe, entrants)
-            stored = naming.find_or_create(store, intake, wanted, listener)
+        wanted = naming.make_record(intake, settings, recipe, entrants)
+        with (
+            open_store(settings.output.tracking_uri, create=True) as store,
+            naming.claim(store, intake, wanted, listener) as stored,
+        ):
             listener.study = stored.name
             record = naming.continued(stored.record, wanted)
             tuner = Tuner([record.entrants[entrant.name] for entrant in entrants], settings, workers, listener)
@@ -66,7 +69,7 @@ def run(
                 record = record.model_copy(update={"nested_file": nested_file})
             stored.save_record(record)
 
-            with StoreLedger(stored) as ledger:
+            with StoreLedger(stored, listener.note) as ledger:
                 if ledger.trials:
                     listener.note(f"Continuing {stored.name!r}, which has {len(ledger.trials):,} trials.")
                 listener.stage("Searching")
@@ -74,7 +77,8 @@ def run(
                 tuner.tune(cohort, ledger, deadline, scored_later)
             tell_of_grids(tuner, ledger)
             if builds:
-                build_and_register(stored, ledger, cohort, intake.test, workers, settings.compute.device, listener)
+                job = (stored, ledger, cohort, intake.test, workers, settings.compute.device, listener)
+                store.patiently(lambda: build_and_register(*job), listener.note)
             study = summarise(stored, ledger.standings)
     if not builds or settings.output.no_report:
         return study
@@ -91,17 +95,24 @@ def ensemble(name: str, table: Any, options: Mapping[str, Any], listener: Listen
         from stackstudy.study.ensembling import build_and_register, restore
         from stackstudy.study.intake import read_test
         from stackstudy.study.summary import summarise
+        from stackstudy.tracking.lease import open_held
         from stackstudy.tracking.ledger import StoreLedger
         from stackstudy.tracking.store import open_store
-        from stackstudy.tracking.studies import StoredStudy
 
-        with open_store(options.get("tracking_uri")) as store:
-            stored = StoredStudy.open(store, name)
+        _check_workers(workers, compute, listener)
+        with open_store(options.get("tracking_uri")) as store, open_held(store, name) as stored:
             listener.study, settings = name, stored.record.settings
-            _, cohort = restore(stored, table, checked(Reading, reading) if reading else None)
+            training, cohort = restore(stored, table, checked(Reading, reading) if reading else None)
             test_file = options.get("test") or settings.validation.test
-            test = read_test(test_file, settings.reading, cohort, listener)
-            with StoreLedger(stored) as ledger:
+            test = read_test(test_file, settings.reading, training, cohort, listener)
+            with StoreLedger(stored, listener.note) as ledger:
                 pass  # opening it to write mends what a killed search left
-            build_and_register(stored, ledger, cohort, test, workers, compute.device, listener)
+            job = (stored, ledger, cohort, test, workers, compute.device, listener)
+            store.patiently(lambda: build_and_register(*job), listener.note)
             return summarise(stored, ledger.standings)
+
+
+def _check_workers(workers: Workers, compute: Compute, listener: Listener) -> None:
+    if not workers.count:
+        listener.note("The Dask scheduler has no workers yet. The work starts when one joins.")
+    check_device(workers, compute.device)

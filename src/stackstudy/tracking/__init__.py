@@ -1,6 +1,4 @@
-"""The only package that talks to a tracking store or the registry."""
+"""The only package that talks to a tracking store or the registry.
 
-from stackstudy.tracking.environment import mlflow_environment
-
-with mlflow_environment():  # telemetry is set up at import
-    import mlflow  # noqa: F401
+Importing MLflow's client takes two seconds, so it is imported where it is used, always under `mlflow_environment`.
+"""

@@ -1,13 +1,16 @@
 """A run's artifacts, as bytes."""
 
 import io
+import shutil
 import tempfile
+import uuid
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
 
 import numpy as np
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-from mlflow.store.artifact.local_artifact_repo import LocalArtifactRepository
 
 
 def arrays_to_bytes(arrays: Mapping[str, np.ndarray]) -> bytes:
@@ -20,19 +23,38 @@ def bytes_to_arrays(content: bytes) -> Mapping[str, np.ndarray]:
     return np.load(io.BytesIO(content), allow_pickle=False)
 
 
+def write_whole(path: Path, content: bytes) -> None:
+    """Neither a kill nor a full disk leaves half a file under this name."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 def write_tree(folder: Path, files: Mapping[str, bytes]) -> None:
     for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
+        write_whole(folder / name, content)
 
 
 class RunFiles:
     """Files on this machine are read and written in place, since a study moves thousands of them."""
 
     def __init__(self, artifact_uri: str, tracking_uri: str) -> None:
-        self._repository = get_artifact_repository(artifact_uri, tracking_uri, tracking_uri)
-        is_local = isinstance(self._repository, LocalArtifactRepository)
-        self.local_folder = Path(self._repository.artifact_dir) if is_local else None  # type: ignore[attr-defined]
+        self._artifact_uri, self._tracking_uri = artifact_uri, tracking_uri
+        self.local_folder: Path | None = None
+        if artifact_uri.startswith("file:///"):
+            self.local_folder = Path(unquote(urlsplit(artifact_uri).path))
+        elif artifact_uri.startswith("/"):
+            self.local_folder = Path(artifact_uri)
+
+    @cached_property
+    def _repository(self) -> Any:
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+        return get_artifact_repository(self._artifact_uri, self._tracking_uri, self._tracking_uri)
 
     def write(self, files: Mapping[str, bytes]) -> None:
         if self.local_folder is not None:
@@ -52,7 +74,15 @@ class RunFiles:
         self._repository.download_artifacts("", str(folder))
 
     def has(self, name: str) -> bool:
+        if self.local_folder is not None:
+            return (self.local_folder / name).exists()
         return any(entry.path == name for entry in self._repository.list_artifacts())
 
     def delete(self, name: str | None = None) -> None:
-        self._repository.delete_artifacts(name)
+        """One file, or with no name all of them. What is not there is no error."""
+        if self.local_folder is None:
+            self._repository.delete_artifacts(name)
+        elif name is not None:
+            (self.local_folder / name).unlink(missing_ok=True)
+        elif self.local_folder.exists():
+            shutil.rmtree(self.local_folder)

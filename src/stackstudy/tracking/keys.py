@@ -5,6 +5,7 @@ STUDY_FORMAT = 1
 # On the experiment.
 FORMAT_TAG = "stackstudy.format"
 STUDY_RUN_TAG = "stackstudy.run"
+LEASE_TAG = "stackstudy.lease"
 
 # On every run.
 KIND_TAG = "stackstudy.kind"
@@ -15,10 +16,13 @@ RECORD_TAG = "stackstudy.record"
 RESULT_TAG = "stackstudy.result"
 SEARCHING_TAG = "stackstudy.searching"
 SCORED_TAG = "stackstudy.scored"
+TABLE_TAG = "stackstudy.table"  # its path from the embedded store's folder
 ROWS_FILE = "rows.npz"
+REPORT_FILE = "report.html"
 
 # On trials, families and ensembles.
 TRIAL_TAG = "stackstudy.trial"
+TICKET_TAG = "stackstudy.ticket"  # tells whether a result has already arrived
 ERROR_TAG = "stackstudy.error"
 VERSIONS_TAG = "stackstudy.versions"
 STANDING_TAG = "stackstudy.standing"

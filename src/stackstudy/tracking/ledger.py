@@ -1,26 +1,33 @@
-"""A study's trials in MLflow. A thread does the writing, so that no worker waits for the store."""
+"""A study's trials in MLflow. Results go through an outbox and a thread, so that no worker waits for the store."""
 
 import time
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from types import TracebackType
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from cachetools import LRUCache
 
-from stackstudy.tracking import keys
-from stackstudy.tracking.files import RunFiles, bytes_to_arrays
+from stackstudy.tracking import failures, keys
+from stackstudy.tracking import store as stores
+from stackstudy.tracking.courier import Courier
+from stackstudy.tracking.files import bytes_to_arrays
+from stackstudy.tracking.outbox import Outbox
+from stackstudy.tracking.reading import Run, every_page
+from stackstudy.tracking.server import StoreAway
 from stackstudy.tracking.studies import StoredStudy
 from stackstudy.tracking.trial_runs import Standing, cv_metrics, log_trial, read_trial
 from stackstudy.tracking.view import describe
 from stackstudy.trials.records import Result, Trial
 
-MAX_WAITING_WRITES = 32
+MAX_WAITING_WRITES = 12
 CACHED_RISK_BYTES = 64 * 2**20
 STANDINGS_EVERY_SECONDS = 10.0
+LEAVING_SECONDS = 1.0  # for the last writes after Ctrl-C or an error; the rest stay in the outbox
 
 
 @dataclass(frozen=True)
@@ -37,107 +44,184 @@ def rounded(metrics: dict[str, float]) -> dict[str, float]:
 def read_standings(study: StoredStudy) -> dict[str, Standing]:
     if study.tags.get(keys.SEARCHING_TAG) == "true":  # running or killed: the families' runs lag behind
         return dict(StoreLedger(study).standings)
-    tags = (run.data.tags for run in study.store.runs(study.experiment_id, "family"))
+    tags = (run.tags for run in study.store.read.runs(study.experiment_id, "family"))
     return {
         one[keys.FAMILY_TAG]: Standing.from_json(one[keys.STANDING_TAG]) for one in tags if keys.STANDING_TAG in one
     }
 
 
 class StoreLedger:
-    """Reads as it is. To write, use it in a `with` block, which ends once all that was added is in the store."""
+    """Reads as it is. To write, hold the study's lease and use a `with` block, which ends once all is in the store."""
 
-    def __init__(self, study: StoredStudy) -> None:
-        self._study, self._store = study, study.store
+    def __init__(self, study: StoredStudy, note: Callable[[str], None] = lambda text: None) -> None:
+        self._study, self._store, self._note = study, study.store, note
         self._metric = study.record.settings.search.metric
+        self._outbox = Outbox(study.store, study.run_id)
         self.trials: list[Trial] = []
         self.standings: dict[str, Standing] = defaultdict(Standing)
-        self.family_runs = {
-            run.data.tags[keys.FAMILY_TAG]: Place(run.info.run_id, run.info.artifact_uri)
-            for run in self._store.runs(study.experiment_id, "family")
-        }
+        self.family_runs = self._read_family_runs()
         self._artifact_uris: dict[tuple[str, int], str] = {}
-        self._torn_runs: list[str] = []
+        self._waiting: dict[tuple[str, int], str] = {}  # tickets of finished trials that are not yet in the store
+        self._undelivered = set(self._outbox.tickets())
+        self._torn_runs: list[Run] = []
         self._risks: LRUCache[tuple[str, int], np.ndarray] = LRUCache(CACHED_RISK_BYTES, lambda risks: risks.nbytes)
-        self._writes: deque[Future[None]] = deque()
+        self._courier: Courier | None = None
         self._published: dict[str, Standing] = {}
         self._next_standings = 0.0
-        for run in self._store.runs(study.experiment_id, "trial"):
-            if run.info.status == "RUNNING":
-                self._torn_runs.append(run.info.run_id)
+        for run in self._store.read.runs(study.experiment_id, "trial"):
+            if run.status == "RUNNING":
+                self._torn_runs.append(run)
                 continue
+            self._undelivered.discard(run.tags.get(keys.TICKET_TAG, ""))
             trial = read_trial(run)
             self._count(trial)
             if trial.status == "FINISHED":
-                self._artifact_uris[trial.key] = run.info.artifact_uri
+                self._artifact_uris[trial.key] = run.artifact_uri
         self.trials.sort(key=lambda trial: trial.key)
 
     def __enter__(self) -> Self:
         self._study.set_tags({keys.SEARCHING_TAG: "true"})
         while self._torn_runs:
-            self._store.client.delete_run(self._torn_runs.pop())
-        self._writer = ThreadPoolExecutor(1, thread_name_prefix="stackstudy-ledger")
+            torn = self._torn_runs.pop()
+            self._discard(torn.id, torn.artifact_uri)
+        self._courier = Courier(self._store, self._study.confirm_lease, self._note)
+        self._send_leftovers()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        with self._writer:
-            self._settle(0)
-        self._publish_standings(dict(self.standings))
-        for place in self.family_runs.values():
-            self._store.client.set_terminated(place.run_id)
-        self._study.set_tags({keys.SEARCHING_TAG: "false"})
+        assert self._courier
+        self._courier.send(partial(self._finish, dict(self.standings)))
+        try:
+            if error is not None:
+                with suppress(Exception):
+                    self._courier.drain(LEAVING_SECONDS, LEAVING_SECONDS)
+            elif not self._courier.drain(stores.PATIENCE_SECONDS):
+                raise self._away()
+        finally:
+            self._courier.stop(0.2)
+            self._courier = None
 
     def add(self, result: Result) -> None:
-        self._count(result.trial)
-        if result.risks is not None and result.risks.nbytes <= CACHED_RISK_BYTES:
-            self._risks[result.trial.key] = result.risks
-        self._write(self._log, result)
-        if time.monotonic() > self._next_standings:
+        assert self._courier
+        self._send(result.trial, self._outbox.put(result))
+        if result.risks is not None:
+            self._remember(result.trial, result.risks)
+        if time.monotonic() > self._next_standings and not self._courier.is_stuck:
             self._next_standings = time.monotonic() + STANDINGS_EVERY_SECONDS
-            self._write(self._publish_standings, dict(self.standings))
+            self._courier.send(partial(self._publish_standings, dict(self.standings)))
+        self._courier.keep_pace(MAX_WAITING_WRITES)
 
     def drop_model(self, trial: Trial) -> None:
-        self._write(self._delete_model, trial)
+        assert self._courier
+        self._courier.send(lambda: self._store.files(self._artifact_uris[trial.key]).delete(keys.FOLD_MODELS_FILE))
 
     def risks(self, trial: Trial) -> np.ndarray:
+        """During a search, raises StoreAway if only an absent server has them."""
         if trial.key in self._risks:
             return self._risks[trial.key]
-        self._settle(0)
-        return bytes_to_arrays(self._files(trial).read(keys.SCORES_FILE))["out_of_fold"]
+        if (waiting := self._from_outbox(trial)) and waiting.risks is not None:
+            return waiting.risks
+        if self._courier and self._courier.outage:
+            raise self._away()
+        try:
+            content = self._store.files(self._artifact_uris[trial.key]).read(keys.SCORES_FILE)
+        except Exception as error:
+            if self._store.may_pass(error):
+                raise StoreAway(failures.explain(self._store.uri, error)) from None
+            raise
+        return self._remember(trial, bytes_to_arrays(content)["out_of_fold"])
 
     def model(self, trial: Trial) -> bytes | None:
-        self._settle(0)
-        files = self._files(trial)
+        if waiting := self._from_outbox(trial):
+            return waiting.model
+        files = self._store.files(self._artifact_uris[trial.key])
         return files.read(keys.FOLD_MODELS_FILE) if files.has(keys.FOLD_MODELS_FILE) else None
+
+    def _read_family_runs(self) -> dict[str, Place]:
+        runs = sorted(self._store.read.runs(self._study.experiment_id, "family"), key=lambda run: run.started)
+        return {run.tags[keys.FAMILY_TAG]: Place(run.id, run.artifact_uri) for run in runs}
 
     def _count(self, trial: Trial) -> None:
         self.trials.append(trial)
         self.standings[trial.family] = self.standings[trial.family].after(trial, self._metric)
 
-    def _files(self, trial: Trial) -> RunFiles:
-        return self._store.files(self._artifact_uris[trial.key])
+    def _remember(self, trial: Trial, risks: np.ndarray) -> np.ndarray:
+        if risks.nbytes <= CACHED_RISK_BYTES:
+            self._risks[trial.key] = risks
+        return risks
 
-    def _write(self, function: Callable[..., None], *args: Any) -> None:
-        self._writes.append(self._writer.submit(function, *args))
-        self._settle(MAX_WAITING_WRITES)
+    def _from_outbox(self, trial: Trial) -> Result | None:
+        with suppress(KeyError, FileNotFoundError):  # it may be delivered at any moment
+            return self._outbox.get(self._waiting[trial.key])
+        return None
 
-    def _settle(self, most_waiting: int) -> None:
-        """Raise what the writer raised, and wait until it is no further behind than this."""
-        while self._writes and (len(self._writes) > most_waiting or self._writes[0].done()):
-            self._writes.popleft().result()
+    def _away(self) -> StoreAway:
+        outage = self._courier.outage if self._courier else None
+        cause = failures.reason(self._store.uri, outage) if outage else "It gives no answer."
+        return StoreAway(
+            f"The tracking store at {self._store.address} has not come back: {cause} {len(self._outbox.tickets()):,} "
+            f"results wait in {self._outbox.folder}. Once it is back, the same command sends them."
+        )
 
-    def _log(self, result: Result) -> None:
-        family = result.trial.family
+    def _send_leftovers(self) -> None:
+        # Another machine may have continued the study meanwhile, and run the same trials.
+        counted = {trial.key for trial in self.trials if trial.status != "KILLED"}
+        for ticket in self._outbox.tickets():
+            if ticket in self._undelivered and (trial := self._outbox.get(ticket).trial).key not in counted:
+                self._send(trial, ticket)
+            else:
+                self._outbox.remove(ticket)
+        self.trials.sort(key=lambda trial: trial.key)
+
+    def _send(self, trial: Trial, ticket: str) -> None:
+        assert self._courier
+        self._count(trial)
+        if trial.status == "FINISHED":
+            self._waiting[trial.key] = ticket
+        self._courier.send(partial(self._deliver, self._courier, ticket))
+
+    # What follows runs on the courier's thread, and may be run again after failing at any point.
+
+    def _deliver(self, courier: Courier, ticket: str) -> None:
+        result = self._outbox.get(ticket)
+        artifact_uri = self._recover(ticket) if courier.outage else None
+        if artifact_uri is None:
+            parent = self._family_run(result.trial.family)
+            artifact_uri = log_trial(self._store, self._study.experiment_id, parent.run_id, result, ticket)
+        if result.trial.status == "FINISHED":
+            self._artifact_uris[result.trial.key] = artifact_uri
+            self._waiting.pop(result.trial.key, None)
+        self._outbox.remove(ticket)
+
+    def _recover(self, ticket: str) -> str | None:
+        """A call whose answer was lost may still have been carried out. Gives the files' address if all were."""
+        self.family_runs |= self._read_family_runs()
+        condition = f"tags.`{keys.TICKET_TAG}` = '{ticket}'"
+        artifact_uri = None
+        for run in list(every_page(partial(self._store.client.search_runs, [self._study.experiment_id], condition))):
+            if run.info.status == "RUNNING":
+                self._discard(run.info.run_id, run.info.artifact_uri)
+            else:
+                artifact_uri = run.info.artifact_uri
+        return artifact_uri
+
+    def _discard(self, run_id: str, artifact_uri: str) -> None:
+        self._store.files(artifact_uri).delete()
+        self._store.client.delete_run(run_id)
+
+    def _family_run(self, family: str) -> Place:
         if family not in self.family_runs:
             tags = {keys.KIND_TAG: "family", keys.FAMILY_TAG: family, keys.LISTED_TAG: "true"}
             info = self._store.client.create_run(self._study.experiment_id, tags=tags, run_name=family).info
             self.family_runs[family] = Place(info.run_id, info.artifact_uri)
-        run = log_trial(self._store, self._study.experiment_id, self.family_runs[family].run_id, result)
-        if result.trial.status == "FINISHED":
-            self._artifact_uris[result.trial.key] = run.info.artifact_uri
+        return self.family_runs[family]
 
-    def _delete_model(self, trial: Trial) -> None:
-        if (files := self._files(trial)).has(keys.FOLD_MODELS_FILE):
-            files.delete(keys.FOLD_MODELS_FILE)
+    def _finish(self, standings: dict[str, Standing]) -> None:
+        self._publish_standings(standings)
+        for place in self.family_runs.values():
+            self._store.client.set_terminated(place.run_id)
+        self._study.set_tags({keys.SEARCHING_TAG: "false"})
+        self._outbox.erase()
 
     def _publish_standings(self, standings: dict[str, Standing]) -> None:
         for family, standing in standings.items():

@@ -6,14 +6,13 @@ import platform
 from typing import Any
 
 import yaml
-from mlflow.models import Model, ModelSignature
-from mlflow.types.schema import AnyType, ColSpec, Schema
 
 from stackstudy.bundle import serving_code
 from stackstudy.data.cohort import Cohort
 from stackstudy.ensemble.built import BuiltModel, required_by
 from stackstudy.serving.model import CODE, DATA, FORMAT, MANIFEST, typed_labels
 from stackstudy.settings import Ensembles
+from stackstudy.tracking.environment import mlflow_environment
 from stackstudy.versions import requirement
 
 ALWAYS_REQUIRED = ("mlflow", "numpy", "pandas", "pyarrow", "safetensors", "scipy")
@@ -22,7 +21,11 @@ ALWAYS_REQUIRED = ("mlflow", "numpy", "pandas", "pyarrow", "safetensors", "scipy
 class FolderMaker:
     """Makes the folders of one study's models, which share all but their members."""
 
+    @mlflow_environment()
     def __init__(self, study: str, cohort: Cohort, ensembles: Ensembles) -> None:
+        from mlflow.models import ModelSignature
+        from mlflow.types.schema import AnyType, ColSpec, Schema
+
         self._common = {
             "format": FORMAT,
             "package": serving_code()[0],
@@ -55,6 +58,8 @@ class FolderMaker:
         return hashlib.sha256(json.dumps(self.manifest(model), sort_keys=True).encode()).hexdigest()[:12]
 
     def files(self, model: BuiltModel, run_id: str) -> dict[str, bytes]:
+        from mlflow.models import Model
+
         package, code = serving_code()
         needed = set(ALWAYS_REQUIRED).union(
             *(one.requires for one in model.members), *map(required_by, model.files.values())

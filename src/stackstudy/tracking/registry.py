@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Callable, Mapping
-
-from mlflow.entities.model_registry import ModelVersion
+from functools import partial
+from typing import TYPE_CHECKING
 
 from stackstudy.ensemble.built import BuiltModel
 from stackstudy.evaluation.metrics import LABELS, Scores
@@ -11,21 +11,21 @@ from stackstudy.settings import ENSEMBLES
 from stackstudy.tracking import keys
 from stackstudy.tracking.ledger import Place, rounded
 from stackstudy.tracking.model_folder import FolderMaker
+from stackstudy.tracking.reading import every_page
 from stackstudy.tracking.records import MemberRecord, ModelRecord
-from stackstudy.tracking.studies import StoredStudy, registered_model
+from stackstudy.tracking.store import Store
+from stackstudy.tracking.studies import StoredStudy
 from stackstudy.tracking.trial_runs import cv_metrics
 from stackstudy.tracking.view import describe
 
+if TYPE_CHECKING:
+    from mlflow.entities.model_registry import ModelVersion
 
-def study_versions(study: StoredStudy) -> list[ModelVersion]:
+
+def study_versions(store: Store, run_id: str) -> list["ModelVersion"]:
     # Found by the study's run, since a name may hold quotes that no filter can express.
-    versions: list[ModelVersion] = []
-    token = None
-    while True:
-        page = study.store.client.search_model_versions(f"tags.`{keys.STUDY_TAG}` = '{study.run_id}'", page_token=token)
-        versions += page
-        if not (token := page.token):
-            return versions
+    condition = f"tags.`{keys.STUDY_TAG}` = '{run_id}'"
+    return list(every_page(partial(store.client.search_model_versions, condition)))
 
 
 def what_it_is(model: BuiltModel) -> str:
@@ -44,18 +44,21 @@ class Registrar:
         self._study, self._client, self._folders = study, study.store.client, folders
         self._family_runs, self._note = family_runs, note
         self._metric = study.record.settings.search.metric
-        registered = registered_model(study.store, study.name) or self._client.create_registered_model(
-            study.name, description=describe(f"Predicts {study.record.outcome.column!r}. Use @champion.")
-        )
-        self._aliases = {alias: int(version) for alias, version in registered.aliases.items()}
-        self._versions = {int(version.version): version for version in study_versions(study)}
+        if (registered := study.store.read.registered_model(study.name)) is None:
+            description = describe(f"Predicts {study.record.outcome.column!r}. Use @champion.")
+            self._client.create_registered_model(study.name, description=description)
+        self._aliases = registered.aliases if registered else {}
+        # A version that was copied to another model keeps its tags.
+        own = (version for version in study_versions(study.store, study.run_id) if version.name == study.name)
+        self._versions = {int(version.version): version for version in own}
         self._by_digest = {version.tags.get(keys.DIGEST_TAG): version for version in self._versions.values()}
         self._ensemble_runs = {
-            run.data.tags[keys.DIGEST_TAG]: run for run in study.store.runs(study.experiment_id, "ensemble")
+            run.tags[keys.DIGEST_TAG]: run for run in study.store.read.runs(study.experiment_id, "ensemble")
         }
 
     def register(self, model: BuiltModel, untouched_scores: Scores) -> ModelRecord:
         """Files, then version, then alias, so that a crash never leaves an alias on half a model."""
+        self._study.confirm_lease()
         digest = self._folders.digest(model)
         members = [
             MemberRecord(family=one.trial.family, trial=one.trial.number, params=one.trial.params, weight=weight)
@@ -85,24 +88,26 @@ class Registrar:
     def _log_ensemble(self, model: BuiltModel, digest: str, members: list[MemberRecord], scores: Scores) -> Place:
         store = self._study.store
         tags = {keys.KIND_TAG: "ensemble", keys.FAMILY_TAG: model.alias, keys.DIGEST_TAG: digest}
-        run = self._ensemble_runs.get(digest) or self._client.create_run(
-            self._study.experiment_id, tags=tags, run_name=model.alias
-        )
+        if run := self._ensemble_runs.get(digest):
+            place = Place(run.id, run.artifact_uri)
+        else:
+            info = self._client.create_run(self._study.experiment_id, tags=tags, run_name=model.alias).info
+            place = Place(info.run_id, info.artifact_uri)
         weights = {member.trial.name: weight for member, weight in zip(model.members, model.weights, strict=True)}
         lines = [f"- {describe(name)}" + (f": {weight:.3f}" if weight else "") for name, weight in weights.items()]
         note = "\n".join([describe(f"{what_it_is(model)}."), "", *lines])
         params = {"members": ", ".join(weights)} | {f"weight_{name}": f"{w:.4f}" for name, w in weights.items() if w}
-        store.log(run.info.run_id, rounded(scores), params, {keys.NOTE_TAG: note, keys.LISTED_TAG: "true"})
+        store.log(place.run_id, rounded(scores), params, {keys.NOTE_TAG: note, keys.LISTED_TAG: "true"})
         listing = json.dumps([member.model_dump() for member in members], indent=1)
-        store.files(run.info.artifact_uri).write({"members.json": listing.encode()})
-        self._client.set_terminated(run.info.run_id)
+        store.files(place.artifact_uri).write({"members.json": listing.encode()})
+        self._client.set_terminated(place.run_id)
         for other_digest, other in self._ensemble_runs.items():
-            is_listed = other.data.tags.get(keys.LISTED_TAG) == "true"
-            if other_digest != digest and other.data.tags[keys.FAMILY_TAG] == model.alias and is_listed:
-                self._client.set_tag(other.info.run_id, keys.LISTED_TAG, "false")
-        return Place(run.info.run_id, run.info.artifact_uri)
+            is_listed = other.tags.get(keys.LISTED_TAG) == "true"
+            if other_digest != digest and other.tags[keys.FAMILY_TAG] == model.alias and is_listed:
+                self._client.set_tag(other.id, keys.LISTED_TAG, "false")
+        return place
 
-    def _create_version(self, model: BuiltModel, digest: str, place: Place) -> ModelVersion:
+    def _create_version(self, model: BuiltModel, digest: str, place: Place) -> "ModelVersion":
         source = f"{place.artifact_uri}/model-{digest}"
         self._study.store.files(source).write(self._folders.files(model, place.run_id))
         score = f"{model.scores.get(self._metric, float('nan')):.4f}"

@@ -1,53 +1,65 @@
 """Opens a tracking store, embedded or served."""
 
 import os
-import re
-import sqlite3
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
-from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, Run, RunTag
-from mlflow.exceptions import MlflowException
+from platformdirs import user_state_path
 
 from stackstudy.errors import InputError, StudyError
-from stackstudy.tracking import embedded
+from stackstudy.tracking import embedded, failures, server
 from stackstudy.tracking.environment import mlflow_environment
 from stackstudy.tracking.files import RunFiles
-from stackstudy.tracking.keys import KIND_TAG
+from stackstudy.tracking.reading import ClientReader, Reader
+from stackstudy.tracking.sqlite_reader import SqliteReader
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
 
 DEFAULT_URI = "sqlite:///mlruns/mlflow.db"
+PATIENCE_SECONDS = 30.0  # for a server that has gone away, once there is nothing else to do
+RETRY_SECONDS = 1.0
 
 
-def without_password(text: str) -> str:
-    return re.sub(r"(://[^/\s:]*):[^/\s]*@", r"\1:***@", text)
-
-
-def is_absent(error: MlflowException) -> bool:
-    return error.error_code == "RESOURCE_DOES_NOT_EXIST"
+class NoStore(InputError):
+    """There is no embedded store where one was expected."""
 
 
 @dataclass(frozen=True)
 class Store:
-    client: MlflowClient
     uri: str
     database: Path | None  # of an embedded store
 
+    @cached_property
+    def client(self) -> "MlflowClient":
+        from mlflow import MlflowClient
+
+        return MlflowClient(self.uri, self.uri)
+
+    @cached_property
+    def read(self) -> Reader:
+        return SqliteReader(self.database) if self.database else ClientReader(self.client)
+
+    @property
+    def address(self) -> str:
+        """Fit to print."""
+        return failures.public_address(self.uri)
+
+    @property
+    def local_state(self) -> Path:
+        """The folder for locks, and for results on their way to the store."""
+        return (
+            self.database.with_name(f".{self.database.name}-state") if self.database else user_state_path("stackstudy")
+        )
+
     def files(self, artifact_uri: str) -> RunFiles:
         return RunFiles(artifact_uri, self.uri)
-
-    def runs(self, experiment_id: str, kind: str) -> Iterator[Run]:
-        token = None
-        while True:
-            page = self.client.search_runs([experiment_id], f"tags.`{KIND_TAG}` = '{kind}'", page_token=token)
-            yield from page
-            if not (token := page.token):
-                return
 
     def log(
         self,
@@ -57,6 +69,8 @@ class Store:
         tags: Mapping[str, str] | None = None,
     ) -> None:
         """One call for all, which is several times faster than one for each."""
+        from mlflow.entities import Metric, Param, RunTag
+
         now = int(time.time() * 1000)
         self.client.log_batch(
             run_id,
@@ -66,32 +80,55 @@ class Store:
             synchronous=True,
         )
 
+    def may_pass(self, error: BaseException) -> bool:
+        """Whether a call that failed so is worth making again."""
+        if self.database:
+            return "database is locked" in str(error)
+        return isinstance(error, server.StoreAway) or failures.is_outage(error)
+
+    def patiently(self, work: Callable[[], None], note: Callable[[str], None]) -> None:
+        """Do `work`, and do it again from the start if the server goes away during it and soon returns."""
+        try:
+            work()
+        except Exception as error:
+            if not self.may_pass(error):
+                raise
+            note(f"The tracking server at {self.address} is away. Waiting up to {PATIENCE_SECONDS:.0f} s for it.")
+            give_up = time.monotonic() + PATIENCE_SECONDS
+            while time.monotonic() < give_up:
+                time.sleep(RETRY_SECONDS)
+                with suppress(server.StoreAway):
+                    server.probe(self.uri)
+                    break
+            work()
+
 
 @contextmanager
 def open_store(tracking_uri: str | None, *, create: bool = False) -> Iterator[Store]:
     """Only with `create` does an embedded store that is not there come into being."""
     uri = tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or DEFAULT_URI
-    with mlflow_environment():
+    with mlflow_environment(), ExitStack() as closing:
         try:
-            database = _prepare_embedded(uri, create) if uri.startswith("sqlite:///") else None
-            if database is None and not re.match(r"(?!file:)[\w+]+://|databricks", uri):
-                raise InputError(
-                    f"{without_password(uri)!r} is not a tracking store. "
-                    "Give a server, as in http://localhost:5000, or a file, as in sqlite:///mlruns/mlflow.db."
-                )
-            uri = uri if database is None else embedded.sqlite_uri(database)
-            yield Store(MlflowClient(uri, uri), uri, database)
-        except (MlflowException, sqlite3.Error) as error:
-            raise StudyError(without_password(f"The tracking store at {uri} failed: {error}")) from None
-
-
-class NoStore(InputError):
-    """There is no embedded store where one was expected."""
+            if uri.startswith("sqlite:///"):
+                database = _prepare_embedded(uri, create)
+                closing.callback(embedded.disconnect, database)
+                store = Store(embedded.sqlite_uri(database), database)
+            else:
+                store = Store(server.checked_uri(uri), None)
+                server.probe(store.uri)
+            uri = store.uri
+            yield store
+        except Exception as error:
+            if isinstance(error, InputError | StudyError) or not failures.is_store_error(error):
+                raise
+            raise StudyError(failures.explain(uri, error)) from None
 
 
 def _prepare_embedded(uri: str, create: bool) -> Path:
     database = Path(unquote(uri.removeprefix("sqlite:///").partition("?")[0])).resolve()
-    if not database.exists():
+    if database.is_dir():
+        raise InputError(f"{database} is a folder. Name the store's file, as in sqlite:///mlruns/mlflow.db.")
+    if not embedded.exists(database):
         if not create:
             raise NoStore(
                 f"There is no store at {database}. Work in the folder where the study ran, or pass --tracking-uri."

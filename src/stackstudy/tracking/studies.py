@@ -2,22 +2,22 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Callable, Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 import numpy as np
-from mlflow.entities import Experiment
-from mlflow.entities.model_registry import RegisteredModel
-from mlflow.exceptions import MlflowException
 
 from stackstudy.data.cohort import Cohort
 from stackstudy.errors import InputError, suggest
 from stackstudy.tracking import embedded, keys
 from stackstudy.tracking.files import arrays_to_bytes, bytes_to_arrays
+from stackstudy.tracking.reading import Experiment
 from stackstudy.tracking.records import ResultRecord, StudyRecord
-from stackstudy.tracking.store import Store, is_absent
-from stackstudy.tracking.view import describe, leaderboard_view
+from stackstudy.tracking.store import Store
+from stackstudy.tracking.view import describe, experiment_note, saved_views
 
 
 class NameTaken(InputError):
@@ -35,22 +35,9 @@ def row_arrays(cohort: Cohort) -> dict[str, np.ndarray]:
     return arrays
 
 
-def registered_model(store: Store, name: str) -> RegisteredModel | None:
-    try:
-        return store.client.get_registered_model(name)
-    except MlflowException as error:
-        if is_absent(error):
-            return None
-        raise
-
-
-def study_experiments(store: Store) -> Iterator[Experiment]:
-    token = None
-    while True:
-        page = store.client.search_experiments(filter_string=f"tags.`{keys.STUDY_RUN_TAG}` != ''", page_token=token)
-        yield from page
-        if not (token := page.token):
-            return
+def create_experiment(store: Store, name: str, tags: Mapping[str, str] | None = None) -> str:
+    location = embedded.new_artifact_location(store.database) if store.database else None
+    return store.client.create_experiment(name, location, {keys.FORMAT_TAG: str(keys.STUDY_FORMAT), **(tags or {})})
 
 
 class StoredStudy:
@@ -60,20 +47,22 @@ class StoredStudy:
                 f"The study {experiment.name!r} has format {experiment.tags[keys.FORMAT_TAG]}, and this stackstudy "
                 f"reads up to format {keys.STUDY_FORMAT}. Upgrade stackstudy."
             )
-        self.store, self.name, self.experiment_id = store, experiment.name, experiment.experiment_id
-        run = store.client.get_run(experiment.tags[keys.STUDY_RUN_TAG])
-        self.run_id, self.tags, self.created = run.info.run_id, dict(run.data.tags), run.info.start_time
-        self.files = store.files(run.info.artifact_uri)
+        self.store, self.name, self.experiment_id = store, experiment.name, experiment.id
+        run = store.read.run(experiment.tags[keys.STUDY_RUN_TAG])
+        self.run_id, self.tags, self.created = run.id, run.tags, run.started
+        self.files = store.files(run.artifact_uri)
+        # Raises if another process has taken the study over. Whoever takes the lease sets it.
+        self.confirm_lease: Callable[[], None] = lambda: None
 
     @classmethod
     def find(cls, store: Store, name: str) -> Self | None:
         """None if the name is free. A study whose creation was interrupted counts as not there."""
-        experiment = store.client.get_experiment_by_name(name)
+        experiment = store.read.experiment(name)
         if experiment is None:
-            if registered_model(store, name) is not None:
+            if store.read.registered_model(name) is not None:
                 raise NameTaken(f"{name!r} is a registered model that no study here made.")
             return None
-        if experiment.lifecycle_stage != "active":
+        if not experiment.is_active:
             raise NameTaken(f"{name!r} is a deleted experiment, whose name MLflow keeps.")
         if keys.FORMAT_TAG not in experiment.tags:
             raise NameTaken(f"{name!r} is an MLflow experiment that is not a study.")
@@ -81,23 +70,22 @@ class StoredStudy:
 
     @classmethod
     def open(cls, store: Store, name: str) -> Self:
-        experiment = store.client.get_experiment_by_name(name)
-        if experiment is None or experiment.lifecycle_stage != "active" or keys.STUDY_RUN_TAG not in experiment.tags:
-            known = [experiment.name for experiment in study_experiments(store)]
+        experiment = store.read.experiment(name)
+        if experiment is None or not experiment.is_active or keys.STUDY_RUN_TAG not in experiment.tags:
+            known = [experiment.name for experiment in store.read.studies()]
             raise InputError(f"There is no study {name!r} in this store. {suggest(name, known)}")
         return cls(store, experiment)
 
     @classmethod
     def create(cls, store: Store, name: str, record: StudyRecord, cohort: Cohort) -> Self:
         client, settings = store.client, record.settings
-        if experiment := client.get_experiment_by_name(name):
-            experiment_id = experiment.experiment_id
-            for unfinished in list(store.runs(experiment_id, "study")):
-                client.delete_run(unfinished.info.run_id)
+        if experiment := store.read.experiment(name):
+            experiment_id = experiment.id
+            for unfinished in list(store.read.runs(experiment_id, "study")):
+                client.delete_run(unfinished.id)
         else:
-            location = embedded.new_artifact_location(store.database) if store.database else None
-            experiment_id = client.create_experiment(name, location, {keys.FORMAT_TAG: str(keys.STUDY_FORMAT)})
-        for key, value in leaderboard_view(settings).items():
+            experiment_id = create_experiment(store, name)
+        for key, value in saved_views(settings).items():
             client.set_experiment_tag(experiment_id, key, value)
         record_file = _content_named("study.json", record.model_dump_json(indent=1).encode())
         tags = {keys.KIND_TAG: "study", keys.RECORD_TAG: next(iter(record_file))}
@@ -113,11 +101,18 @@ class StoredStudy:
         store.log(run.info.run_id, params=params, tags={keys.VERSIONS_TAG: json.dumps(record.versions)})
         client.set_terminated(run.info.run_id)
         client.set_experiment_tag(experiment_id, keys.STUDY_RUN_TAG, run.info.run_id)  # last: now the study exists
-        return cls(store, client.get_experiment(experiment_id))
+        study = cls.open(store, name)
+        study._write_note()
+        return study
 
     @cached_property
     def record(self) -> StudyRecord:
-        return StudyRecord.model_validate_json(self.files.read(self.tags[keys.RECORD_TAG]))
+        record = StudyRecord.model_validate_json(self.files.read(self.tags[keys.RECORD_TAG]))
+        database, relative = self.store.database, self.tags.get(keys.TABLE_TAG)
+        if database and relative and record.table and not Path(record.table).exists():
+            moved = (database.parent / relative).resolve()  # along with the store
+            return record.model_copy(update={"table": str(moved)}) if moved.is_file() else record
+        return record
 
     @cached_property
     def result(self) -> ResultRecord | None:
@@ -141,6 +136,8 @@ class StoredStudy:
     def save_record(self, record: StudyRecord) -> None:
         self._replace(keys.RECORD_TAG, "study.json", record.model_dump_json(indent=1).encode())
         self.record = record
+        if self.store.database and record.table:
+            self.set_tags({keys.TABLE_TAG: os.path.relpath(record.table, self.store.database.parent)})
 
     def save_result(self, result: ResultRecord, verdict: str) -> None:
         earlier = self.result
@@ -148,10 +145,16 @@ class StoredStudy:
         self.result = result
         headline = result.estimates[0].metrics.items()
         estimate = {f"estimate_{metric}": round(interval.value, 4) for metric, interval in headline}
-        self.store.log(self.run_id, metrics=estimate, tags={keys.NOTE_TAG: describe(verdict)})
-        self.store.client.set_experiment_tag(self.experiment_id, keys.NOTE_TAG, describe(verdict))
+        self.store.log(self.run_id, metrics=estimate)
+        self.set_tags({keys.NOTE_TAG: describe(verdict)})
+        self._write_note()
         if earlier and earlier.risks_file != result.risks_file:
             self.files.delete(earlier.risks_file)
+
+    def save_report(self, html: bytes) -> None:
+        """Log the report, and link to it from above the leaderboard."""
+        self.files.write({keys.REPORT_FILE: html})
+        self._write_note()
 
     def count_scoring(self, rows: str, champion: str) -> int:
         """How many champions have been scored on these untouched rows, this one included."""
@@ -160,6 +163,11 @@ class StoredStudy:
         times = int(count) + (latest != champion)
         self.set_tags({tag: f"{times} {champion}"})
         return times
+
+    def _write_note(self) -> None:
+        report_run = self.run_id if self.files.has(keys.REPORT_FILE) else None
+        note = experiment_note(self.tags.get(keys.NOTE_TAG), self.experiment_id, report_run)
+        self.store.client.set_experiment_tag(self.experiment_id, keys.NOTE_TAG, note)
 
     def _replace(self, tag: str, name: str, content: bytes) -> None:
         named, earlier = _content_named(name, content), self.tags.get(tag)

@@ -3,14 +3,13 @@
 import json
 import time
 from dataclasses import asdict, dataclass
-from typing import Any, Self
-
-from mlflow.entities import Run
+from typing import Any, Self, cast
 
 from stackstudy.tracking import keys
 from stackstudy.tracking.files import arrays_to_bytes
+from stackstudy.tracking.reading import Run
 from stackstudy.tracking.store import Store
-from stackstudy.trials.records import Result, Trial, ranked
+from stackstudy.trials.records import Result, Status, Trial, ranked
 
 MAX_ERROR_CHARACTERS = 2000
 
@@ -19,7 +18,8 @@ def cv_metrics(scores: dict[str, float]) -> dict[str, float]:
     return {f"cv_{metric}": value for metric, value in scores.items()}
 
 
-def log_trial(store: Store, experiment_id: str, family_run_id: str, result: Result) -> Run:
+def log_trial(store: Store, experiment_id: str, family_run_id: str, result: Result, ticket: str) -> str:
+    """Gives the address of the run's files."""
     trial = result.trial
     # MLflow gives parameters back as text, so their exact values go in a tag as well.
     exact = {"number": trial.number, "params": trial.params, "is_start": trial.is_start, "settled": trial.settled}
@@ -28,6 +28,7 @@ def log_trial(store: Store, experiment_id: str, family_run_id: str, result: Resu
         keys.FAMILY_TAG: trial.family,
         keys.PARENT_TAG: family_run_id,
         keys.TRIAL_TAG: json.dumps(exact),
+        keys.TICKET_TAG: ticket,
         keys.VERSIONS_TAG: json.dumps(result.versions),
     }
     if trial.error:
@@ -41,14 +42,14 @@ def log_trial(store: Store, experiment_id: str, family_run_id: str, result: Resu
             files | ({keys.FOLD_MODELS_FILE: result.model} if result.model else {})
         )
     store.client.set_terminated(run.info.run_id, trial.status)  # last: only now does the run count
-    return run
+    return run.info.artifact_uri
 
 
 def read_trial(run: Run) -> Trial:
-    tags, metrics = run.data.tags, run.data.metrics
+    tags, metrics = run.tags, run.metrics
     return Trial(
         family=tags[keys.FAMILY_TAG],
-        status=run.info.status,
+        status=cast(Status, run.status),
         seconds=metrics.get("seconds", 0.0),
         scores={name.removeprefix("cv_"): value for name, value in metrics.items() if name.startswith("cv_")},
         error=tags.get(keys.ERROR_TAG),

@@ -6,28 +6,46 @@ import time
 
 from stackstudy.evaluation.metrics import LOWER_IS_BETTER
 from stackstudy.settings import Settings
-from stackstudy.tracking.keys import LISTED_TAG
-
-VIEW_KEY = "leaderboard"
+from stackstudy.tracking.keys import KIND_TAG, LISTED_TAG, REPORT_FILE
 
 
-def leaderboard_view(settings: Settings) -> dict[str, str]:
-    """The experiment tags of a saved view. Its format is the UI's own, so a browser test guards it."""
+def saved_views(settings: Settings) -> dict[str, str]:
+    """Experiment tags. Their format is the UI's own, so a browser test guards it."""
     metric = settings.search.metric
-    columns = [f"metrics.`cv_{shown}`" for shown in settings.shown_metrics] + ["metrics.`trials`"]
-    state = {
-        "searchFilter": f"tags.`{LISTED_TAG}` = 'true'",
-        "orderByKey": f"metrics.`cv_{metric}`",
-        "orderByAsc": metric in LOWER_IS_BETTER,
-        "selectedColumns": columns,
-        "columnOrder": columns,
-    }
-    view = {"name": "Leaderboard", "createdAt": int(time.time() * 1000), "state": json.dumps(state)}
-    return {f"mlflow.sharedViewState.{VIEW_KEY}": json.dumps(view), "mlflow.experimentKind": "custom_model_development"}
+    scores = [f"metrics.`cv_{shown}`" for shown in settings.shown_metrics]
+    tags = {"mlflow.experimentKind": "custom_model_development"}
+    for key, condition, columns in (
+        ("leaderboard", f"tags.`{LISTED_TAG}` = 'true'", [*scores, "metrics.`trials`"]),
+        ("trials", f"tags.`{KIND_TAG}` = 'trial'", [*scores, "metrics.`seconds`"]),
+    ):
+        state = {
+            "searchFilter": condition,
+            "orderByKey": f"metrics.`cv_{metric}`",
+            "orderByAsc": metric in LOWER_IS_BETTER,
+            "selectedColumns": columns,
+            "columnOrder": columns,
+        }
+        view = {"name": key.title(), "createdAt": int(time.time() * 1000), "state": json.dumps(state)}
+        tags[f"mlflow.sharedViewState.{key}"] = json.dumps(view)
+    return tags
 
 
 def leaderboard_link(address: str, experiment_id: str) -> str:
-    return f"{address}/#/experiments/{experiment_id}/runs?workflowType=machine_learning&viewStateShareKey={VIEW_KEY}"
+    return f"{address}/{_view('leaderboard', experiment_id)}"
+
+
+def experiment_note(verdict: str | None, experiment_id: str, report_run_id: str | None) -> str:
+    """What stands above the table. `verdict` is Markdown already."""
+    links = {"Leaderboard": _view("leaderboard", experiment_id), "Trials": _view("trials", experiment_id)}
+    if report_run_id:
+        run = f"#/experiments/{experiment_id}/runs/{report_run_id}"
+        links["Report"] = f"{run}/artifacts/{REPORT_FILE}?workflowType=machine_learning"
+    menu = " · ".join(f"[{label}]({target})" for label, target in links.items())
+    return f"{menu} · {verdict or 'No ensemble has been built yet.'}"
+
+
+def _view(key: str, experiment_id: str) -> str:
+    return f"#/experiments/{experiment_id}/runs?workflowType=machine_learning&viewStateShareKey={key}"
 
 
 def describe(text: str) -> str:

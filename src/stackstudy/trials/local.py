@@ -8,6 +8,7 @@ import math
 import os
 import pickle
 import queue
+import signal
 import subprocess
 import sys
 import threading
@@ -29,7 +30,7 @@ ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "LOKY_MAX_CPU_COUNT"), "1"
 )
 WORKER_BYTES = 700 * 2**20  # with every library imported
-HUNG_AFTER_SECONDS = 60.0  # without using the processor
+HUNG_AFTER_SECONDS = 30.0  # without using the processor. A busy loop cannot be told from a long trial
 WATCH_SECONDS = 0.05
 
 
@@ -51,12 +52,12 @@ class _Process:
         self.loaded: object = None
         self.deadline = math.inf
         self.idle_since: float | None = None  # None between calls
-        self.cpu_seconds = 0.0
+        self.cpu_seconds: float | None = None  # at `idle_since`
 
     def call(self, loading: object, function: Callable[..., Any], args: tuple[Any, ...], deadline: float) -> Any:
         assert self.popen.stdin and self.popen.stdout
         request = pickle.dumps((None if loading is self.loaded else loading, function, args), pickle.HIGHEST_PROTOCOL)
-        self.loaded, self.deadline, self.idle_since = loading, deadline, time.monotonic()
+        self.loaded, self.deadline, self.idle_since, self.cpu_seconds = loading, deadline, time.monotonic(), None
         try:
             pickle.dump(request, self.popen.stdin, pickle.HIGHEST_PROTOCOL)
             self.popen.stdin.flush()
@@ -70,16 +71,24 @@ class _Process:
     def kill_if_overdue(self) -> None:
         now, idle_since = time.monotonic(), self.idle_since
         if now > self.deadline:
-            self.popen.kill()
-        elif idle_since is not None and now - idle_since > HUNG_AFTER_SECONDS:
+            self.kill()
+        elif idle_since is not None and now - idle_since > (1 if self.cpu_seconds is None else HUNG_AFTER_SECONDS):
             with suppress(psutil.Error):
-                used = sum(psutil.Process(self.popen.pid).cpu_times()[:4])
-                if used - self.cpu_seconds < HUNG_AFTER_SECONDS / 100:
-                    self.popen.kill()
-                self.cpu_seconds, self.idle_since = used, now
+                process = psutil.Process(self.popen.pid)
+                used = sum(sum(one.cpu_times()[:4]) for one in (process, *process.children(recursive=True)))
+                if self.cpu_seconds is not None and used - self.cpu_seconds < HUNG_AFTER_SECONDS / 200:
+                    self.kill()
+                if self.idle_since is idle_since:
+                    self.cpu_seconds, self.idle_since = used, now
+
+    def kill(self) -> None:
+        """With any process that an estimator started."""
+        if self.popen.returncode is None:
+            with suppress(OSError):
+                os.killpg(self.popen.pid, signal.SIGKILL)
 
     def end(self) -> None:
-        self.popen.kill()
+        self.kill()
         with suppress(OSError), self.popen:
             pass  # leaving the block closes the pipes and reaps the process
 
@@ -108,7 +117,7 @@ class LocalWorkers:
         with self._replacing:
             self._closed.set()
         for process in self._processes:
-            process.popen.kill()
+            process.kill()
         self._threads.shutdown(cancel_futures=True)
         for process in self._processes:
             process.end()
@@ -116,6 +125,8 @@ class LocalWorkers:
     def _call(self, loading: object, function: Callable[..., T], args: tuple[Any, ...], deadline: float) -> T:
         slot = self._idle.get()
         try:
+            if self._processes[slot].popen.poll() is not None:  # it died between calls, which is not this one's fault
+                self._replace(slot)
             for _ in range(2):
                 try:
                     return self._processes[slot].call(loading, function, args, deadline)

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable
 from concurrent.futures import Future
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from stackstudy.errors import StudyError
+from stackstudy.errors import InputError, StudyError
 from stackstudy.settings import Compute
 
 if TYPE_CHECKING:
@@ -39,6 +40,29 @@ class Workers(Protocol):
 
 
 def start_workers(compute: Compute) -> Workers:
-    from stackstudy.trials.local import LocalWorkers
+    if compute.scheduler is None:
+        from stackstudy.trials.local import LocalWorkers
 
-    return LocalWorkers(compute.workers)
+        return LocalWorkers(compute.workers)
+    if find_spec("distributed") is None:
+        raise InputError("--scheduler needs Dask, which is not installed. In your clone, run: pip install '.[dask]'")
+
+    from stackstudy.trials.cluster import DaskWorkers
+
+    return DaskWorkers(compute.scheduler, compute.workers)
+
+
+def check_device(workers: Workers, device: str) -> None:
+    """A worker is asked, since it is there that the device must be, and this process is spared importing torch."""
+    if device == "cuda" and (refusal := workers.submit(_refusal_of, device).result()):
+        raise InputError(refusal)
+
+
+def _refusal_of(_: object, device: str) -> str | None:
+    from stackstudy.families.neural.trainer import choose_device
+
+    try:
+        choose_device(device)
+    except InputError as error:
+        return str(error)
+    return None
