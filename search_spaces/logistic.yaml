@@ -8,5 +8,10 @@ ranges:
 grid:
   C: [0.01, 0.1, 1, 10]
 start:
-  - {C: 0.1, scale: robust, splines: 0}
-  - {C: 0.1, scale: robust, splines: 4}
+  - {C: 0.2, scale: robust, splines: 0}
+  - {C: 10, scale: standard, splines: 2}  # for a clean signal
+  - {C: 0.015, scale: robust, splines: 0, rows: [0, 1999]}  # for a wide table
+  - {C: 0.2, scale: robust, splines: 4}
+  - {C: 0.1, scale: quantile, splines: 0, rows: [0, 9999]}
+  - {C: 0.3, scale: robust, splines: 4, l1_ratio: 1, solver: liblinear, tol: 0.003, rows: [0, 999]}
+  - {C: 10, scale: standard, splines: 0, rows: [1000, 1000000000]}

@@ -12,4 +12,8 @@ grid:
   min_samples_leaf: [1, 5]
   max_leaf_nodes: [1024]
 start:
-  - {n_estimators: 100, criterion: entropy, min_samples_leaf: 2}
+  - {n_estimators: 100, criterion: entropy, min_samples_leaf: 2, rows: [0, 4999]}
+  - {n_estimators: 100, criterion: gini, min_samples_leaf: 5, max_features: 0.3, max_samples: 0.6, rows: [0, 4999]}
+  - {n_estimators: 60, criterion: entropy, min_samples_leaf: 3, max_samples: 0.5, rows: [5000, 1000000000]}
+  - {n_estimators: 60, criterion: gini, min_samples_leaf: 8, max_features: 0.3, max_samples: 0.5,
+     rows: [5000, 1000000000]}

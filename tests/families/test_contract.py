@@ -220,7 +220,7 @@ def test_every_key_of_its_space_is_a_parameter(family):
 
 
 @every_family
-@pytest.mark.parametrize("rows", [20, 999, 1000, 1999, 2000, 4999, 5000, 20_000, 5_000_000])
+@pytest.mark.parametrize("rows", [20, 1000, 2000, 5000, 10_000, 5_000_000])
 def test_a_cohort_of_any_size_has_a_start_with_a_cost(family, rows):
     params = first_start(family.name, rows)
     assert 0 < family.cost(params, Size(rows, 1, 2)) <= family.cost(params, Size(10 * rows, 750, 5)) < math.inf

@@ -7,12 +7,13 @@ import yaml
 from sklearn.model_selection import StratifiedKFold
 
 from stackstudy.families.family import Job
+from stackstudy.preprocessing.preparation import Preparation
 from stackstudy.preprocessing.split import Split
 from stackstudy.serving import predictors
 from stackstudy.serving.stored import pack, unpack
 
 SPACES = Path(__file__).resolve().parents[2] / "search_spaces"
-PREPROCESSING = {"impute", "scale", "splines", "encoding", "select_k", "pca", "smote"}
+PREPROCESSING = set(Preparation.model_fields)
 ROWS = 360
 
 

@@ -63,7 +63,7 @@ def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
 
 def cost(params: Params, size: Size) -> float:
     cells = cells_visited(params, size, max_features=None, max_depth=1)
-    per_tree = 8e-4 + 1e-7 * size.rows + 6e-9 * cells * math.log2(size.rows)
+    per_tree = 1.3e-3 + 1e-7 * size.rows + 6e-9 * cells * math.log2(size.rows)
     return 0.002 + params.get("n_estimators", _DEFAULT_ROUNDS) * per_tree
 
 

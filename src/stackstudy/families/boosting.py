@@ -39,6 +39,11 @@ def patience(learning_rate: float, rounds: int) -> int:
     return math.ceil(10 + 0.8 / max(learning_rate, 0.005) + 0.1 * rounds)
 
 
+def rounds_between_checks(learning_rate: float) -> int:
+    """The loss costs as much as a small tree, and at a low rate one round hardly moves it."""
+    return max(1, int(0.4 / max(learning_rate, 0.02)))
+
+
 def is_gain(loss: float, over: float) -> bool:
     """On classes that separate the loss creeps down for ever, by amounts that are not worth the trees."""
     return loss < over * (1 - 5e-4) - 2e-5
@@ -52,7 +57,7 @@ def pooled(loss_per_fold: Sequence[float] | Sequence[np.ndarray], job: Job) -> n
 def stop_together(boosters: Sequence[Booster], learning_rate: float, job: Job) -> int:
     """Advance all folds until their pooled loss stops falling or time is up, and return the best round."""
     stop_by = time.monotonic() + TRAINING_SHARE * job.seconds_left
-    stride = int(np.clip(0.25 / max(learning_rate, 1e-3), 1, 10))  # the loss costs as much as a small tree
+    stride = rounds_between_checks(learning_rate)
     losses: dict[int, float] = {}
     last_gain, loss_to_beat = 0, math.inf
     for rounds in range(1, MOST_ROUNDS + 1):

@@ -8,6 +8,7 @@ import math
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -70,22 +71,19 @@ def _native_params(params: Params, job: Job) -> Params:
 
 
 class _Watch:
-    """A callback that ends a fit at a time, or for the pilot fold when its loss has stopped falling."""
+    """A callback that ends a fit at a time or, for the pilot fold, when its loss has stopped falling."""
 
-    def __init__(self, stop_by: float, pilot_rate: float | None) -> None:
-        self.stop_by, self.pilot_rate = stop_by, pilot_rate
+    def __init__(self, stop_by: float, learning_rate: float, *, is_pilot: bool) -> None:
+        self.stop_by, self.learning_rate, self.is_pilot = stop_by, learning_rate, is_pilot
         self.last_gain, self.loss_to_beat = 0, math.inf
-        self.ran_out_of_time = False
 
     def after_iteration(self, info: Any) -> bool:
-        self.ran_out_of_time = time.monotonic() > self.stop_by
-        if self.ran_out_of_time or self.pilot_rate is None:
-            return not self.ran_out_of_time
         (losses,) = info.metrics["validation"].values()
         if boosting.is_gain(losses[-1], over=self.loss_to_beat):
             self.last_gain, self.loss_to_beat = info.iteration, losses[-1]
-        # One fold's loss is noisier than the pooled loss, and the other folds can go no further than this one.
-        return info.iteration - self.last_gain < 1.5 * boosting.patience(self.pilot_rate, info.iteration)
+        # One fold's loss is noisier than the pooled loss, and the other folds can go no further than the pilot.
+        stalled = info.iteration - self.last_gain > 1.5 * boosting.patience(self.learning_rate, info.iteration)
+        return time.monotonic() < self.stop_by and not (self.is_pilot and stalled)
 
 
 class _Fit:
@@ -110,28 +108,37 @@ class _Fit:
         return predict_pool(self.model, self.valid, rounds)
 
     def store(self, rounds: int) -> Stored:
+        from catboost import CatBoostError
+
         model = self.model.copy()
-        model.shrink(rounds)
+        # CatBoost will not shorten a model with fewer splits than trees. That one is small, and is cut as it predicts.
+        with suppress(CatBoostError):
+            model.shrink(rounds)
         metadata = model.get_metadata()
         for key in set(metadata) - {"params", "class_params"}:  # the loss history, the time and the build's details
             del metadata[key]
         with tempfile.TemporaryDirectory() as folder:
             model.save_model(path := Path(folder) / "model.cbm")
             content = path.read_bytes()
-        return Stored("catboost", {"categories": self.categories}, {"model": as_array(content)}, requires=("catboost",))
+        settings = {"categories": self.categories, "trees": rounds}
+        return Stored("catboost", settings, {"model": as_array(content)}, requires=("catboost",))
 
 
-def _fit_folds(params: Params, job: Job, stop_by: float, rounds: int | None) -> tuple[list[_Fit], np.ndarray]:
-    """Fits of `rounds`, or of as many as the first fold finds useful, and their pooled loss after each round."""
+def _fit_folds(params: Params, job: Job, stop_by: float, rounds: int | None) -> tuple[list[_Fit], dict[int, float]]:
+    """Fits of `rounds`, or of as many as the first fold finds useful, and their pooled loss by round."""
+    # Each call of the callback copies the whole history of the loss, so a sparse one keeps long runs quick.
+    stride = boosting.rounds_between_checks(params["learning_rate"])
     fits: list[_Fit] = []
     for done, split in enumerate(job.splits):
         now, left = time.monotonic(), len(job.splits) - done
         # The first fold sets the length. A later one may overrun its share a little rather than shorten them all.
         share = min(1, (1.25 if done else 0.95) / left)
-        watch = _Watch(now + share * (stop_by - now), None if rounds else params["learning_rate"])
-        fits.append(_Fit(params, split, rounds or boosting.MOST_ROUNDS, watch))
+        watch = _Watch(now + share * (stop_by - now), params["learning_rate"], is_pilot=rounds is None)
+        fits.append(_Fit(params | {"metric_period": stride}, split, rounds or boosting.MOST_ROUNDS, watch))
         rounds = fits[-1].model.tree_count_
-    return fits, boosting.pooled([fit.valid_losses()[:rounds] for fit in fits], job)
+    checked = range(1, fits[-1].model.tree_count_ + 1, stride)
+    losses = boosting.pooled([fit.valid_losses()[: len(checked)] for fit in fits], job)
+    return fits, dict(zip(checked, losses.tolist(), strict=True))
 
 
 def _train_until_best(params: Params, job: Job) -> Trained:
@@ -141,10 +148,11 @@ def _train_until_best(params: Params, job: Job) -> Trained:
         started = time.monotonic()
         fits, losses = _fit_folds(params, job, stop_by, rounds)
         # A first fold that turned early leaves the pooled loss still falling. Then all start again and go further.
-        still_falling = losses[-1] < 0.99 * losses[len(losses) * 3 // 4 - 1] - 2e-4
-        rounds, now = 2 * len(losses), time.monotonic()
+        history = list(losses.values())
+        still_falling = history[-1] < 0.98 * history[len(history) * 3 // 4] - 1e-3
+        rounds, now = 2 * max(losses), time.monotonic()
         if not still_falling or rounds > boosting.MOST_ROUNDS or now + 2.5 * (now - started) > stop_by:
-            best = int(losses.argmin()) + 1
+            best = min(losses, key=losses.__getitem__)
             return cut_at(best, fits, job, {"n_estimators": best})
 
 
@@ -164,7 +172,7 @@ def cost(params: Params, size: Size) -> float:
     params = _one_spelling(params)
     depth, columns = params.get("depth", 6), size.columns * params.get("rsm", 1)
     bins = min(params.get("border_count", 254), size.rows)
-    per_tree = 1e-4 + size.rows * (8e-8 + 6e-10 * depth * columns) + 4e-9 * 2**depth * bins * columns
+    per_tree = 1e-4 + size.rows * (5e-8 + 6e-10 * depth * columns) + 8e-9 * 2**depth * bins * columns
     trees = boosting.expected_trees(params, size, params.get("learning_rate", _DEFAULT_RATE) / 2)
     return 0.01 + 1e-7 * size.rows * size.columns + trees * per_tree
 

@@ -22,14 +22,16 @@ Estimator = Any  # scikit-learn has no type for a classifier with probabilities
 @cache
 def constructor_names(estimator_class: type) -> frozenset[str]:
     parameters = inspect.signature(estimator_class).parameters.values()
-    return frozenset(each.name for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD))
+    if any(each.kind == each.VAR_KEYWORD for each in parameters):  # then only an instance knows them all
+        return frozenset(estimator_class().get_params(deep=False))
+    return frozenset(each.name for each in parameters)
 
 
 def construct(estimator_class: type, params: Params, seed: int) -> Estimator:
     """The estimator, seeded unless `params` has its own seed, and held to one thread and to silence."""
     names = constructor_names(estimator_class)
     seeded = {"random_state": seed} if "random_state" in names else {}
-    held = {name: value for name, value in (("n_jobs", 1), ("verbose", 0)) if name in names and name in params}
+    held = {name: value for name, value in (("n_jobs", 1), ("verbose", False)) if name in names}
     return estimator_class(**(seeded | params | held))
 
 
@@ -63,6 +65,7 @@ def train_estimators(
         with quietly_on_one_thread():
             for split in paced_splits(job):
                 fitted.append(fit(params, split))
-                proba = fitted[-1].predict_proba(split.valid) if len(split.valid) else np.empty((0, job.classes))
+                valid = split.valid.copy()  # a user's estimator may write to what it is given
+                proba = fitted[-1].predict_proba(valid) if len(valid) else np.empty((0, job.classes))
                 valid_proba.append(as_proba(proba))
         yield Trained(valid_proba, partial(export, fitted))

@@ -63,7 +63,7 @@ def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
 def cost(params: Params, size: Size) -> float:
     trees = params.get("n_estimators", _DEFAULT_ROUNDS) * (1 if size.classes == 2 else size.classes)
     cells = cells_visited(params, size, max_features=None, max_depth=3) * params.get("subsample", 1)
-    return 0.002 + trees * (4e-4 + 1e-7 * size.rows + 6e-9 * cells * math.log2(size.rows))
+    return 0.002 + trees * (7e-4 + 1e-7 * size.rows + 6e-9 * cells * math.log2(size.rows))
 
 
 FAMILY = Family("gradient_boosting", train, cost, lambda: _PARAMETERS, shares_fit=("n_estimators",))

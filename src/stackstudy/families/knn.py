@@ -40,7 +40,7 @@ def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
 def cost(params: Params, size: Size) -> float:
     pairs = size.rows**2 / 4
     euclidean = _POWERS.get(params.get("metric", ""), params.get("p", 2)) == 2
-    return 0.002 + pairs * (2e-9 + (4e-11 if euclidean else 7e-10) * size.columns)
+    return 0.003 + 4e-6 * size.rows + pairs * (2e-9 + (4e-11 if euclidean else 7e-10) * size.columns)
 
 
 FAMILY = Family(

@@ -3,6 +3,7 @@
 `boosting_type: goss` or `data_sample_strategy: goss` turns on its gradient-based one-side sampling.
 """
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -138,9 +139,9 @@ def cost(params: Params, size: Size) -> float:
     leaves = min(params.get("num_leaves", 31), max(2, size.rows / max(1, params.get("min_child_samples", 20))))
     columns = size.columns * params.get("colsample_bytree", 1)
     bins = min(params.get("max_bin", 255), size.rows / 3)
-    per_tree = 2e-5 + size.rows * np.log2(leaves) * (6e-9 + 4e-10 * columns) + 5e-9 * leaves * bins * columns
+    per_tree = 4e-5 + size.rows * math.log2(leaves) * (1e-8 + 7e-10 * columns) + 7e-9 * leaves * bins * columns
     trees = boosting.expected_trees(params, size, params.get("learning_rate", _DEFAULT_RATE))
-    return 0.002 + 6e-8 * size.rows * size.columns + trees * per_tree
+    return 0.002 + 1.2e-7 * size.rows * size.columns + trees * per_tree
 
 
 FAMILY = Family(

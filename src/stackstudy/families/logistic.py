@@ -47,7 +47,7 @@ def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
 
 def cost(params: Params, size: Size) -> float:
     outputs = 1 if size.classes == 2 else size.classes
-    per_cell = {"saga": 1e-6, "sag": 1e-6, "liblinear": 2e-7}.get(_solver(params, size.classes), 3e-8)
+    per_cell = {"saga": 2e-7, "sag": 2e-7, "liblinear": 5e-8}.get(_solver(params, size.classes), 3e-8)
     return 0.003 + per_cell * size.rows * (size.columns + 20) * outputs
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from stackstudy.families.family import Family, Job, Size, Trained
 from stackstudy.families.forests import DEFAULT_TREES, PARAMETERS, train_forest
-from stackstudy.families.sklearn_trees import cells_visited
+from stackstudy.families.sklearn_trees import as_rows, cells_visited
 from stackstudy.settings import Params
 
 
@@ -16,7 +16,8 @@ def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
 
 
 def cost(params: Params, size: Size) -> float:
-    per_tree = 1e-4 + 5e-9 * cells_visited(params, size, max_features="sqrt") * math.log2(size.rows)
+    drawn = min(1, as_rows(params.get("max_samples") or 1.0, size.rows) / size.rows)
+    per_tree = 1e-4 + 4e-9 * drawn * cells_visited(params, size, max_features="sqrt") * math.log2(size.rows)
     return 0.003 + params.get("n_estimators", DEFAULT_TREES) * per_tree
 
 

@@ -73,11 +73,20 @@ class _Calibrated:
 
 
 def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+    import sklearn.calibration  # noqa: F401 (here, so that the import does not count as the first fold's time)
+
     return train_estimators(variants, job, _Calibrated, lambda model, split: model.stored)
 
 
 def cost(params: Params, size: Size) -> float:
-    return 0.01 + size.rows**2 * (6e-8 + 1e-9 * size.columns) * max(1, params.get("C", 1)) ** 0.3
+    kernel, penalty = params.get("kernel", "rbf"), max(1, params.get("C", 1))
+    if kernel == "rbf" and size.rows <= _MOST_ROWS_FOR_A_WHOLE_KERNEL:
+        per_pair = 6e-8 + 1e-10 * size.columns
+    else:
+        per_pair = 5e-8 + 6e-10 * size.columns
+    # Where classes overlap, the solver's steps grow almost in proportion to C under a linear kernel.
+    steps = (3 + size.columns / 15) * penalty**0.8 if kernel == "linear" else penalty**0.1
+    return 0.015 + size.rows**2 * per_pair * steps
 
 
 FAMILY = Family("svm", train, cost, lambda: (*_PARAMETERS, *_IGNORED), holds_rows=True)

@@ -80,9 +80,9 @@ def cost(params: Params, size: Size) -> float:
     depth = params.get("max_depth") or 6
     nodes = min(2**depth, params.get("max_leaves") or np.inf, size.rows / 20)
     bins = min(params.get("max_bin") or 256, size.rows)
-    per_tree = 5e-5 + size.rows * depth * (6e-9 + 3e-10 * size.columns) + 5e-9 * nodes * bins * size.columns
+    per_tree = 5e-5 + size.rows * depth * (8e-9 + 4e-10 * size.columns) + 5e-9 * nodes * bins * size.columns
     trees = boosting.expected_trees(params, size, params.get("learning_rate") or _DEFAULT_RATE)
-    return 0.003 + 6e-8 * size.rows * size.columns + trees * per_tree
+    return 0.003 + 1.2e-7 * size.rows * size.columns + trees * per_tree
 
 
 FAMILY = Family(

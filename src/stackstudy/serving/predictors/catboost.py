@@ -21,12 +21,13 @@ def as_pool(features: np.ndarray, categories: Sequence[int], labels: np.ndarray 
     return catboost.Pool(pd.DataFrame(columns, copy=False), labels, cat_features=list(categories), thread_count=1)
 
 
-def predict_pool(model: catboost.CatBoost, pool: catboost.Pool, trees: int = 0) -> np.ndarray:
-    """Probabilities from the first `trees` trees; 0 means all."""
+def predict_pool(model: catboost.CatBoost, pool: catboost.Pool, trees: int) -> np.ndarray:
+    """Probabilities from the first `trees` trees."""
     scores = model.predict(pool, prediction_type="RawFormulaVal", ntree_end=trees, thread_count=1)
     return softmax(np.column_stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores)
 
 
 def load(stored: Stored) -> Predictor:
     model = catboost.CatBoost().load_model(blob=stored.arrays["model"].tobytes())
-    return in_blocks(lambda features: predict_pool(model, as_pool(features, stored.settings["categories"])), 16384)
+    categories, trees = stored.settings["categories"], stored.settings["trees"]
+    return in_blocks(lambda features: predict_pool(model, as_pool(features, categories), trees), 16384)

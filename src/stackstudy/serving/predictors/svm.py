@@ -16,15 +16,15 @@ from ._batches import as_proba, in_blocks
 
 def gram(rows: np.ndarray, vectors: np.ndarray, kernel: str, gamma: float, degree: int, coef0: float) -> np.ndarray:
     """libsvm's kernels: (rows, columns), (vectors, columns) -> (rows, vectors)."""
+    if kernel == "rbf":
+        # Two more columns make one product give -gamma * |row - vector|^2, with no further passes over the result.
+        left = np.column_stack([2 * rows, -np.square(rows).sum(axis=1), np.ones(len(rows))])
+        right = np.column_stack([vectors, np.ones(len(vectors)), -np.square(vectors).sum(axis=1)])
+        exponents = (gamma * left) @ right.T
+        return np.exp(exponents, out=exponents)
     products = rows @ vectors.T
     if kernel == "linear":
         return products
-    if kernel == "rbf":
-        products *= 2
-        products -= np.square(rows).sum(axis=1)[:, None]
-        products -= np.square(vectors).sum(axis=1)
-        products *= gamma
-        return np.exp(products, out=products)
     products = gamma * products + coef0
     return products**degree if kernel == "poly" else np.tanh(products)
 

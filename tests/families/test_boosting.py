@@ -1,0 +1,100 @@
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from families.toy_folds import job_of, reloaded, toy_rows, train_one, without_validation
+from numpy.testing import assert_allclose
+from sklearn.metrics import log_loss
+
+from stackstudy.families import boosting, find_family
+
+BOOSTERS = pytest.mark.parametrize("name", ["xgboost", "lightgbm", "catboost"])
+# Sampling of rows and columns, so that a random stream shared between folds would show.
+RANDOMISED = {
+    "xgboost": {"learning_rate": 0.25, "max_depth": 3, "subsample": 0.7, "colsample_bytree": 0.7},
+    "lightgbm": {"learning_rate": 0.25, "subsample": 0.7, "subsample_freq": 1, "colsample_bytree": 0.7},
+    "catboost": {"learning_rate": 0.25, "depth": 3, "subsample": 0.7, "rsm": 0.7, "border_count": 16},
+}
+
+
+def pooled_loss(job, trained):
+    return log_loss(np.concatenate([split.valid_labels for split in job.splits]), np.concatenate(trained.valid_proba))
+
+
+@BOOSTERS
+@pytest.mark.parametrize("classes", [2, 3])
+def test_all_folds_stop_at_the_round_with_the_best_pooled_loss(name, classes):
+    family, job, params = find_family(name), job_of(*toy_rows(classes, category=True)), RANDOMISED[name]
+    stopped = train_one(family, params, job)
+    best = stopped.settled["n_estimators"]
+    variants = [params | stopped.settled | {"n_estimators": rounds} for rounds in range(1, best + 10)]
+    every_round = list(family.train(variants, job))
+    assert np.argmin([pooled_loss(job, trained) for trained in every_round]) + 1 == best
+    assert_allclose(np.concatenate(every_round[best - 1].valid_proba), np.concatenate(stopped.valid_proba), atol=1e-7)
+
+
+@BOOSTERS
+def test_named_rounds_are_all_grown_however_badly_they_overfit(name):
+    family, job, params = find_family(name), job_of(*toy_rows()), RANDOMISED[name]
+    named = train_one(family, params | {"n_estimators": 300}, job)
+    assert named.settled == {}
+    assert not family.stops_in_time(params | {"n_estimators": 300})
+    assert pooled_loss(job, named) > 1.2 * pooled_loss(job, train_one(family, params, job))
+
+
+@BOOSTERS
+def test_a_deadline_ends_a_slow_run_at_a_round_that_can_be_repeated(name):
+    family, job, params = find_family(name), job_of(*toy_rows()), RANDOMISED[name] | {"learning_rate": 0.002}
+    cut = train_one(family, params, replace(job, deadline=time.monotonic() + 0.03))
+    assert cut.settled["n_estimators"] < 1000  # left alone it runs for thousands
+    again = train_one(family, params | cut.settled, job)
+    assert_allclose(np.concatenate(again.valid_proba), np.concatenate(cut.valid_proba), atol=1e-7)
+
+
+@BOOSTERS
+def test_category_codes_are_not_read_as_an_order(name):
+    codes = np.random.default_rng(0).integers(0, 8, 1500)
+    job = job_of(codes[:, None].astype(float), codes % 2, (8,))
+    one_split = {"num_leaves": 2} if name == "lightgbm" else {"max_depth": 1}
+    trained = train_one(find_family(name), one_split | {"n_estimators": 2, "learning_rate": 1}, job)
+    served = reloaded(trained.export()[0])(job.splits[0].valid)
+    assert (served.argmax(axis=1) == job.splits[0].valid_labels).all()
+
+
+@pytest.mark.parametrize("name", ["xgboost", "lightgbm"])
+def test_with_nothing_to_stop_on_a_booster_grows_its_library_s_default(name):
+    family, job = find_family(name), job_of(*toy_rows())
+    blind = train_one(family, {}, replace(job, splits=[without_validation(job.splits[0])]))
+    expected = train_one(family, {"n_estimators": 100}, job).valid_proba[0]
+    assert_allclose(reloaded(blind.export()[0])(job.splits[0].valid), expected)
+
+
+@BOOSTERS
+@pytest.mark.parametrize("rounds", [0, 2.5, "many"])
+def test_a_senseless_number_of_trees_fails_with_its_reason(name, rounds):
+    with pytest.raises(ValueError, match="number of trees"):
+        train_one(find_family(name), {"n_estimators": rounds}, job_of(*toy_rows()))
+
+
+@pytest.mark.parametrize("name", ["xgboost", "lightgbm"])  # CatBoost refuses them, and says why
+def test_columns_that_never_vary_give_the_class_shares(name):
+    features, labels, levels = toy_rows()
+    job = job_of(np.zeros_like(features), labels, levels)
+    trained = train_one(find_family(name), {}, job)
+    assert_allclose(reloaded(trained.export()[0])(features)[:, 1], job.splits[0].train_labels.mean(), atol=0.01)
+
+
+def test_lightgbm_s_file_does_not_quote_a_column_s_extremes():
+    features, labels, levels = toy_rows()
+    features[:3, 0] = 4321.125
+    trained = train_one(find_family("lightgbm"), {"n_estimators": 5}, job_of(features, labels, levels))
+    assert not any(b"4321.125" in stored.arrays["model"].tobytes() for stored in trained.export())
+
+
+def test_binned_rows_are_kept_until_their_settings_change():
+    split = job_of(*toy_rows()).splits[0]
+    first = boosting.binned_once(split, "library", 16, object)
+    assert boosting.binned_once(split, "library", 16, object) is first
+    assert boosting.binned_once(split, "library", 32, object) is not first
+    assert len(split.derived) == 1
