@@ -1,0 +1,151 @@
+import itertools
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from families.toy_folds import job_of, reloaded, toy_rows, train_one, without_validation
+from numpy.testing import assert_allclose, assert_array_equal
+
+from stackstudy.errors import InputError, StudyError
+from stackstudy.families import find_family
+from stackstudy.families.family import OutOfTime
+from stackstudy.families.neural import trainer
+
+MLP = find_family("mlp")
+
+
+@pytest.fixture
+def job():
+    return job_of(*toy_rows())
+
+
+def risks(params, job):
+    return np.concatenate(train_one(MLP, params, job).valid_proba)
+
+
+def log_loss(params, job):
+    labels = np.concatenate([split.valid_labels for split in job.splits])
+    return -np.log(risks(params, job)[np.arange(len(labels)), labels]).mean()
+
+
+def test_a_fold_learns_nothing_from_the_rows_of_the_others(job):
+    first, *others = job.splits
+    spoilt = [replace(split, train=100 * split.train, train_labels=1 - split.train_labels) for split in others]
+    params = {"epochs": 5, "max_grad_norm": 0.1}
+    assert_array_equal(
+        train_one(MLP, params, job).valid_proba[0],
+        train_one(MLP, params, replace(job, splits=[first, *spoilt])).valid_proba[0],
+    )
+
+
+def test_named_epochs_ignore_the_validation_labels(job):
+    flipped = replace(job, splits=[replace(split, valid_labels=1 - split.valid_labels) for split in job.splits])
+    assert_array_equal(risks({"epochs": 12}, job), risks({"epochs": 12}, flipped))
+
+
+def test_early_stopping_beats_training_on(job):
+    free = {"dropout": 0, "weight_decay": 0}
+    assert log_loss(free, job) < 0.7 * log_loss(free | {"epochs": 100}, job)
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        {"loss": "squared_error"},
+        {"optimizer": "adam"},
+        {"schedule": "cosine", "max_epochs": 20},
+        {"averaging": 0},
+        {"dropout": 0.4},
+        {"max_grad_norm": 0.01},
+        {"activation": "silu"},
+        {"frequencies": 4},
+    ],
+    ids=str,
+)
+def test_each_choice_changes_the_fit_still_learns_and_settles(choice, job):
+    trained = train_one(MLP, choice, job)
+    assert not np.array_equal(np.concatenate(trained.valid_proba), risks({}, job))
+    assert log_loss(choice, job) < 0.45  # the class shares alone give 0.67
+    assert_array_equal(risks(choice | trained.settled, job), np.concatenate(trained.valid_proba))
+
+
+def test_the_seed_matters_and_global_state_is_left_alone(job):
+    state, threads = torch.get_rng_state(), torch.get_num_threads()
+    assert not np.array_equal(risks({}, job), risks({}, replace(job, seed=job.seed + 1)))
+    assert torch.equal(state, torch.get_rng_state())
+    assert torch.get_num_threads() == threads
+
+
+def test_periodic_embeddings_find_a_wave_that_a_plain_network_misses():
+    features = np.random.default_rng(0).normal(size=(900, 2))
+    job = job_of(features, (np.sin(9 * features[:, 0]) > 0).astype(int), (0, 0))
+    short = {"max_epochs": 20, "frequency_scale": 6}
+    assert log_loss(short | {"frequencies": 8}, job) < 0.5 * log_loss(short, job)
+
+
+@pytest.mark.parametrize("length", [{}, {"epochs": 5}], ids=str)
+def test_a_loss_that_is_nan_from_the_start_fails_with_a_plain_reason(length, job):
+    with pytest.raises(StudyError, match=r"no longer a number.*Lower its learning_rate \(1e\+30\)"):
+        train_one(MLP, {"learning_rate": 1e30} | length, job)
+
+
+def test_a_loss_that_turns_nan_later_gives_the_best_earlier_state(job, monkeypatch):
+    real_loss, steps = trainer._loss, itertools.count(1)
+    with monkeypatch.context() as patch:
+        patch.setattr(trainer, "_loss", lambda *args: real_loss(*args) * (np.nan if next(steps) > 8 else 1))
+        trained = train_one(MLP, {}, job)
+    assert next(steps) < 15
+    assert_array_equal(np.concatenate(trained.valid_proba), risks(trained.settled, job))
+
+
+def test_a_run_cut_short_by_its_deadline_can_be_repeated_from_what_it_settled(job):
+    trained = train_one(MLP, {}, replace(job, deadline=time.monotonic() - 1))
+    assert trained.settled["epochs"] < 1
+    assert_array_equal(np.concatenate(trained.valid_proba), risks(trained.settled, job))
+
+
+def test_named_epochs_give_up_at_the_deadline(job):
+    assert not MLP.stops_in_time({"epochs": 3})
+    with pytest.raises(OutOfTime):
+        train_one(MLP, {"epochs": 3}, replace(job, deadline=time.monotonic() - 1))
+
+
+def test_every_row_is_scored_when_only_a_sample_is_watched(job, monkeypatch):
+    monkeypatch.setattr(trainer, "_WATCHED_ROWS", 30)
+    trained = train_one(MLP, {}, job)
+    for split, proba, stored in zip(job.splits, trained.valid_proba, trained.export(), strict=True):
+        assert_allclose(proba, reloaded(stored)(split.valid), atol=1e-5)
+
+
+def test_early_stopping_without_validation_rows_is_refused(job):
+    with pytest.raises(InputError, match="epochs"):
+        train_one(MLP, {}, replace(job, splits=[without_validation(job.splits[0])]))
+
+
+@pytest.mark.parametrize("params", [{"activation": "tanh"}, {"dropout": 1}, {"widht": 8}], ids=str)
+def test_a_bad_parameter_is_named(params, job):
+    with pytest.raises(InputError, match=next(iter(params))):
+        train_one(MLP, params, job)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a CUDA device")
+def test_without_a_gpu_auto_takes_the_cpu_and_cuda_is_refused(job):
+    assert_array_equal(risks({}, replace(job, device="auto")), risks({}, job))
+    with pytest.raises(InputError, match="--device cpu"):
+        train_one(MLP, {}, replace(job, device="cuda"))
+
+
+def test_training_does_not_import_the_compiler():
+    code = (
+        "import sys, numpy as np\n"
+        "from stackstudy.families import find_family\n"
+        "from stackstudy.families.family import Job, Split\n"
+        "x, y = np.eye(4), np.arange(4) % 2\n"
+        "next(find_family('ft_transformer').train([{'epochs': 1}], Job([Split(x, y, x, y, (0,) * 4)], 2, 0)))\n"
+        "print('torch._dynamo' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
