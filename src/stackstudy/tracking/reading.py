@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
+from stackstudy.errors import InputError
 from stackstudy.tracking.keys import KIND_TAG, STUDY_RUN_TAG
 
 if TYPE_CHECKING:
@@ -62,13 +63,18 @@ def every_page(search: Callable[..., Any]) -> Iterator[Any]:
             return
 
 
+def _is_forbidden(error: Exception) -> bool:
+    return getattr(error, "error_code", None) == "PERMISSION_DENIED" and "Permission denied" in str(error)
+
+
 def _unless_absent(get: Callable[..., Any], *args: str) -> Any:
     from mlflow.exceptions import MlflowException
 
     try:
         return get(*args)
     except MlflowException as error:
-        if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+        # A server with accounts gives the second answer for a model that does not exist, too.
+        if error.error_code == "RESOURCE_DOES_NOT_EXIST" or _is_forbidden(error):
             return None
         raise
 
@@ -88,7 +94,14 @@ class ClientReader:
     client: "MlflowClient"
 
     def experiment(self, name: str) -> Experiment | None:
-        found = self.client.get_experiment_by_name(name)
+        try:
+            found = self.client.get_experiment_by_name(name)
+        except Exception as error:
+            if _is_forbidden(error):
+                raise InputError(
+                    f"{name!r} belongs to another account on this server. Ask for access, or use another name."
+                ) from None
+            raise
         return None if found is None else _experiment(found)
 
     def studies(self) -> Iterator[Experiment]:

@@ -1,0 +1,150 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from cohorts import Notes, stackstudy
+from hypothesis import given
+from hypothesis import strategies as st
+from stored import QUICK, embedded, logged, write_table
+
+from stackstudy.errors import InputError, StudyError
+from stackstudy.study import browsing, deleting, running
+from stackstudy.tracking import failures
+from stackstudy.tracking.environment import mlflow_environment
+from stackstudy.tracking.reading import ClientReader
+from stackstudy.tracking.store import open_store
+
+
+@pytest.fixture
+def table(folder):
+    running.run(table := write_table(folder), QUICK, Notes())
+    return table
+
+
+def agree(question):
+    return True
+
+
+def test_the_embedded_stores_reader_agrees_with_mlflows_client(table):
+    for name in ('it\'s "other" é', "hidden"):
+        running.run(table, QUICK | {"name": name}, Notes(), builds=False)
+    with open_store(None) as store:
+        own, client = store.read, ClientReader(store.client)
+        study = own.experiment("cohort").id
+        store.client.create_experiment("no study")
+        store.client.delete_experiment(own.experiment("hidden").id)
+        store.client.delete_run(next(own.runs(study, "trial")).id)
+        store.client.log_metric(next(own.runs(study, "trial")).id, "seconds", 0.1 + 0.2, step=1)
+        store.client.delete_model_version("cohort", "5")
+        store.client.create_registered_model("empty")
+
+        assert list(own.studies()) == list(client.studies()) and len(list(own.studies())) == 2
+        for name in ("cohort", "Cohort", "hidden", "no study", "empty"):
+            assert own.experiment(name) == client.experiment(name)
+            assert own.registered_model(name) == client.registered_model(name)
+        for version in (1, 5, 10**30):
+            expected = client.version_location("cohort", min(version, 99))
+            assert own.version_location("cohort", version) == expected
+        for kind, count in {"study": 1, "family": 2, "trial": 3, "ensemble": 3}.items():
+            runs = {run.id: run for run in own.runs(study, kind)}
+            assert runs == {run.id: run for run in client.runs(study, kind)} and len(runs) == count
+            assert all(own.run(run_id) == run for run_id, run in runs.items())
+
+
+def test_looking_at_the_embedded_store_and_predicting_import_no_mlflow(table):
+    script = (
+        "import sys, stackstudy; from stackstudy.study import browsing; browsing.list_studies(None); "
+        "browsing.leaderboard('cohort', None); stackstudy.load('cohort').predict('cohort.csv'); "
+        "print({'mlflow', 'sqlalchemy'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_delete_leaves_no_byte_of_the_study_and_spares_the_others(folder, table):
+    def holds(text):
+        return any(text in path.read_bytes() for path in (folder / "mlruns").rglob("*") if path.is_file())
+
+    others = set(folder.glob("mlruns/artifacts/**/*"))
+    options = QUICK | {"name": "doomed", "families": "adaboost", "trials": 1}
+    running.run(table, options, Notes())
+    with pytest.raises(StudyError, match="not deleted"):
+        deleting.delete("doomed", None, lambda question: False)
+    assert holds(b"doomed") and holds(b"adaboost")
+    assert "Erased" in stackstudy("delete", "doomed", "--yes", cwd=folder).stdout
+    assert not holds(b"doomed") and not holds(b"adaboost")
+    assert set(folder.glob("mlruns/artifacts/**/*")) == others
+    assert [study["study"] for study in browsing.list_studies(None)] == ["cohort"]
+    assert running.run(table, options | {"seed": 1}, Notes()).models[0]["version"] <= 4
+
+
+def test_delete_with_nobody_to_ask_changes_nothing(folder, table):
+    command = [sys.executable, "-m", "stackstudy", "delete", "cohort"]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "5 model versions" in done.stderr and "--yes" in done.stderr
+    assert len(logged(None)) == 4
+
+
+def test_delete_warns_of_copies_that_it_would_break(table):
+    with open_store(None) as store:
+        store.client.copy_model_version("models:/cohort/5", "production")
+    questions = []
+    with pytest.raises(StudyError):
+        deleting.delete("cohort", None, questions.append)
+    assert "5 model versions" in questions[0] and "'production' will not load" in questions[0]
+
+
+def test_delete_takes_a_study_that_the_ui_hid_but_no_other_experiment(table):
+    with open_store(None) as store:
+        store.client.delete_experiment(store.read.experiment("cohort").id)
+        store.client.create_experiment("a colleague's")
+    with pytest.raises(InputError, match="no study"):
+        deleting.delete("a colleague's", None, agree)
+    deleting.delete("cohort", None, agree)
+    assert running.run(table, QUICK, Notes(), builds=False).name == "cohort"
+
+
+def test_deleting_from_a_copy_of_the_database_alone_spares_the_originals_files(folder, table):
+    (folder / "copy" / "mlruns").mkdir(parents=True)
+    shutil.copy(folder / "mlruns" / "mlflow.db", folder / "copy" / "mlruns")
+    deleting.delete("cohort", embedded(folder / "copy"), agree)
+    assert browsing.leaderboard("cohort", None).estimate is not None
+
+
+def test_a_store_that_was_thrown_away_is_made_anew_in_the_same_process(folder, table):
+    shutil.rmtree(folder / "mlruns")
+    assert running.run(table, QUICK | {"trials": 1}, Notes()).trials == len(logged(None)) == 2
+
+
+def test_a_file_that_is_no_store_is_named_and_left_alone(folder):
+    (folder / "notes.db").write_text("These are not tables.\n" * 100)
+    with pytest.raises(StudyError, match=r"notes\.db.*not a database"), open_store("sqlite:///notes.db", create=True):
+        pass
+    assert (folder / "notes.db").read_text().startswith("These")
+
+
+@pytest.mark.parametrize(
+    "uri", ["mlruns", "file:///tmp/mlruns", "localhost:5000", "http://", "me:hunter2@host", "http://me:hun/ter2@host"]
+)
+def test_what_is_no_address_is_refused_without_its_password(uri):
+    with pytest.raises(InputError, match="not a tracking store") as refusal, open_store(uri):
+        pass
+    assert "ter2" not in str(refusal.value)
+
+
+@given(st.text(st.sampled_from("aZ9:/@?#% \\é"), max_size=8))
+def test_no_password_reaches_a_message(middle):
+    uri = f"https://me:SECRET{middle}SECRET@host:5000/path"
+    assert failures.public_address(uri) == "https://host:5000/path"
+    assert "SECRET" not in failures.explain(uri, OSError(f"Request to {uri}/api failed"))
+
+
+def test_studies_that_overlap_in_threads_give_the_environment_back(monkeypatch):
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "false")
+    before, first, second = dict(os.environ), mlflow_environment(), mlflow_environment()
+    first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+    assert os.environ["MLFLOW_DISABLE_TELEMETRY"] == "true"
+    second.__exit__(None, None, None)
+    assert os.environ == before
