@@ -37,7 +37,7 @@ def column_cautions(profiles: list[Profile], rows: np.ndarray) -> Iterator[str]:
     if sparse:
         yield f"Over half of the values are missing in {listed(sparse)}."
     for code, names in coded.items():
-        yield f"The value {code} may stand for a gap in {listed(names)}. It is used as a number; if it is a gap, blank it."
+        yield f"{code} may stand for a gap in {listed(names)}. It is used as a number; if it is a gap, blank it."
 
 
 def _gap_codes(values: np.ndarray) -> Iterator[int]:

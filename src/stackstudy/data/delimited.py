@@ -17,6 +17,7 @@ from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from stackstudy.data import limits
@@ -27,7 +28,7 @@ from stackstudy.settings import Reading
 
 # In order of preference. Left to choose freely, charset-normalizer takes cp1252 for cp1250.
 ENCODINGS = ("utf_8", "utf_16", "cp1252")
-DELIMITERS = ",;\t| "
+DELIMITERS = ",;\t|"
 _ATTRIBUTE = re.compile(r"""\s*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)""", re.IGNORECASE)
 
 
@@ -84,14 +85,18 @@ def _encoding(sample: bytes, stated: str | None) -> str:
 def _delimiter(lines: list[str]) -> str:
     if stated := re.fullmatch(r'"?sep=(.)"?[\r\n]*', lines[0]):
         return stated[1]
+    sample = [line.rstrip("\r\n")[:1000].replace("\0", "") for line in lines[:HEAD_ROWS]]
+    # Cells hold commas far more often than they hold tabs, and spaces more often than either.
+    candidates = [mark for mark in DELIMITERS if any(mark in line for line in sample)]
+    if 10 * sum("\t" in line.strip() for line in sample) >= 9 * len(sample) and ",\t" not in sample[-1]:
+        candidates = ["\t"]
+    if len(candidates) == 1:
+        return candidates[0]
+    if not candidates and " " not in sample[0].strip():
+        return ","
     from clevercsv import Detector
 
-    sample = "\n".join(line.rstrip("\r\n")[:1000].replace("\0", "") for line in lines[:HEAD_ROWS])
-    # A space only where nothing else could part the cells, since names and dates hold spaces.
-    candidates = [mark for mark in DELIMITERS[:-1] if mark in sample] or [" "] * ('" ' in sample or len(lines) > 2)
-    if len(candidates) == 1 and candidates != [" "]:
-        return candidates[0]
-    dialect = Detector().detect(sample, delimiters=candidates or [","], method="consistency")
+    dialect = Detector().detect("\n".join(sample), delimiters=candidates or [" "])
     return (dialect and dialect.delimiter) or ","
 
 
@@ -198,11 +203,22 @@ class Delimited:
             )
             seen = self._short_rows = 0
             for batch in batches:
+                self._refuse_swallowed_rows(batch)
                 piece, seen = self._merge(pa.table(batch), ragged, seen)
                 yield piece
             yield self._merge(as_cells([], width), ragged, seen)[0]
         if self._short_rows:
             self._notes.append(f"{counted(self._short_rows, 'row')} ended early; the last cells count as missing.")
+
+    def _refuse_swallowed_rows(self, batch: pa.RecordBatch) -> None:
+        """After a stray quote, whole rows pass for the lines of one cell."""
+        for column in batch.columns if len(self.header) > 1 else ():
+            if not (np.frombuffer(column.buffers()[2] or b"", np.uint8) == ord("\n")).any():
+                continue
+            for cell in column.filter(pc.greater(pc.count_substring(column, "\n"), 1)).to_pylist():
+                first, *middle, last = (line.count(self.delimiter) for line in cell.split("\n"))
+                if set(middle) - {0} == {len(self.header) - 1} and first + last in (0, len(self.header) - 1):
+                    raise InputError(f"A quote before {cell[:40]!r} is not closed in its row. Close it or remove it.")
 
     def _merge(self, whole: pa.Table, ragged: deque[tuple[int, str]], seen: int) -> tuple[pa.Table, int]:
         """The rows from number `seen` on, in the file's order, and the number that follows them."""

@@ -27,7 +27,8 @@ _VISIT_COUNT = re.compile(r"(visit|admission|encounter|event)(no|nr|nbr|num|numb
 _ROW = re.compile(r"unnamed\d+|index|idx|level0|row|rownames?|obs|observation|s?l?no|srno|nr|n|x|serial(no|number)?|")
 _MEASURES = {"count", "counts", "age", "year", "years", "score", "dose", "cells", "level", "weight"}
 _VISIT_SUFFIX = re.compile(
-    r"(.*\d.*?)(?:[-_./ #]+(?:\d{1,2}|bl|baseline|sc|pre|post|[a-z])|[-_./ ]*(?:visit|v|t|m|w|fu)[-_ ]?\d{1,3}|(?<=\d)[a-h])"
+    r"(.*\d.*?)(?:[-_./ #]+(?:\d{1,2}|bl|baseline|sc|pre|post|[a-z])"
+    r"|[-_./ ]*(?:visit|v|t|m|w|fu)[-_ ]?\d{1,3}|(?<=\d)[a-h])"
 )
 
 

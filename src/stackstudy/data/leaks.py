@@ -11,6 +11,8 @@ from stackstudy.serving.numerals import CLOCK
 # Agreement is balanced accuracy, rescaled so that chance gives 0 and a copy of the outcome gives 1.
 LEAK_BY_VALUES = 0.95
 LEAK_BY_CUTS = 0.98  # stricter, because a real biomarker can come close and a cut is fitted to the same rows
+LEAK_BY_CODES = 0.9  # for a short list of codes that sorts three classes or more, which no single test does
+MAX_CODES = 15
 VERY_STRONG = 0.8
 MIN_PATIENTS = 20
 MIN_EVENTS_BY_VALUES = 5  # in the second-largest class
@@ -71,7 +73,8 @@ class Judge:
         by_values = max(by_values, self._by_values(np.stack([present.sum(axis=0), gaps])))
         has_order = profile.column.kind != "category" and self._events >= MIN_EVENTS_BY_CUTS
         by_cuts = self._by_cuts(present, gaps) if has_order else 0.0
-        return max(by_values, by_cuts), by_values >= LEAK_BY_VALUES or by_cuts >= LEAK_BY_CUTS
+        bar = LEAK_BY_CODES if 2 < classes <= len(values) <= MAX_CODES else LEAK_BY_VALUES
+        return max(by_values, by_cuts), by_values >= bar or by_cuts >= LEAK_BY_CUTS
 
     def _rescaled(self, summed_recall: float) -> float:
         return float(summed_recall - 1) / (len(self._sizes) - 1)

@@ -48,7 +48,8 @@ def _text(cell: object) -> str:
 
 
 def _rows(workbook: CalamineWorkbook, sheet: str, most: int | None = None) -> list[Row]:
-    return [[_text(cell) for cell in row] for row in workbook.get_sheet_by_name(sheet).to_python(nrows=most)]
+    rows = workbook.get_sheet_by_name(sheet, load_merged_cells=False).to_python(nrows=most)
+    return [[_text(cell) for cell in row] for row in rows]
 
 
 def _looks(head: list[Row]) -> tuple[bool, bool, bool]:

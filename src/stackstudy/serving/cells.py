@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,6 +61,20 @@ def category_key(text: str) -> str:
     return "" if folded in GAPS else _plain_code(folded)
 
 
+def _cased_key(text: str) -> str:
+    return tidy(text) if category_key(text) else ""
+
+
+def key_function(texts: Iterable[str]) -> Callable[[str], str]:
+    """Letter case means nothing, except among genotypes such as `AA`, `Aa` and `aa`, where it is all there is."""
+    spellings = set()
+    for spelling in filter(None, map(_cased_key, texts)):
+        if len(spelling) != 2 or spelling[0].lower() != spelling[1].lower():
+            return category_key
+        spellings.add(spelling)
+    return _cased_key if len(spellings) > 1 == len({text.lower() for text in spellings}) else category_key
+
+
 def distinct(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Each row's index into the column's distinct texts, so that a text is parsed once. The last text is empty."""
     try:
@@ -96,6 +111,7 @@ class Categories:
 def read_categories(cells: pd.Series) -> Categories:
     index, texts = distinct(cells)
     known = {"": -1}
-    code_of_text = np.array([known.setdefault(category_key(text), len(known) - 1) for text in texts])
+    key = key_function(texts)
+    code_of_text = np.array([known.setdefault(key(text), len(known) - 1) for text in texts])
     rows_of_text = np.bincount(index, minlength=len(texts))
     return Categories(code_of_text[index], list(known)[1:], texts, code_of_text, rows_of_text)

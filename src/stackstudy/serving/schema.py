@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from .cells import CellError, category_key, distinct
+from .cells import CellError, distinct, key_function
 from .dates import DATE_PARTS, Order, date_parts, read_dates
 from .names import match_names, unique_names
 from .numerals import read_numbers
@@ -49,7 +49,8 @@ class Column:
 
     @cached_property
     def code_of_key(self) -> dict[str, float]:
-        codes = {category_key(level): float(code) for code, level in enumerate(self.levels)}
+        key = key_function(self.levels)
+        codes = {key(level): float(code) for code, level in enumerate(self.levels)}
         # Exports and JSON turn yes into true and true into 1.
         if set(codes) <= {word for words in _YES_AND_NO for word in words}:
             for words in _YES_AND_NO:
@@ -81,7 +82,7 @@ class Column:
 
     def _encode_category(self, cells: pd.Series, notes: list[str]) -> np.ndarray:
         index, texts = distinct(cells)
-        keys = [category_key(text) for text in texts]
+        keys = list(map(key_function(self.levels), texts))
         codes = np.array([self.code_of_key.get(key, np.nan) for key in keys])
         if unseen := (np.isnan(codes) & np.array([bool(key) for key in keys]))[index].sum():
             notes.append(
