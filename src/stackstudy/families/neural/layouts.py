@@ -13,7 +13,7 @@ _SAMPLED_ROWS = 5000
 
 def fit_layouts(splits: Sequence[Split], training: Training) -> tuple[list[Layout], dict[str, int]]:
     """A layout for each split, and the sizes that the network's design takes from them."""
-    bins = training.bins_for(categories=min(np.count_nonzero(split.levels) for split in splits))
+    bins = training.bins_for(categories=min(sum(map(bool, split.levels)) for split in splits))
     layouts, continuous, vocabularies = zip(*(_fit_layout(split, bins) for split in splits), strict=True)
     widths = np.max([layout.padded_widths for layout in layouts], axis=0)
     sizes = {"continuous": max(continuous), "vocabulary": max(vocabularies)}
