@@ -1,0 +1,144 @@
+"""Which of the user's columns a model relies on, found from its predictions alone.
+
+Each method has a fixed budget of predictions, and stops early at a deadline if the model is a slow one.
+"""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+from shap import KernelExplainer
+
+from stackstudy.evaluation.calibration import log_odds
+from stackstudy.evaluation.metrics import row_losses
+
+BATCH_CELLS = 2**22
+MOST_PERMUTED = 20
+SCREENING_PREDICTIONS, SCREENED_GROUPS = 4_000, 250  # in each round
+PERMUTED_ROWS, PERMUTATION_PREDICTIONS, MAX_PERMUTATIONS = 150, 30_000, 20
+MOST_EXPLAINED = 12
+SHAP_PREDICTIONS, BLOCK_ROWS, BACKGROUND_ROWS, COALITIONS_PER_PLAYER = 60_000, 40, 2, 6
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """A model and the rows on which it is questioned."""
+
+    predict: Callable[[np.ndarray], np.ndarray]  # (rows, features) -> (rows, classes)
+    features: np.ndarray
+    sources: np.ndarray  # (features,): the user's column that each comes from
+
+    def mask(self, columns: Sequence[int] | np.ndarray) -> np.ndarray:
+        return np.isin(self.sources, columns)
+
+    def masks(self, groups: Iterable[np.ndarray]) -> np.ndarray:
+        """One that masks nothing, then one for each group of columns."""
+        return np.array([self.mask([]), *map(self.mask, groups)])
+
+    def mixed(self, masks: np.ndarray, rows: np.ndarray, donors: np.ndarray) -> np.ndarray:
+        """(masks, features) -> (masks, rows, classes): risks when the masked features are those of the donors."""
+        own, given = self.features[rows], self.features[donors]
+        step = max(BATCH_CELLS // own.size, 1)
+        batches = (np.where(masks[start : start + step, None], given, own) for start in range(0, len(masks), step))
+        risks = np.concatenate([self.predict(batch.reshape(-1, own.shape[1])) for batch in batches])
+        return risks.reshape(len(masks), len(rows), -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Importance:
+    columns: np.ndarray  # the most important first
+    rises: np.ndarray  # (columns, permutations): the rise in log loss
+
+
+@dataclass(frozen=True, eq=False)
+class Contributions:
+    rows: np.ndarray  # an index into the probe's rows
+    # (rows, columns, classes), in log odds. If some columns were not asked for, a last one stands for them together.
+    values: np.ndarray
+
+
+def screen(probe: Probe, seed: int) -> np.ndarray:
+    """The columns that move predictions most. A wide table's are tried in groups, which shrink with each round."""
+    rng, candidates = np.random.default_rng(seed), np.unique(probe.sources)
+    while len(candidates) > MOST_PERMUTED:
+        groups = np.array_split(candidates, min(len(candidates), SCREENED_GROUPS))
+        rows, donors = rng.integers(len(probe.features), size=(2, SCREENING_PREDICTIONS // len(groups)))
+        odds = log_odds(probe.mixed(probe.masks(groups), rows, donors))
+        order = np.argsort(-np.abs(odds[1:] - odds[0]).mean(axis=(1, 2)), kind="stable")
+        kept = MOST_PERMUTED if len(groups) == len(candidates) else 2 * MOST_PERMUTED
+        candidates = np.sort(np.concatenate([groups[index] for index in order[:kept]]))
+    return candidates
+
+
+def permutation_importance(probe: Probe, labels: np.ndarray, seed: int, seconds: float) -> Importance:
+    """Each permutation takes a new sample of rows."""
+    columns, rng = screen(probe, seed), np.random.default_rng(seed)
+    masks = probe.masks(columns[:, None])
+    size = min(len(labels), PERMUTED_ROWS)
+    rises = []
+    for _ in _rounds(min(PERMUTATION_PREDICTIONS // (size * len(masks)), MAX_PERMUTATIONS), seconds, fewest=2):
+        rows = rng.choice(len(labels), size, replace=False)
+        losses = row_losses(labels[rows], probe.mixed(masks, rows, rng.permutation(rows))).mean(axis=1)
+        rises.append(losses[1:] - losses[0])
+    order = np.argsort(-np.mean(rises, axis=0), kind="stable")
+    return Importance(columns[order], np.transpose(rises)[order])
+
+
+def shap_values(probe: Probe, columns: np.ndarray, seed: int, seconds: float) -> Contributions:
+    """Kernel SHAP, for blocks of rows that each have background rows of their own."""
+    players = [probe.mask([column]) for column in columns]
+    if (rest := ~probe.mask(columns)).any():
+        players.append(rest)
+    rng, coalitions = np.random.default_rng(seed), COALITIONS_PER_PLAYER * len(players)
+    rows = rng.permutation(len(probe.features))[: SHAP_PREDICTIONS // (coalitions * BACKGROUND_ROWS)]
+    blocks = np.array_split(rows, max(len(rows) // BLOCK_ROWS, 1))
+    values = []
+    with _seeded_globally(seed):
+        for index in _rounds(len(blocks), seconds, fewest=1):
+            background = rng.integers(len(probe.features), size=BACKGROUND_ROWS)
+            found = _explain_block(probe, np.array(players), blocks[index], background, coalitions)
+            # Against the whole cohort as background, each column's values would average zero. Taking out the block's
+            # mean so removes the error of a small background: all of it, where the columns' effects add up.
+            values.append(found - found.mean(axis=0))
+    return Contributions(np.concatenate(blocks[: len(values)]), np.concatenate(values))
+
+
+def _explain_block(
+    probe: Probe, players: np.ndarray, rows: np.ndarray, background: np.ndarray, coalitions: int
+) -> np.ndarray:
+    """shap is shown one game, whose players are the columns and whose outputs are every row's log odds.
+
+    Row by row it would call the model twice for each, and an ensemble's calls cost far more than its rows. Its
+    other model-agnostic explainers take several seconds to compile.
+    """
+
+    def game(is_present: np.ndarray) -> np.ndarray:
+        absent = (is_present == 0) @ players
+        risks = probe.mixed(absent, np.tile(rows, len(background)), np.repeat(background, len(rows)))
+        return log_odds(risks).reshape(len(absent), len(background), -1).mean(axis=1)
+
+    explainer = KernelExplainer(game, np.zeros((1, len(players))))
+    values = explainer.shap_values(np.ones(len(players)), nsamples=coalitions, l1_reg=False)
+    return values.reshape(len(players), len(rows), -1).transpose(1, 0, 2)
+
+
+def _rounds(count: int, seconds: float, fewest: int) -> Iterator[int]:
+    """Stops before a round that would overrun. By processor time, so that a busy machine gets no worse a result."""
+    started = time.thread_time()
+    for index in range(count):
+        if index >= fewest and (time.thread_time() - started) / index * (index + 1) > seconds:
+            return
+        yield index
+
+
+@contextmanager
+def _seeded_globally(seed: int) -> Iterator[None]:
+    """shap draws from NumPy's global generator, which is the caller's."""
+    state = np.random.get_state()  # noqa: NPY002
+    np.random.seed(seed)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(state)  # noqa: NPY002
