@@ -1,18 +1,102 @@
 """The verb that writes a study's report."""
 
+import io
+import itertools
+import re
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from stackstudy.errors import StudyError
-from stackstudy.settings import Output
+from stackstudy.errors import InputError, StudyError
+from stackstudy.report.names import FIGURES, PAGE, SIGNATURE, TABLES
+from stackstudy.settings import Output, Reading, checked, given
+from stackstudy.study.ensembling import restore
 from stackstudy.study.listener import Listener
+from stackstudy.tracking.store import open_store
+from stackstudy.tracking.studies import StoredStudy
+
+SIGNED_WITHIN_BYTES = 512
+LISTING = "report_files.txt"
+OWN_FILE = re.compile(rf"({FIGURES}|{TABLES})/\w+\.\w+")
 
 
 def report(name: str, table: Any, options: Mapping[str, Any], listener: Listener) -> Path:
-    raise StudyError("This release writes no report.")
+    """`table` is needed only if it is no longer where the search read it. An output named `.zip` gets every file."""
+    output, reading = options.get("output"), given(Reading, options)
+    if output is not None:
+        _check_output(Path(output))
+    listener.stage("Writing the report")
+    with open_store(options.get("tracking_uri")) as store:
+        stored = StoredStudy.open(store, name)
+        if stored.result is None:
+            raise InputError(f"The study {name!r} has no models yet. Build them with `stackstudy ensemble`.")
+        found, cohort = restore(stored, table, checked(Reading, reading) if reading else None)
+        subgroups = found.names(options.get("subgroups") or stored.record.settings.output.subgroups, "--subgroups")
+
+        # Only now: these are slow to import, and if one is broken a run must still end well.
+        from stackstudy.report.page import write_report
+        from stackstudy.study.gathering.contents import gather
+
+        files = write_report(gather(stored, stored.result, found, cohort, subgroups))
+        _log(stored, files)
+    path = _default_path(name) if output is None else Path(output)
+    try:
+        path.write_bytes(_zipped(files) if path.suffix.lower() == ".zip" else files[PAGE])
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be written: {error.strerror}. Pass another -o. The study has the report."
+        ) from None
+    return path
 
 
 def report_after_run(name: str, table: Any, output: Output, listener: Listener) -> Path | None:
     """The models are registered by now, so a report that fails costs only a note."""
-    return None
+    try:
+        return report(name, table, {"tracking_uri": output.tracking_uri, "subgroups": output.subgroups}, listener)
+    except Exception as error:
+        cause = error if isinstance(error, InputError | StudyError) else f"{type(error).__name__}: {error}"
+        listener.note(f"The models are registered, but the report failed; `stackstudy report` tries again. {cause}")
+        return None
+
+
+def _log(stored: StoredStudy, files: Mapping[str, bytes]) -> None:
+    """No figure or table of an earlier report stays behind, to be taken for this one's."""
+    earlier = stored.files.read(LISTING).decode().splitlines() if stored.files.has(LISTING) else []
+    for name in set(earlier) - set(files):
+        if OWN_FILE.fullmatch(name):
+            stored.files.delete(name)
+    stored.files.write({LISTING: "\n".join(files).encode(), **files})
+
+
+def _may_replace(path: Path) -> bool:
+    """Whether nothing would be lost but an earlier report."""
+    if not path.is_file():
+        return not path.exists()
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            return archive.comment == SIGNATURE.encode()
+    with path.open("rb") as stream:
+        head = stream.read(SIGNED_WITHIN_BYTES)
+    return not head or SIGNATURE.encode() in head
+
+
+def _check_output(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent}. Make it, or pass another -o.")
+    if not _may_replace(path):
+        raise InputError(f"{path} exists and is not a stackstudy report. Remove it, or pass another -o.")
+
+
+def _default_path(name: str) -> Path:
+    endings = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    return next(filter(_may_replace, (Path(f"{name}-report{ending}.html") for ending in endings)))
+
+
+def _zipped(files: Mapping[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.comment = SIGNATURE.encode()
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()

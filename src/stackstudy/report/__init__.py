@@ -1,0 +1,1 @@
+"""The HTML report: plain values in, files out. It knows nothing of the store."""

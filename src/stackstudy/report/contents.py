@@ -1,0 +1,138 @@
+"""All that a report is written from."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stackstudy.data.cohort import Findings, Outcome
+from stackstudy.evaluation.bands import Band
+from stackstudy.evaluation.estimate import Estimate, Kind
+from stackstudy.search.space import Space
+from stackstudy.settings import Params, Settings
+from stackstudy.trials.records import Trial
+
+ROWS_OF_KIND: dict[Kind, str] = {
+    "corrected": "training rows, each predicted by a champion that was chosen and weighted without its fold",
+    "nested": "training rows, each predicted by a whole search that never saw it",
+    "holdout": "held-out rows",
+    "test": "rows of the test file",
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    """The training rows, the held-out rows or the test file."""
+
+    name: str
+    patients: int
+    class_rows: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Predictor:
+    name: str
+    kind: str
+    parameters: int  # that a regression would spend on it
+    missing: int  # among the training rows
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    kind: Kind
+    labels: np.ndarray
+    groups: np.ndarray
+    champion: np.ndarray  # (rows, classes)
+    baseline: np.ndarray  # plain logistic regression's
+
+    @property
+    def description(self) -> str:
+        return f"the {len(self.labels):,} {ROWS_OF_KIND[self.kind]}"
+
+
+@dataclass(frozen=True, eq=False)
+class Subgroups:
+    column: str
+    scored: Scored
+    bands: Sequence[tuple[Band, Estimate]]
+
+
+@dataclass(frozen=True, eq=False)
+class Effect:
+    """One column's SHAP values."""
+
+    column: str
+    values: np.ndarray  # (rows, classes)
+    bands: Sequence[Band]  # of those rows
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    rows: str  # which they are, in words
+    is_in_sample: bool
+    rises: Mapping[str, np.ndarray]  # column -> the rise in log loss under each permutation
+    effects: Sequence[Effect]
+    rest: np.ndarray | None  # the SHAP values of all other columns together
+
+
+@dataclass(frozen=True, eq=False)
+class Coefficients:
+    trial: Trial | None  # None for plain logistic regression
+    terms: pd.DataFrame  # column, term, class, coefficient, lowest fold, highest fold
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    trials: Sequence[str]  # that all selected alike
+    folds: int
+    counts: Mapping[str, int]  # column -> the folds that selected it
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    members: Sequence[tuple[Trial, float | None]]  # each with its weight, in a blend
+    combiner: Params
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    name: str
+    settings: Settings
+    versions: Mapping[str, str]
+    fingerprint: str
+    outcome: Outcome
+    findings: Findings
+    parts: Sequence[Part]  # the training rows first
+    predictors: Sequence[Predictor]
+    notes: Sequence[str]  # on what this report could not show, or shows out of date
+
+    estimates: Sequence[Estimate]  # the champion's; the first is the headline
+    correction_draws: int
+    scored: Scored
+    subgroups: Sequence[Subgroups]
+    untouched: Mapping[Kind, Mapping[str, Estimate]]  # by model
+
+    leaderboard: Sequence[Mapping[str, Any]]
+    ensembles: Mapping[str, Ensemble]
+    trials: Sequence[Trial]
+    spaces: Mapping[str, Space]
+    parameter_importance: Mapping[str, Mapping[str, float]]
+
+    explanation: Explanation | None  # None if the champion has no members
+    coefficients: Sequence[Coefficients]  # the last is the easiest to read
+    selections: Sequence[Selection]
+
+    @property
+    def events(self) -> dict[str, int]:
+        """The classes that are each set against the rest, with their indices: the positive one, or all."""
+        classes, positive = self.outcome.classes, self.outcome.positive
+        return {label: index for index, label in enumerate(classes) if positive in (None, label)}
+
+    def scored_events(self) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
+        """(label, is it each row's, the champion's risk, the baseline's) where there are rows of both kinds."""
+        for label, index in self.events.items():
+            is_event = self.scored.labels == index
+            if is_event.any() and not is_event.all():
+                yield label, is_event, self.scored.champion[:, index], self.scored.baseline[:, index]

@@ -1,0 +1,110 @@
+"""Puts the sections together as one HTML file, with each figure and table as files of their own beside it."""
+
+import base64
+import io
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from stackstudy.data.writing import write_csv
+from stackstudy.evaluation.verdict import caveats, comparison, performance
+from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Table
+from stackstudy.report.contents import Contents
+from stackstudy.report.names import FIGURES, PAGE, SIGNATURE, TABLES
+from stackstudy.report.plots.canvas import render
+from stackstudy.report.sections import cohort, explanation, methods, models, risks, search, subgroups
+
+MAX_SHOWN_ROWS = 60
+MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png", "csv": "text/csv;charset=utf-8"}
+SECTIONS = (
+    risks.estimate,
+    cohort.cohort,
+    models.leaderboard,
+    models.ensembles,
+    risks.discrimination,
+    risks.calibration,
+    risks.decisions,
+    subgroups.subgroups,
+    explanation.reliance,
+    explanation.coefficients,
+    explanation.selection,
+    search.search,
+    methods.methods,
+)
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    detail: str = ""  # an interval or a spread
+    is_number: bool = False
+
+
+def write_report(contents: Contents) -> dict[str, bytes]:
+    """The files by their paths: the page, then what is under `figures/` and `tables/`."""
+    files: dict[str, bytes] = {}
+    numbers = {Table: itertools.count(1), Figure: itertools.count(1)}
+
+    def view(block: Block) -> dict[str, Any]:
+        if isinstance(block, str):
+            return {"text": block}
+        own = {} if block.frame is None else {"csv": _csv(block.frame)}
+        if isinstance(block, Figure):
+            own = render(block) | own
+        for suffix, content in own.items():
+            files[f"{TABLES if suffix == 'csv' else FIGURES}/{block.name}.{suffix}"] = content
+        links = {
+            suffix: f"data:{MEDIA_TYPES[suffix]};base64,{base64.b64encode(content).decode()}"
+            for suffix, content in own.items()
+        }
+        shown = {"block": block, "number": next(numbers[type(block)]), "links": links}
+        if isinstance(block, Figure):
+            return shown | {"is_half": block.size[0] < FULL_WIDTH}
+        return shown | {"columns": _columns(block.frame.head(MAX_SHOWN_ROWS)), "most": MAX_SHOWN_ROWS}
+
+    sections = [(one.title, [view(block) for block in one.blocks]) for make in SECTIONS if (one := make(contents))]
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
+    )
+    headline = contents.estimates[0]
+    page = environment.get_template(PAGE).render(
+        signature=SIGNATURE,
+        name=contents.name,
+        lead=cohort.lead(contents),
+        verdict=[performance(headline), comparison(headline)],
+        cautions=[*caveats(headline, contents.findings.follow_up), *contents.notes],
+        sections=sections,
+    )
+    return {PAGE: page.encode(errors="replace")} | files
+
+
+def _csv(frame: pd.DataFrame) -> bytes:
+    stream = io.StringIO()
+    write_csv(frame, stream)
+    return stream.getvalue().encode(errors="replace")
+
+
+def _columns(frame: pd.DataFrame) -> dict[str, list[Cell]]:
+    within = {f"{name} {part}" for name in frame for part in ("low", "high", "SD")}
+    rows = frame.to_dict("records")
+    return {name: [_cell(row, name) for row in rows] for name in frame if name not in within}
+
+
+def _cell(row: Mapping[str, Any], name: str) -> Cell:
+    value = row[name]
+    if isinstance(value, str):
+        return Cell(value)
+    detail = ""
+    if pd.notna(row.get(f"{name} low")):
+        detail = f"({_number(row[f'{name} low'])} to {_number(row[f'{name} high'])})"
+    elif pd.notna(row.get(f"{name} SD")):
+        detail = f"± {_number(row[f'{name} SD'])}"
+    return Cell("\N{EN DASH}" if pd.isna(value) else _number(value), detail, is_number=True)
+
+
+def _number(value: float) -> str:
+    return (f"{value:,}" if isinstance(value, int) else f"{value:z,.3f}").replace("-", "\N{MINUS SIGN}")

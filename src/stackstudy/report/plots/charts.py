@@ -1,0 +1,65 @@
+"""Charts of named values: bars, points with ranges, and shaded matrices."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from stackstudy.report.plots.canvas import BLUE, GREY, INK, name_rows, panels, short
+
+MAX_ANNOTATED_CELLS = 250
+
+
+def bars(figure: Figure, values: Mapping[str, float], axis: str, form: str = "{:.3f}") -> None:
+    axes = figure.subplots()
+    axes.bar_label(axes.barh(range(len(values)), list(values.values()), 0.7, color=BLUE), fmt=form, padding=3, size=8)
+    axes.margins(x=0.8 / figure.get_figwidth())
+    axes.set_xlabel(axis)
+    name_rows(axes, list(values))
+
+
+def ranges(axes: Axes, labels: Sequence[str], points: np.ndarray, axis: str, reference: float) -> None:
+    """`points` is (labels, 3): each value with its low and high end."""
+    lines = np.arange(len(labels))
+    axes.axvline(reference, color=GREY, linewidth=1, linestyle="--")
+    axes.hlines(lines, points[:, 1], points[:, 2], color=BLUE, linewidth=1.4)
+    axes.plot(points[:, 0], lines, "o", color=BLUE)
+    axes.set_xlabel(axis)
+    name_rows(axes, labels, most=48)
+
+
+def matrix(axes: Axes, shades: np.ndarray, texts: np.ndarray, rows: Sequence[str], columns: Sequence[str]) -> None:
+    """`shades` run from 0 to 1."""
+    edges = [np.arange(size + 1) - 0.5 for size in shades.shape[::-1]]
+    axes.pcolormesh(*edges, shades, cmap="Blues", vmin=-0.05, vmax=1.2, edgecolors="white", linewidth=1)
+    for (row, column), text in np.ndenumerate(texts if texts.size <= MAX_ANNOTATED_CELLS else texts[:0]):
+        colour = "white" if shades[row, column] > 0.68 else INK
+        axes.text(column, row, text, color=colour, ha="center", va="center", size=8, in_layout=False)
+    axes.set_xticks(range(len(columns)), columns)
+    axes.set_yticks(range(len(rows)), rows)
+    axes.invert_yaxis()
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+def heatmap(figure: Figure, scores: pd.DataFrame, losses: pd.DataFrame) -> None:
+    """Models by metrics, shaded by rank within each metric, so that one very poor model does not flatten the rest."""
+    axes = figure.subplots()
+    shades = losses.rank(ascending=False, pct=True).fillna(0).to_numpy()
+    texts = scores.map(lambda value: "" if pd.isna(value) else f"{value:.3f}").to_numpy()
+    matrix(axes, shades, texts, [short(name) for name in scores.index], [name.replace(" ", "\n") for name in scores])
+    axes.xaxis.tick_top()
+    axes.tick_params(length=0)
+
+
+def confusion_matrices(figure: Figure, counts: Mapping[str, np.ndarray], classes: Sequence[str]) -> None:
+    labels = [short(label, 16) for label in classes]
+    for axes, (title, found) in zip(panels(figure, len(counts), 2), counts.items(), strict=True):
+        shares = found / np.maximum(found.sum(axis=1, keepdims=True), 1)
+        form = "{:,}\n{:.0%}" if len(classes) <= 6 else "{:,}"
+        matrix(axes, shares, np.vectorize(form.format)(found, shares), labels, labels)
+        axes.set(title=title, xlabel="Predicted", ylabel="Observed")
+        if sum(map(len, labels)) > 32:
+            axes.tick_params(axis="x", labelrotation=90)

@@ -1,0 +1,178 @@
+"""What the models rely on, in the user's own columns."""
+
+import math
+from functools import partial
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure as Canvas
+
+from stackstudy.evaluation.bands import MIN_PATIENTS
+from stackstudy.report.blocks import FULL_WIDTH, HALF_WIDTH, Block, Figure, Section, Table, listed
+from stackstudy.report.contents import Contents, Explanation
+from stackstudy.report.plots import charts, effects
+from stackstudy.report.plots.canvas import height_for, panels, short
+from stackstudy.serving.schema import counted
+
+MOST_DRAWN_CLASSES = 4
+MOST_DEPENDENCES, ACROSS = 6, 3
+MOST_TERMS, MOST_SELECTED = 20, 30
+REST = "(all other columns)"
+
+
+def reliance(contents: Contents) -> Section:
+    title, found = "What the champion relies on", contents.explanation
+    if found is None:
+        return Section(title, ["The champion has no members, so it relies on no column."])
+    text = (
+        f"These come from the registered champion's predictions for {found.rows}. They show what the model uses, "
+        "not what causes the outcome, and columns that carry the same information share the credit."
+    )
+    if found.is_in_sample:
+        text += " It was fitted on these rows, so a column can look useful here and be of no use in new patients."
+    return Section(title, [text, *_importance(contents, found), *_shap(contents, found)])
+
+
+def _importance(contents: Contents, found: Explanation) -> list[Block]:
+    rises = pd.DataFrame(
+        {"column": column, "rise in log loss": one.mean(), "lowest": one.min(), "highest": one.max()}
+        for column, one in found.rises.items()
+    )
+    shuffles = len(next(iter(found.rises.values())))
+    caption = f"The mean and range over {shuffles} shuffles of each column, each on a sample of rows."
+    if len(rises) < len(contents.predictors):
+        caption += f" A screen of all {len(contents.predictors):,} predictors chose {len(rises)}."
+    events = list(contents.events.values())
+    sizes = {effect.column: float(np.abs(effect.values[:, events]).mean()) for effect in found.effects}
+    sizes = dict(sorted(sizes.items(), key=lambda item: -item[1]))
+    if found.rest is not None:
+        sizes[REST] = float(np.abs(found.rest[:, events]).mean())
+    drawn = rises.head(len(found.effects))
+    size = (HALF_WIDTH, height_for(len(sizes)))
+
+    def draw(figure: Canvas) -> None:
+        labels = [short(column) for column in drawn["column"]]
+        charts.ranges(figure.subplots(), labels, drawn.iloc[:, 1:].to_numpy(), "Rise in log loss", 0)
+
+    return [
+        Figure("permutation_importance", "Permutation importance", caption, size, draw, rises),
+        Figure(
+            "shap_importance",
+            "SHAP importance",
+            f"How far each column moves the log odds, on average over {counted(len(found.effects[0].values), 'row')}"
+            + (" and all classes." if len(events) > 1 else "."),
+            size,
+            partial(charts.bars, values=sizes, axis="Mean |SHAP value|", form="{:.2f}"),
+            pd.DataFrame(sizes.items(), columns=["column", "mean absolute SHAP value"]),
+        ),
+    ]
+
+
+def _shap(contents: Contents, found: Explanation) -> list[Block]:
+    events = contents.events
+    banded = [effect for effect in found.effects if effect.bands]
+    banded.sort(key=lambda effect: -np.abs(effect.values[:, list(events.values())]).mean())
+    if not banded:
+        return [
+            f"There are too few rows for SHAP plots, in which each mark stands for {MIN_PATIENTS} patients or more."
+        ]
+    drawn = {short(label, 18): index for label, index in islice(events.items(), MOST_DRAWN_CLASSES)}
+    numbers = pd.DataFrame(
+        {"column": effect.column, "band": band.label, "rows": len(band.rows), "class": label}
+        | dict(
+            zip(("mean", "lower quartile", "upper quartile"), effects.band_summary(effect, band, index), strict=True)
+        )
+        for effect in banded
+        for band in effect.bands
+        for label, index in events.items()
+    )
+    if len(events) == 1:
+        meaning = f"Values above zero raise the predicted risk of “{contents.outcome.positive}”."
+    else:
+        meaning = "Values above zero favour the class. Blue is low, orange is high, and black is a category or a gap."
+        meaning += f" The first {len(drawn)} classes are drawn." * (len(drawn) < len(events))
+    shown = banded[:MOST_DEPENDENCES]
+    return [
+        Figure(
+            "shap_summary",
+            "SHAP summary",
+            f"Each mark is the mean and middle half of a band of at least {MIN_PATIENTS} patients. {meaning}",
+            (FULL_WIDTH, 0.9 + 0.32 * len(banded)),
+            partial(
+                effects.summary, effects=banded, events=drawn if len(events) > 1 else {"": next(iter(events.values()))}
+            ),
+        ),
+        Figure(
+            "shap_dependence",
+            "SHAP dependence",
+            "The same bands for the leading columns, in their own units. Each panel has its own scale.",
+            (FULL_WIDTH, 2.6 * math.ceil(len(shown) / ACROSS)),
+            partial(effects.dependence, effects=shown, events=drawn, across=ACROSS),
+            numbers,
+        ),
+    ]
+
+
+def coefficients(contents: Contents) -> Section:
+    caption = (
+        "Log odds, as the mean and range over the folds' models. They are penalised, so the range is no confidence "
+        "interval. A term that a fold did not select counts as zero there, and principal components are mapped back "
+        f"to their columns. Categories of fewer than {MIN_PATIENTS} patients are not listed."
+    )
+    if contents.outcome.positive is None:
+        caption += " Each class is set against the average of all."
+    tables: list[Block] = []
+    for one in contents.coefficients:
+        model = f"{one.trial.name}, its family's best trial" if one.trial else "plain logistic regression"
+        name = "coefficients_tuned" if one.trial else "coefficients_plain"
+        tables.append(Table(name, f"Coefficients of {model}", caption, one.terms, is_folded=True))
+    terms = contents.coefficients[-1].terms
+    if terms.empty:
+        return Section("Logistic regression", tables)
+    by_class = terms.set_index(["column", "term"]).groupby("class", sort=False)
+    largest = terms.groupby(["column", "term"])["coefficient"].agg(lambda one: one.abs().max()).nlargest(MOST_TERMS)
+    drawn = {label: rows.reindex(largest.index) for label, rows in islice(by_class, MOST_DRAWN_CLASSES)}
+    labels = [f"{short(column, 22)}: {short(term, 24)}" for column, term in largest.index]
+
+    def draw(figure: Canvas) -> None:
+        for axes, (label, rows) in zip(panels(figure, len(drawn), 4, sharey=True), drawn.items(), strict=True):
+            points = rows[["coefficient", "lowest fold", "highest fold"]].to_numpy()
+            charts.ranges(axes, labels, points, "Log odds" if len(drawn) > 1 else f"Log odds of “{short(label)}”", 0)
+            axes.set_title(short(label, 16) if len(drawn) > 1 else "")
+
+    size = (FULL_WIDTH, height_for(len(labels) + 1))
+    figure = Figure(
+        "coefficients", f"The largest coefficients of {model}", "Mean and range over the folds.", size, draw
+    )
+    return Section("Logistic regression", [figure, *tables])
+
+
+def selection(contents: Contents) -> Section:
+    if not contents.selections:
+        return Section(
+            "Feature selection", ["No family's best trial, and no member of the champion, selected features."]
+        )
+    lines = pd.DataFrame(
+        {"column": column, "folds that selected it": count, "folds": one.folds, "trials": ", ".join(one.trials)}
+        for one in contents.selections
+        for column, count in one.counts.items()
+    )
+    first = contents.selections[0]
+    counts = dict(islice(first.counts.items(), MOST_SELECTED))
+    caption = (
+        f"Each of the {first.folds} folds of {listed(first.trials)} selected by ANOVA F on its own training rows. "
+        f"{len(first.counts):,} of {counted(len(contents.predictors), 'predictor')} were selected at least once."
+    )
+    draw = partial(charts.bars, values=counts, axis=f"Folds, of {first.folds}", form="{:.0f}")
+    return Section(
+        "Feature selection",
+        [
+            Figure(
+                "selection", "The columns selected most often", caption, (FULL_WIDTH, height_for(len(counts))), draw
+            ),
+            Table(
+                "selected", "Selected columns", "A column that no fold selected is not listed.", lines, is_folded=True
+            ),
+        ],
+    )

@@ -1,0 +1,95 @@
+"""The models side by side, and what the ensembles are made of."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from stackstudy.evaluation.estimate import DESCRIPTIONS
+from stackstudy.evaluation.metrics import LABELS, LOWER_IS_BETTER
+from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Section, Table, interval_cells
+from stackstudy.report.contents import Contents
+from stackstudy.report.plots import charts
+from stackstudy.report.plots.canvas import height_for
+
+BASELINE = "plain logistic regression"
+MORE_IN_HEATMAP = ("log_loss", "brier", "roc_auc", "accuracy", "balanced_accuracy", "f1")
+
+
+def leaderboard(contents: Contents) -> Section:
+    metrics = contents.settings.shown_metrics
+    board = pd.DataFrame(_line(line, metrics) for line in contents.leaderboard)
+    board = board.astype({"trials": "Int64", "failed": "Int64"})
+    caption = (
+        f"Mean ± standard deviation over the folds, ranked by {LABELS[metrics[0]]}. A family's are tuning scores: as "
+        "the best of its trials, they are optimistic. An ensemble's also cross-validate the choice and combination of "
+        "its members. With two classes, a prediction here is the more probable one."
+    )
+    blocks: list[Block] = [Table("leaderboard", "Cross-validation scores", caption, board)]
+
+    mapped = list(dict.fromkeys([*metrics, *MORE_IN_HEATMAP]))
+    scores = pd.DataFrame(
+        {LABELS[metric]: [line.get(f"cv_{metric}") for line in contents.leaderboard] for metric in mapped},
+        index=[line["model"] for line in contents.leaderboard],
+        dtype=float,
+    ).dropna(how="all")
+    losses = scores * [1 if metric in LOWER_IS_BETTER else -1 for metric in mapped]
+    blocks.append(
+        Figure(
+            "heatmap",
+            "Models by metrics",
+            "Means over the same folds. "
+            "Shaded by rank within each metric, the best darkest, however small the differences.",
+            (FULL_WIDTH, height_for(len(scores))),
+            partial(charts.heatmap, scores=scores, losses=losses),
+            scores.reset_index(names="model"),
+        )
+    )
+    for kind, by_model in contents.untouched.items():
+        order = [line["model"] for line in contents.leaderboard if line["model"] in by_model]
+        lines = [
+            {"model": BASELINE if model == "baseline" else model}
+            | {k: v for m in metrics for k, v in interval_cells(LABELS[m], by_model[model].metrics.get(m)).items()}
+            for model in (*order, "baseline")
+        ]
+        caption = "With 95% intervals from resampling patients. These rows ranked and chose nothing."
+        blocks.append(Table(f"{kind}_scores", f"The same models {DESCRIPTIONS[kind]}", caption, pd.DataFrame(lines)))
+    return Section("Leaderboard", blocks)
+
+
+def _line(line: Mapping[str, Any], metrics: tuple[str, ...]) -> dict[str, Any]:
+    cells = {"model": line["model"]} | {name: line[name] if line["trials"] else None for name in ("trials", "failed")}
+    for metric in metrics:
+        cells |= {LABELS[metric]: line.get(f"cv_{metric}"), f"{LABELS[metric]} SD": line.get(f"cv_{metric}_std")}
+    return cells
+
+
+def ensembles(contents: Contents) -> Section:
+    weights = {trial.name: weight or 0.0 for trial, weight in contents.ensembles["champion"].members}
+    blocks: list[Block] = [
+        Figure(
+            "weights",
+            "The champion's weights",
+            f"Each multiplies a member's log probabilities. They sum to {sum(weights.values()):.2f}: a sum above 1 "
+            "sharpens the members' risks and a sum below 1 softens them.",
+            (FULL_WIDTH, height_for(len(weights))),
+            partial(charts.bars, values=weights, axis="Weight"),
+        )
+        if weights
+        else "No trial earned a weight, so the champion gives every patient the classes' overall frequencies."
+    ]
+    members = pd.DataFrame(
+        {"ensemble": alias, "member": trial.name, "weight": weight, "parameters": spelled(trial.params | trial.settled)}
+        for alias, ensemble in contents.ensembles.items()
+        for trial, weight in ensemble.members
+    )
+    caption = "A member is named by its family and trial. Only the champion has weights; the others have meta-learners."
+    blocks.append(Table("members", "The members of each ensemble", caption, members, is_folded=True))
+    return Section("Ensembles", blocks)
+
+
+def spelled(params: Mapping[str, Any]) -> str:
+    return ", ".join(
+        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}" for name, value in params.items()
+    )

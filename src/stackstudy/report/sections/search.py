@@ -1,0 +1,91 @@
+"""What each family's search tried."""
+
+import json
+import math
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from stackstudy.evaluation.metrics import LABELS, LOWER_IS_BETTER
+from stackstudy.evaluation.parameters import BEST_SHARE, MIN_TRIALS
+from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Section, Table
+from stackstudy.report.contents import Contents
+from stackstudy.report.plots import search as plots
+from stackstudy.report.sections.models import spelled
+from stackstudy.search.space import Range
+from stackstudy.trials.records import by_family
+
+
+def search(contents: Contents) -> Section:
+    metric = contents.settings.search.metric
+    scored = by_family(trial for trial in contents.trials if metric in trial.scores)
+    history = {
+        family: (np.array([trial.number for trial in trials]), np.array([trial.scores[metric] for trial in trials]))
+        for family, trials in scored.items()
+    }
+    trials = pd.DataFrame(
+        {"family": one.family, "trial": one.number, "status": one.status, LABELS[metric]: one.scores.get(metric)}
+        | {"seconds": one.seconds, "parameters": json.dumps(one.params | one.settled)}
+        for one in contents.trials
+    )
+    sign, across = 1 if metric in LOWER_IS_BETTER else -1, 3 if len(history) <= 9 else 5
+    blocks: list[Block] = []
+    if history:
+        blocks.append(
+            Figure(
+                "search_history",
+                "Search history",
+                "Each trial's tuning score, and the best so far. The very worst trials are drawn at the edge.",
+                (FULL_WIDTH, 0.5 + 1.5 * math.ceil(len(history) / across)),
+                partial(plots.history, by_family=history, axis=LABELS[metric], sign=sign, across=across),
+                trials,
+            )
+        )
+    blocks.append(_parameters(contents))
+    lines = [
+        {"family": line["model"], "parameters": spelled(line["params"])}
+        for line in contents.leaderboard
+        if "params" in line
+    ]
+    caption = "With what training settled, such as the round at which it stopped."
+    blocks.append(Table("best_parameters", "Each family's best trial", caption, pd.DataFrame(lines), is_folded=True))
+    blocks.append(
+        Table("search_spaces", "Search spaces", "As the study stored them.", _spaces(contents), is_folded=True)
+    )
+    return Section("The search", blocks)
+
+
+def _parameters(contents: Contents) -> Block:
+    found = {family: shares for family, shares in contents.parameter_importance.items() if shares}
+    if not found:
+        return f"Parameter importance needs a family with {MIN_TRIALS} finished trials that differ, and none has them."
+    return Figure(
+        "parameter_importance",
+        "Parameter importance",
+        f"Each parameter's share in what sets the best {BEST_SHARE:.0%} of a family's trials apart (PED-ANOVA), for "
+        f"families with at least {MIN_TRIALS} finished trials. With few trials it is rough.",
+        (FULL_WIDTH, 0.1 + 1.4 * math.ceil(len(found) / 3)),
+        partial(plots.parameters, by_family=found, across=3),
+        pd.DataFrame(
+            {"family": family, "parameter": name, "importance": share}
+            for family, shares in found.items()
+            for name, share in shares.items()
+        ),
+    )
+
+
+def _spaces(contents: Contents) -> pd.DataFrame:
+    lines = []
+    for family, space in contents.spaces.items():
+        if contents.settings.search.sampler == "grid":
+            searched = " or ".join(f"({spelled(grid)})" for grid in space.grid)
+        else:
+            searched = "; ".join(f"{name}: {_range(one)}" for name, one in space.ranges.items())
+        lines.append({"family": family, "searched": searched, "fixed": spelled(space.fixed)})
+    return pd.DataFrame(lines)
+
+
+def _range(one: Range) -> str:
+    text = ", ".join(map(str, one.choices)) if one.choices else f"{one.low} to {one.high}" + " (log scale)" * one.log
+    return f"{text} when {spelled(one.when)}" if one.when else text

@@ -1,0 +1,186 @@
+import base64
+import html
+import io
+import re
+import zipfile
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from cohorts import Notes, patients
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import confusion_matrix, roc_auc_score
+
+import stackstudy
+from stackstudy.errors import InputError
+from stackstudy.study import reporting, running
+
+MARKUP, DOLLARS = "<script>alert(1)</script>", "=cost $_ per $ 年"
+
+
+def study_of(frame, **options):
+    frame.to_csv("cohort.csv", index=False)
+    options = {"target": "outcome", "families": "logistic", "trials": 1, "folds": 3, "no_report": True} | options
+    return stackstudy.run("cohort.csv", **options)
+
+
+class Report:
+    def __init__(self, **options):
+        path = reporting.report("cohort", None, {"output": Path("all.zip"), **options}, Notes())
+        with zipfile.ZipFile(path) as archive:
+            self.files = {name: archive.read(name) for name in archive.namelist()}
+        self.page = self.files["report.html"].decode()
+        self.text = html.unescape(re.sub(r"<[^>]*>", "", self.page))
+
+    def table(self, name):
+        return pd.read_csv(io.BytesIO(self.files[f"tables/{name}.csv"]))
+
+    @property
+    def figures(self):
+        return {Path(name).stem for name in self.files if name.endswith(".svg")}
+
+
+def logged():
+    (page,) = Path("mlruns").rglob("report.html")
+    files = [page, *page.parent.glob("figures/*"), *page.parent.glob("tables/*")]
+    return {path.relative_to(page.parent).as_posix(): path.read_bytes() for path in files}
+
+
+def test_a_binary_report_is_whole_inert_private_and_true_to_the_test_file(folder):
+    def table(rows, seed):
+        frame = patients(rows, seed=seed).rename(columns={"marker": MARKUP, "age": DOLLARS})
+        return frame.assign(ward=np.where(np.arange(rows) < 4, "Zyxwich", np.where(np.arange(rows) % 2, "A", "B")))
+
+    training, test = table(300, 0), table(200, 1)
+    training.loc[:3, "site"] = "Quillton"
+    test.loc[0, MARKUP], test.loc[1, "noise"] = 987654.321, -4242.42
+    test.to_csv("test.csv", index=False)
+    options = {"trials": 8, "exclude": "ward", "threshold": 0.3, "subgroups": ("ward", MARKUP)}
+    study = study_of(training, test="test.csv", **options)
+    settings, state = dict(dict.items(matplotlib.rcParams)), np.random.get_state()[1].copy()  # noqa: NPY002
+
+    report = Report()
+
+    assert dict(dict.items(matplotlib.rcParams)) == settings
+    assert (np.random.get_state()[1] == state).all()  # noqa: NPY002
+    assert logged() == report.files
+    assert report.figures == {
+        *("heatmap", "weights", "roc", "precision_recall", "confusion", "calibration_plot", "decision_curve"),
+        *("by_threshold", "subgroups", "permutation_importance", "shap_importance", "shap_summary"),
+        *("shap_dependence", "coefficients", "search_history", "parameter_importance"),
+    }
+    assert all(f"figures/{name}.png" in report.files for name in report.figures)
+    links = dict(re.findall(r'download="([^"]+)" href="data:[^,]+,([^"]*)"', report.page))
+    assert {name: base64.b64decode(content) for name, content in links.items()} == {
+        Path(name).name: content for name, content in report.files.items() if "/" in name
+    }
+    assert all(address.startswith(("data:", "#")) for address in re.findall(r'(?:src|href)="([^"]*)"', report.page))
+
+    assert MARKUP in report.text
+    assert DOLLARS in report.files["figures/shap_summary.svg"].decode()
+    assert f"'{DOLLARS}" in report.table("predictors")["column"].tolist()
+    assert not [name for name, content in report.files.items() if b"<script" in content and not name.endswith(".csv")]
+    readable = b"".join(content for name, content in report.files.items() if not name.endswith(".png"))
+    assert [word for word in (b"Zyxwich", b"Quillton", b"987654.", b"4242.42") if word in readable] == []
+
+    risk, is_event = stackstudy.load("cohort").predict_proba(test)[:, 1], test["outcome"] == "yes"
+    assert study.verdict.split(". It")[0] in report.text
+    assert "use the 200 rows of the test file" in report.text
+    assert report.table("roc")["AUC"][0] == pytest.approx(roc_auc_score(is_event, risk))
+    assert report.table("confusion")["rows"][:4].tolist() == confusion_matrix(is_event, risk >= 0.3).ravel().tolist()
+    odds = logit(np.clip(risk, 1e-6, 1 - 1e-6))[:, None]
+    slope = LogisticRegression(C=np.inf, tol=1e-9).fit(odds, is_event).coef_[0, 0]
+    assert report.table("calibration")["slope"][0] == pytest.approx(slope, abs=1e-3)
+    wards, in_a = report.table("subgroups_1").set_index("subgroup"), test["ward"] == "A"
+    assert wards["rows"].to_dict() == {"A": 98, "B": 98}
+    assert wards["AUC"]["A"] == pytest.approx(roc_auc_score(is_event[in_a], risk[in_a]))
+    assert {name.lstrip("'") for name in report.table("shap_importance")["column"][:2]} == {MARKUP, DOLLARS}
+    assert set(report.table("test_scores")["model"]) >= {"champion", "logistic", "plain logistic regression"}
+    for phrase in ("stratified 3-fold", "logistic (8)", "risk of 0.3", "Class imbalance was not corrected"):
+        assert phrase in report.text
+
+    Path("test.csv").unlink()
+    later = Report(subgroups="site")
+    assert "The test file has moved" in later.text
+    assert "use the 300 training rows" in later.text
+    assert "tables/subgroups_2.csv" not in logged()
+
+
+def test_a_multiclass_report_after_selection_and_pca_speaks_of_the_users_columns(folder):
+    frame = patients(240, classes=3, mixed=False)
+    frame = frame.assign(seen=pd.date_range("2018-01-01", periods=240, freq="5D")[np.arange(240) * 77 % 240])
+    Path("design.yaml").write_text("preprocessing: {select_k: 2, pca: 2, smote: true, scale: standard, splines: 0}")
+    study_of(frame, recipe="design.yaml", holdout=0.25, refit=True)
+
+    report = Report(subgroups="seen")
+
+    assert report.table("roc")["curve"].tolist() == ["stage 0", "stage 1", "stage 2"]
+    selected = report.table("selected").set_index("column")["folds that selected it"]
+    assert selected.to_dict() == {"age": 3, "marker": 3}
+    terms = report.table("coefficients_tuned").set_index(["column", "class"])["coefficient"]
+    assert terms["age", "stage 0"] < 0 < terms["age", "stage 2"]
+    assert set(report.table("shap_importance")["column"][:2]) == {"age", "marker"}
+    assert all(re.search(r"20[12]\d", band) for band in report.table("subgroups_1")["subgroup"])
+    for phrase in ("60 held-out rows", "SMOTE, applied to training folds only", "ANOVA F", "principal components"):
+        assert phrase in report.text
+
+
+def test_without_a_logistic_family_the_plain_models_coefficients_are_scikit_learns(folder):
+    frame = patients(600).dropna()
+    study_of(frame, families="decision_tree", folds=10)
+    found = Report().table("coefficients_plain").set_index(["column", "term"])["coefficient"]
+
+    numbers, sites = frame[["age", "marker", "noise"]], pd.get_dummies(frame["site"])
+    design = pd.concat([(numbers - numbers.mean()) / numbers.std(), sites], axis=1)
+    expected = pd.Series(LogisticRegression().fit(design, frame["outcome"]).coef_[0], design.columns)
+    commonest, *others = frame["site"].value_counts().index
+    assert found.to_dict() == pytest.approx(
+        {(name, "per SD"): expected[name] for name in numbers}
+        | {("site", f"{site} vs {commonest}"): expected[site] - expected[commonest] for site in others},
+        abs=0.06,
+    )
+
+
+def test_a_tiny_cohort_and_a_champion_without_members_still_get_a_report(folder):
+    # Each patient's nearest neighbour has the other outcome, so no trial does better than chance.
+    frame = pd.DataFrame({"dose": np.repeat([1.5, 2.5, 4.5, 7.5], 2) + np.arange(8) / 100, "outcome": [0, 1, 1, 0] * 2})
+    study = study_of(frame, folds=4, families="knn", subgroups="dose", no_report=False)
+    assert study.weights == {}
+    page = study.report.read_text()
+    assert "The champion has no members" in page
+    assert "No subgroup of “dose” has 10 patients" in page
+    assert not re.search(r"\bnan\b", re.sub(r"<[^>]*>", "", page))
+
+
+def test_only_an_earlier_report_is_ever_overwritten(folder, monkeypatch):
+    study_of(patients(60))
+    monkeypatch.setattr("stackstudy.study.gathering.contents.gather", lambda *_: None)
+    monkeypatch.setattr("stackstudy.report.page.write_report", lambda _: {"report.html": reporting.SIGNATURE.encode()})
+    Path("cohort-report.html").write_text("my notes")
+    for _ in range(2):
+        assert reporting.report("cohort", None, {}, Notes()) == Path("cohort-report-2.html")
+    for output, cause in (("cohort.csv", "is not a stackstudy report"), ("absent/out.html", "no folder")):
+        with pytest.raises(InputError, match=cause):
+            reporting.report("cohort", None, {"output": Path(output)}, Notes())
+    with pytest.raises(InputError, match="Did you mean 'site'"):
+        reporting.report("cohort", None, {"subgroups": "sitte"}, Notes())
+    assert Path("cohort-report.html").read_text() == "my notes"
+
+
+def test_a_report_that_fails_costs_no_model(folder, monkeypatch):
+    monkeypatch.setattr("stackstudy.study.gathering.contents.gather", lambda *_: 1 / 0)
+    frame, notes = patients(60), Notes()
+    study = running.run(frame, {"target": "outcome", "families": "logistic", "trials": 1}, notes)
+    assert study.report is None
+    assert "the report failed" in notes.text
+    assert "ZeroDivisionError" in notes.text
+    assert len(stackstudy.load(study.name).predict(frame)) == 60
+
+
+def test_a_study_without_models_is_refused(folder):
+    running.run(patients(60), {"target": "outcome", "families": "logistic", "trials": 1}, Notes(), builds=False)
+    with pytest.raises(InputError, match="stackstudy ensemble"):
+        reporting.report("study", None, {}, Notes())
