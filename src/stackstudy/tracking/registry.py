@@ -45,7 +45,7 @@ class Registrar:
         self._family_runs, self._note = family_runs, note
         self._metric = study.record.settings.search.metric
         if (registered := study.store.read.registered_model(study.name)) is None:
-            description = describe(f"Predicts {study.record.outcome.column!r}. Use @champion.")
+            description = describe(f"Predicts {study.record.outcome.column!r}. Use the alias champion.")
             self._client.create_registered_model(study.name, description=description)
         self._aliases = registered.aliases if registered else {}
         # A version that was copied to another model keeps its tags.

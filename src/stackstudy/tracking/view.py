@@ -1,5 +1,6 @@
 """How a study shows in MLflow's UI."""
 
+import html
 import json
 import re
 import time
@@ -36,12 +37,13 @@ def leaderboard_link(address: str, experiment_id: str) -> str:
 
 def experiment_note(verdict: str | None, experiment_id: str, report_run_id: str | None) -> str:
     """What stands above the table. `verdict` is Markdown already."""
-    links = {"Leaderboard": _view("leaderboard", experiment_id), "Trials": _view("trials", experiment_id)}
+    links = {"Trials": _view("trials", experiment_id)}
     if report_run_id:
         run = f"#/experiments/{experiment_id}/runs/{report_run_id}"
         links["Report"] = f"{run}/artifacts/{REPORT_FILE}?workflowType=machine_learning"
     menu = " · ".join(f"[{label}]({target})" for label, target in links.items())
-    return f"{menu} · {verdict or 'No ensemble has been built yet.'}"
+    caveat = "A family's scores are tuning scores: as the best of its trials, they are optimistic."
+    return f"{menu} · {verdict or 'No ensemble has been built yet.'} {caveat}"
 
 
 def _view(key: str, experiment_id: str) -> str:
@@ -50,4 +52,6 @@ def _view(key: str, experiment_id: str) -> str:
 
 def describe(text: str) -> str:
     """Text for a note, which the UI renders as Markdown: column names and labels in it stay text."""
-    return re.sub(r"([\\`*_\[\]<>|#~&])", r"\\\1", text)
+    # Its renderer takes no backslash before < or &, and makes links of addresses and of @names.
+    marked = re.sub(r"[\\`*\[\]|#~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", html.escape(text, quote=False))
+    return re.sub(r"@|:(?=//)|(?<=www)\.", lambda found: f"&#{ord(found[0])};", marked)
