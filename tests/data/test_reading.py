@@ -103,7 +103,13 @@ def test_what_surrounds_a_table_is_skipped(read, content):
 
 def test_rows_that_only_look_like_furniture_stay(read):
     assert len(read("hip,age,y\nPartial,60,1\nPartial,61,0\nPartial,62,0\nTotal,63,1\n").frame) == 4
-    assert read("id,a,b\nP1,1,2\n,,\nP3,3\nP4,4,5\nP5,,\n").frame["id"].fillna("").tolist() == "P1  P3 P4 P5".split(" ")
+    assert read("id,a,b\nP1,1,2\n,,\nP3,3\nP4,4,5\nP5,,\n").frame["id"].fillna("").tolist() == [
+        "P1",
+        "",
+        "P3",
+        "P4",
+        "P5",
+    ]
     assert read("400,402,y\n1.5,2.5,a\n1.6,2.1,a\n1.7,2,a\n").frame.columns.tolist() == ["400", "402", "y"]
     assert read('"a","b"\n"1",5,6\n"2",7,8\n').frame["b"].tolist() == ["6", "8"]
     assert read('a, b\n1, "x, y"\n2, z\n').frame["b"].str.strip().tolist() == ["x, y", "z"]

@@ -148,7 +148,7 @@ def _looks_like_serial_codes(profile: Profile, is_first: bool) -> bool:
     if profile.categories:
         keys = profile.categories.keys
         return len(keys) >= MIN_PATIENTS and all(re.fullmatch(r"\S{0,30}\d\S{0,30}", key) for key in keys[:1000])
-    runs = 1 + np.count_nonzero(np.diff(profile.values)) if is_first else 0
+    runs = 1 + int(np.count_nonzero(np.diff(profile.values))) if is_first else 0
     return runs >= MIN_PATIENTS and runs == profile.distinct and not _MEASURES & set(words_of(profile.name))
 
 

@@ -127,7 +127,8 @@ def learn_column(profile: Profile, rows: np.ndarray, groups: np.ndarray) -> Colu
         # A box that is ticked or blank. As a number, imputation would make it constant.
         if profile.column.kind == "number":
             profile = as_categories(profile.cells)
-    if not gaps.any() or len(np.unique(groups[~gaps])) >= MIN_PATIENTS:
+    recorded = groups[~gaps]
+    if not gaps.any() or any(len(pd.unique(part)) >= MIN_PATIENTS for part in (recorded[:1000], recorded)):
         return _with_levels(profile, rows, groups) if profile.categories else _with_gap_words(profile, rows, groups)
     return f"it is recorded for fewer than {MIN_PATIENTS} patients"
 

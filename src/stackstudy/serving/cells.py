@@ -15,6 +15,7 @@ GAPS = frozenset(("", "na", "n/a", "n.a", "nan", "nat", "<na>", "null", "\\n", "
 MEASUREMENT_GAPS = GAPS | {"none", "-", "--", "---", "\u2013", "\u2014", "..", "unknown", "unk", "missing", "not done"}
 
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\ufeff]")
+_ALREADY_TIDY = re.compile(r"[\w.,:/-]*", re.ASCII)
 _QUOTED = re.compile(r"""=?"([^"]*)"|'([^']*)'""")
 _CODE = re.compile(r"(-?)0*(\d+)(?:\.(\d*?)0*|,(?!\d{3}$)(\d*?)0*)?", re.ASCII)
 
@@ -35,7 +36,7 @@ def as_text(cell: object) -> str:
 
 def tidy(text: str) -> str:
     """The text as it looks on screen, without stray spaces and quotes."""
-    if text.isascii() and text.isalnum():
+    if _ALREADY_TIDY.fullmatch(text):
         return text
     text = " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
     return (quoted[1] or quoted[2] or "").strip() if (quoted := _QUOTED.fullmatch(text)) else text

@@ -160,6 +160,7 @@ class Schema:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         def column(fields: dict[str, Any]) -> Column:
-            return Column(**fields | {key: tuple(value) for key, value in fields.items() if isinstance(value, list)})
+            tuples: dict[str, Any] = {key: tuple(value) for key, value in fields.items() if isinstance(value, list)}
+            return Column(**fields | tuples)
 
         return cls(tuple(map(column, stored["columns"])))
