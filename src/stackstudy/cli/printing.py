@@ -119,8 +119,11 @@ def _remarks(study: Study) -> Iterable[str]:
             yield f"{line['model']} failed {line['failed']} times, last with {line['error'].splitlines()[0][:300]}"
     if holding := [f"@{line['model']}" for line in study.models if line.get("holds_rows") and line["version"]]:
         yield f"These models hold patients' rows, so share them as you would the table: {', '.join(holding)}."
+    unstored = [line["model"] for line in study.models if line["trials"] > line["failed"] and not line.get("version")]
     if study.is_stale:
         yield "Trials have finished since the ensembles were built."
+    elif study.estimates and unstored:
+        yield f"Scored but not stored, as they would hold patients' rows (--families allows it): {', '.join(unstored)}."
 
 
 def print_study(study: Study, as_json: bool, tracking_uri: str | None, *, is_brief: bool) -> None:

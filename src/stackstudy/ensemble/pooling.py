@@ -11,7 +11,7 @@ from scipy.optimize import nnls
 from stackstudy.serving.combining import log_risks, softmax
 
 # Penalties on the summed log loss, so they fade as the cohort grows.
-WEIGHT_RIDGE = 20.0
+WEIGHT_RIDGE = 15.0
 INTERCEPT_RIDGE = 1.0
 TOLERANCE = 1e-2  # of the summed log loss
 MAX_STEPS = 30

@@ -12,7 +12,7 @@ from stackstudy.search.lineup import Entrant
 from stackstudy.trials.records import Proposal, Trial
 
 # Each family's claim on the seconds before anything is known of the table. One that is not listed has 1.
-PROMISE = {"lightgbm": 8, "mlp": 8, "catboost": 6, "xgboost": 4, "logistic": 4, "random_forest": 2, "extra_trees": 2}
+PROMISE = {"lightgbm": 8, "mlp": 8, "catboost": 8, "xgboost": 4, "logistic": 4, "extra_trees": 4}
 LONGEST_TRIAL = 0.5  # of the search, for the most promising family; for the others in proportion
 LONGEST_SMALL_TRIAL = 0.15  # of the search, for any family on a cohort too small to sample
 MIN_SAMPLED_ROWS = 1000
