@@ -1,15 +1,21 @@
 """A result reaches the store exactly once, wherever its delivery is cut."""
 
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pytest
+import requests
 from cohorts import Notes
 from stored import QUICK, logged, run_ids, write_table
 
 from stackstudy.study import running
+from stackstudy.tracking import sqlite_writer
 from stackstudy.tracking.ledger import StoreLedger, read_standings
 from stackstudy.tracking.outbox import Outbox
-from stackstudy.tracking.store import open_store
+from stackstudy.tracking.store import Store, open_store
 from stackstudy.tracking.studies import StoredStudy
+from stackstudy.tracking.trial_runs import log_trial
 from stackstudy.trials.records import Result, Trial
 
 TRIAL = Trial("svm", 0, {"C": 0.1 + 0.2, "layers": [1, None]}, True, "FINISHED", 1.5, {"log_loss": 1 / 3}, {"n": 7})
@@ -17,10 +23,17 @@ RESULT = Result(TRIAL, {"log_loss": np.arange(3.0)}, np.full((1, 90, 2), 0.5), b
 
 
 @pytest.fixture
-def study(folder):
+def embedded_study(folder):
     running.run(write_table(folder), QUICK | {"families": "logistic", "trials": 1}, Notes(), builds=False)
     with open_store(None) as store:
         yield StoredStudy.open(store, "cohort")
+
+
+@pytest.fixture
+def study(embedded_study, monkeypatch, folder):
+    """The same study through MLflow's client alone, call by call, as on a server."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder / "state"))
+    return StoredStudy.open(Store(embedded_study.store.uri, None), "cohort")
 
 
 def fail_once_after(monkeypatch, client, call, error):
@@ -49,7 +62,7 @@ def assert_arrived_once(study):
 def test_when_an_answer_is_lost(study, monkeypatch, call):
     monkeypatch.setattr("stackstudy.tracking.courier.RETRY_SECONDS", 0.01)
     with StoreLedger(study) as ledger:
-        fail_once_after(monkeypatch, study.store.client, call, OSError("database is locked"))
+        fail_once_after(monkeypatch, study.store.client, call, requests.ConnectionError())
         ledger.add(RESULT)
     assert_arrived_once(study)
 
@@ -62,6 +75,29 @@ def test_when_the_search_ends_there_and_is_continued(study, monkeypatch, call):
     with StoreLedger(study) as ledger:
         assert ledger.trials[1:] == [TRIAL]
     assert_arrived_once(study)
+
+
+@pytest.mark.parametrize("call", ["connect", "insert_run"])
+def test_when_a_search_on_the_embedded_store_ends_before_or_after_its_one_write(embedded_study, monkeypatch, call):
+    with pytest.raises(OSError, match="for good"), StoreLedger(embedded_study) as ledger:
+        fail_once_after(monkeypatch, sqlite_writer, call, OSError("gone for good"))
+        ledger.add(RESULT)
+    with StoreLedger(embedded_study):
+        pass
+    assert_arrived_once(embedded_study)
+
+
+def test_a_trial_written_directly_has_the_rows_that_mlflows_client_gives_it(embedded_study, study, monkeypatch):
+    def rows_after_logging(into):
+        run_id = log_trial(into, "parent", RESULT, "f" * 32).split("/")[-2]
+        with closing(sqlite3.connect(embedded_study.store.database)) as connection:
+            dump = [line for line in connection.iterdump() if run_id in line]
+        return sorted(line.replace(run_id, "RUN").replace("f" * 32, "RUN") for line in dump)
+
+    monkeypatch.setattr("time.time", lambda: 1_800_000_000.0)
+    direct = rows_after_logging(embedded_study)
+    assert direct == rows_after_logging(study)
+    assert len(direct) > 10
 
 
 def test_a_waiting_result_is_dropped_if_another_machine_ran_the_trial_meanwhile(study):

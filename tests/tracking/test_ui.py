@@ -44,7 +44,9 @@ def follow(page, name):
 def test_the_link_opens_on_the_leaderboard_with_trials_report_and_models_at_hand(folder, browser):
     study = running.run(patients(90).rename(columns={"outcome": TARGET}), QUICK | {"target": TARGET}, Notes())
     with open_store(None) as store:
-        StoredStudy.open(store, study.name).save_report(b"<h1>The findings</h1>")
+        stored = StoredStudy.open(store, study.name)
+        stored.files.write({"report.html": b"<h1>The findings</h1>"})
+        stored.refresh_note()
     (folder / "moved").mkdir()
     (folder / "mlruns").rename(folder / "moved" / "mlruns")
 

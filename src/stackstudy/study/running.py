@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from stackstudy.search.recipes import settings_from
 from stackstudy.settings import Compute, Reading, checked, given
 from stackstudy.study.listener import Listener
-from stackstudy.trials.workers import Workers, check_device, start_workers
+from stackstudy.trials.workers import Workers, check_device, start_workers, warm_up
 
 if TYPE_CHECKING:
     from stackstudy.study.intake import Intake
@@ -55,6 +55,7 @@ def run(
         cohort, outer = intake.cohort, outer_cohorts(intake.cohort, settings)
         intake.tell(listener)
         _check_workers(workers, settings.compute, listener)
+        warm_up(workers, (entrant.name for entrant in entrants))
         listener.stage("Opening the store")
         wanted = naming.make_record(intake, settings, recipe, entrants)
         with (

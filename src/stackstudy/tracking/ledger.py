@@ -187,7 +187,7 @@ class StoreLedger:
         artifact_uri = self._recover(ticket) if courier.outage else None
         if artifact_uri is None:
             parent = self._family_run(result.trial.family)
-            artifact_uri = log_trial(self._store, self._study.experiment_id, parent.run_id, result, ticket)
+            artifact_uri = log_trial(self._study, parent.run_id, result, ticket)
         if result.trial.status == "FINISHED":
             self._artifact_uris[result.trial.key] = artifact_uri
             self._waiting.pop(result.trial.key, None)

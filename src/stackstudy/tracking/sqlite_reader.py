@@ -1,7 +1,7 @@
 """Reads the embedded store's tables directly.
 
 MLflow's client takes two seconds to import and several more for 5,000 runs, which `list`, `leaderboard` and `predict`
-cannot afford. Runs and models are still written by the client, and a test holds the two readers equal.
+cannot afford. A test holds the two readers equal.
 """
 
 import json

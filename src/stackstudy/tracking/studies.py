@@ -48,6 +48,7 @@ class StoredStudy:
                 f"reads up to format {keys.STUDY_FORMAT}. Upgrade stackstudy."
             )
         self.store, self.name, self.experiment_id = store, experiment.name, experiment.id
+        self.artifact_location = experiment.artifact_location
         run = store.read.run(experiment.tags[keys.STUDY_RUN_TAG])
         self.run_id, self.tags, self.created = run.id, run.tags, run.started
         self.files = store.files(run.artifact_uri)
@@ -102,7 +103,7 @@ class StoredStudy:
         client.set_terminated(run.info.run_id)
         client.set_experiment_tag(experiment_id, keys.STUDY_RUN_TAG, run.info.run_id)  # last: now the study exists
         study = cls.open(store, name)
-        study._write_note()
+        study.refresh_note()
         return study
 
     @cached_property
@@ -147,14 +148,9 @@ class StoredStudy:
         estimate = {f"estimate_{metric}": round(interval.value, 4) for metric, interval in headline}
         self.store.log(self.run_id, metrics=estimate)
         self.set_tags({keys.NOTE_TAG: describe(verdict)})
-        self._write_note()
+        self.refresh_note()
         if earlier and earlier.risks_file != result.risks_file:
             self.files.delete(earlier.risks_file)
-
-    def save_report(self, html: bytes) -> None:
-        """Log the report, and link to it from above the leaderboard."""
-        self.files.write({keys.REPORT_FILE: html})
-        self._write_note()
 
     def count_scoring(self, rows: str, champion: str) -> int:
         """How many champions have been scored on these untouched rows, this one included."""
@@ -164,7 +160,8 @@ class StoredStudy:
         self.set_tags({tag: f"{times} {champion}"})
         return times
 
-    def _write_note(self) -> None:
+    def refresh_note(self) -> None:
+        """Put the verdict above the leaderboard, with a link to the report once that is logged."""
         report_run = self.run_id if self.files.has(keys.REPORT_FILE) else None
         note = experiment_note(self.tags.get(keys.NOTE_TAG), self.experiment_id, report_run)
         self.store.client.set_experiment_tag(self.experiment_id, keys.NOTE_TAG, note)

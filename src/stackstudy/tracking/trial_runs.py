@@ -1,14 +1,15 @@
 """A trial as an MLflow run, and back."""
 
 import json
+import math
 import time
 from dataclasses import asdict, dataclass
 from typing import Any, Self, cast
 
-from stackstudy.tracking import keys
+from stackstudy.tracking import keys, sqlite_writer
 from stackstudy.tracking.files import arrays_to_bytes
 from stackstudy.tracking.reading import Run
-from stackstudy.tracking.store import Store
+from stackstudy.tracking.studies import StoredStudy
 from stackstudy.trials.records import Result, Status, Trial, ranked
 
 MAX_ERROR_CHARACTERS = 2000
@@ -18,7 +19,7 @@ def cv_metrics(scores: dict[str, float]) -> dict[str, float]:
     return {f"cv_{metric}": value for metric, value in scores.items()}
 
 
-def log_trial(store: Store, experiment_id: str, family_run_id: str, result: Result, ticket: str) -> str:
+def log_trial(study: StoredStudy, family_run_id: str, result: Result, ticket: str) -> str:
     """Gives the address of the run's files."""
     trial = result.trial
     # MLflow gives parameters back as text, so their exact values go in a tag as well.
@@ -33,16 +34,26 @@ def log_trial(store: Store, experiment_id: str, family_run_id: str, result: Resu
     }
     if trial.error:
         tags[keys.ERROR_TAG] = trial.error[:MAX_ERROR_CHARACTERS]
-    started = int((time.time() - trial.seconds) * 1000)
-    run = store.client.create_run(experiment_id, started, tags, trial.name)
-    store.log(run.info.run_id, cv_metrics(trial.scores) | {"seconds": trial.seconds}, trial.params)
+    metrics = {name: value for name, value in cv_metrics(trial.scores).items() if math.isfinite(value)}
+    metrics["seconds"] = trial.seconds
+    files = {}
     if result.risks is not None:
-        files = {keys.SCORES_FILE: arrays_to_bytes({"out_of_fold": result.risks, **result.fold_scores})}
-        store.files(run.info.artifact_uri).write(
-            files | ({keys.FOLD_MODELS_FILE: result.model} if result.model else {})
-        )
-    store.client.set_terminated(run.info.run_id, trial.status)  # last: only now does the run count
-    return run.info.artifact_uri
+        files[keys.SCORES_FILE] = arrays_to_bytes({"out_of_fold": result.risks, **result.fold_scores})
+        files |= {keys.FOLD_MODELS_FILE: result.model} if result.model else {}
+    store, ended = study.store, int(time.time() * 1000)
+    started = ended - int(trial.seconds * 1000)
+
+    if store.database:
+        # The ticket is the run's id, so a second try writes over the files of the first.
+        run = Run(ticket, trial.status, started, f"{study.artifact_location}/{ticket}/artifacts", tags, metrics)
+        store.files(run.artifact_uri).write(files)
+        sqlite_writer.insert_run(store.database, study.experiment_id, run, trial.name, trial.params, ended)
+        return run.artifact_uri
+    info = store.client.create_run(study.experiment_id, started, tags, trial.name).info
+    store.log(info.run_id, metrics, trial.params)
+    store.files(info.artifact_uri).write(files)
+    store.client.set_terminated(info.run_id, trial.status, ended)  # last: only now does the run count
+    return info.artifact_uri
 
 
 def read_trial(run: Run) -> Trial:

@@ -1,7 +1,7 @@
 """What the coordinator and the ensemble job ask of workers, wherever they run."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
@@ -52,10 +52,23 @@ def start_workers(compute: Compute) -> Workers:
     return DaskWorkers(compute.scheduler, compute.workers)
 
 
+def warm_up(workers: Workers, families: Iterable[str]) -> None:
+    """While this process imports MLflow on one core, workers on the others import torch, which takes as long."""
+    from stackstudy.families import BUILT_IN
+
+    if any(BUILT_IN.get(name, "").startswith("neural.") for name in families):
+        for _ in range(workers.count - 1):
+            workers.submit(_import_trainer)
+
+
 def check_device(workers: Workers, device: str) -> None:
     """A worker is asked, since it is there that the device must be, and this process is spared importing torch."""
     if device == "cuda" and (refusal := workers.submit(_refusal_of, device).result()):
         raise InputError(refusal)
+
+
+def _import_trainer(_: object) -> None:
+    import stackstudy.families.neural.trainer  # noqa: F401
 
 
 def _refusal_of(_: object, device: str) -> str | None:
