@@ -51,7 +51,7 @@ def number_bands(values: np.ndarray, groups: np.ndarray, most: int) -> list[Band
     if len(np.unique(values[present])) <= MAX_CODES:
         by_value = level_bands(values, _number, groups)
         named = [band for band in by_value if band.label not in (POOLED, MISSING)]
-        if sum(len(band.rows) for band in named) >= MIN_CODED_SHARE * len(present):
+        if len(named) > 1 and sum(len(band.rows) for band in named) >= MIN_CODED_SHARE * len(present):
             return [*_in_order(named), *by_value[len(named) :]]
     edges = quantile_edges(values[present], groups[present], most)
     codes, texts = np.digitize(values[present], edges), [_number(edge) for edge in edges]

@@ -125,10 +125,12 @@ def _explain_block(
 
 
 def _rounds(count: int, seconds: float, fewest: int) -> Iterator[int]:
-    """Stops before a round that would overrun. By processor time, so that a busy machine gets no worse a result."""
-    started = time.thread_time()
+    """Stops before a round that would overrun."""
+    wall, processor = time.monotonic(), time.process_time()
     for index in range(count):
-        if index >= fewest and (time.thread_time() - started) / index * (index + 1) > seconds:
+        # The lesser, so that neither a busy machine nor a model with many threads gets a rougher result.
+        spent = min(time.monotonic() - wall, time.process_time() - processor)
+        if index >= fewest and spent / index * (index + 1) > seconds:
             return
         yield index
 

@@ -27,7 +27,7 @@ def ranges(axes: Axes, labels: Sequence[str], points: np.ndarray, axis: str, ref
     axes.hlines(lines, points[:, 1], points[:, 2], color=BLUE, linewidth=1.4)
     axes.plot(points[:, 0], lines, "o", color=BLUE)
     axes.set_xlabel(axis)
-    name_rows(axes, labels, most=48)
+    name_rows(axes, labels, most=64)
 
 
 def matrix(axes: Axes, shades: np.ndarray, texts: np.ndarray, rows: Sequence[str], columns: Sequence[str]) -> None:

@@ -35,7 +35,7 @@ def precision_recall(figure: Figure, lines: Mapping[str, Line], prevalence: floa
     axes = figure.subplots()
     if prevalence is not None:
         axes.axhline(prevalence, linestyle="--", color=GREY, linewidth=1)
-    _lines(axes, lines, loc="lower left")
+    _lines(axes, lines, loc="best")
     axes.set(xlabel="Recall (sensitivity)", ylabel="Precision (PPV)")
 
 

@@ -22,13 +22,11 @@ def lead(contents: Contents) -> str:
 
 def cohort(contents: Contents) -> Section:
     findings, training_rows = contents.findings, sum(contents.parts[0].class_rows)
-    sizes = [
-        {"part": part.name, "rows": sum(part.class_rows), "patients": part.patients}
-        | {f"“{label}”": rows for label, rows in zip(contents.outcome.classes, part.class_rows, strict=True)}
-        for part in contents.parts
-    ]
+    sizes = {"count": ["patients", "rows", *(f"rows of class “{label}”" for label in contents.outcome.classes)]} | {
+        part.name: [part.patients, sum(part.class_rows), *part.class_rows] for part in contents.parts
+    }
     patients = f"Patients are told apart by “{findings.group}”." if findings.group else "Each row is a patient."
-    caption = f"{patients} Copies of a row count as one patient. The last columns give the rows of each class."
+    caption = f"{patients} Copies of a row count as one patient."
     blocks: list[Block] = [Table("cohort", "Rows and outcomes", caption, pd.DataFrame(sizes)), *_study_size(contents)]
     if findings.left_out:
         left_out = pd.DataFrame(findings.left_out.items(), columns=["column", "reason"])

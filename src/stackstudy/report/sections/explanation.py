@@ -122,6 +122,8 @@ def coefficients(contents: Contents) -> Section:
     )
     if contents.outcome.positive is None:
         caption += " Each class is set against the average of all."
+    if any(one.trial and one.trial.params.get("encoding") == "ordinal" for one in contents.coefficients):
+        caption += " A category's codes follow the alphabetical order of its levels."
     tables: list[Block] = []
     for one in contents.coefficients:
         model = f"{one.trial.name}, its family's best trial" if one.trial else "plain logistic regression"
@@ -133,7 +135,7 @@ def coefficients(contents: Contents) -> Section:
     by_class = terms.set_index(["column", "term"]).groupby("class", sort=False)
     largest = terms.groupby(["column", "term"])["coefficient"].agg(lambda one: one.abs().max()).nlargest(MOST_TERMS)
     drawn = {label: rows.reindex(largest.index) for label, rows in islice(by_class, MOST_DRAWN_CLASSES)}
-    labels = [f"{short(column, 22)}: {short(term, 24)}" for column, term in largest.index]
+    labels = [f"{short(column, 22)}: {short(term, 40 if len(drawn) == 1 else 24)}" for column, term in largest.index]
 
     def draw(figure: Canvas) -> None:
         for axes, (label, rows) in zip(panels(figure, len(drawn), 4, sharey=True), drawn.items(), strict=True):

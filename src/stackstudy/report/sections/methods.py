@@ -113,11 +113,14 @@ def _search(contents: Contents, finished: list[Trial]) -> list[str]:
     search, by_family = contents.settings.search, Counter(trial.family for trial in finished)
     families = listed([f"{family} ({count:,})" for family, count in by_family.items()])
     starts = sum(trial.is_start for trial in finished)
-    sources = [f"{starts:,} were preset starting points"] * bool(starts)
-    sources += [f"{len(finished) - starts:,} came from {SAMPLERS[search.sampler]}"] * (starts < len(finished))
+    sources = f"All came from {SAMPLERS[search.sampler]}."
+    if starts == len(finished):
+        sources = "All were preset starting points."
+    elif starts:
+        sources = f"After {counted(starts, 'preset starting point')}, they came from {SAMPLERS[search.sampler]}."
     text = [
         f"Hyperparameters were tuned for mean {LABELS[search.metric]} over the folds, in "
-        f"{counted(len(finished), 'finished trial')}: {families}. Of these, {listed(sources)}."
+        f"{counted(len(finished), 'finished trial')}: {families}. {sources}"
     ]
     if unfinished := len(contents.trials) - len(finished):
         text.append(f"Another {unfinished:,} failed or ran out of time, and played no part.")
