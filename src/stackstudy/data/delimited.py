@@ -28,7 +28,7 @@ from stackstudy.settings import Reading
 
 # In order of preference. Left to choose freely, charset-normalizer takes cp1252 for cp1250.
 ENCODINGS = ("utf_8", "utf_16", "cp1252")
-DELIMITERS = ",;\t|"
+DELIMITERS = ",;|\t"  # from the commonest inside cells to the rarest
 _ATTRIBUTE = re.compile(r"""\s*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)""", re.IGNORECASE)
 
 
@@ -86,8 +86,14 @@ def _delimiter(lines: list[str]) -> str:
     if stated := re.fullmatch(r'"?sep=(.)"?[\r\n]*', lines[0]):
         return stated[1]
     sample = [line.rstrip("\r\n")[:1000].replace("\0", "") for line in lines[:HEAD_ROWS]]
-    # Cells hold commas far more often than they hold tabs, and spaces more often than either.
-    candidates = [mark for mark in DELIMITERS if any(mark in line for line in sample)]
+    # The library chooses among the marks that could part the cells. A mark on only some of the lines that
+    # a rarer mark is on is inside the cells, and so is any mark beside a tab on nearly every line.
+    reach = {mark: {at for at, line in enumerate(sample) if mark in line} for mark in DELIMITERS}
+    candidates = [
+        mark
+        for at, mark in enumerate(DELIMITERS)
+        if reach[mark] and not any(reach[mark] < reach[rarer] for rarer in DELIMITERS[at + 1 :])
+    ]
     if 10 * sum("\t" in line.strip() for line in sample) >= 9 * len(sample) and ",\t" not in sample[-1]:
         candidates = ["\t"]
     if len(candidates) == 1:
