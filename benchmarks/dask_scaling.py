@@ -44,6 +44,9 @@ def main(trials):
         with LocalCluster(n_workers=count, threads_per_worker=1, **local) as cluster:
             where = {"name": f"on-{count}", "scheduler": cluster.scheduler_address}
             study = running.run("table.csv", options | where, watcher := Watcher(), builds=False)
+            while any(name.startswith("stackstudy") for name in cluster.scheduler.worker_plugins):
+                time.sleep(0.1)
+            time.sleep(0.5)  # for the workers to drop the study, or closing them logs errors
         rates[count], leaderboards[count] = watcher.trials_a_second(), study.models
         print(f"Workers: {count}. Trials a second: {rates[count]:.2f}", flush=True)
     print(f"Two workers give {rates[2] / rates[1]:.2f} times the throughput of one.")

@@ -15,9 +15,9 @@ from stackstudy.tracking.store import open_store
 
 def kill(study):
     workers = study.descendants()
-    assert workers
     study.popen.kill()
     wait_until(lambda: all(map(is_gone, workers)), "the workers to end")
+    return workers
 
 
 def aliases(uri):
@@ -37,12 +37,12 @@ def test_kills_while_creating_searching_and_registering_change_nothing(folder):
 
     with start() as study:
         study.until(lambda: any(path.stat().st_size for path in folder.glob("mlruns/.*-new/" + "?" * 32)), pause=0.01)
-        kill(study)
+        assert kill(study)
     assert not (folder / "mlruns" / "mlflow.db").exists()
 
     with start() as study:
         study.until(lambda: len(logged(uri)) >= 15, pause=0.01)
-        kill(study)
+        assert kill(study)
     finished = run_ids(uri)
     assert browsing.leaderboard("cohort", uri).trials == len(finished)
 

@@ -8,6 +8,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from urllib.parse import quote
 
 import numpy as np
 import pytest
@@ -81,6 +82,14 @@ def test_the_server_admits_nobody_without_the_password(stack, monkeypatch):
     with pytest.raises(StudyError, match=r"refused this account.*MLFLOW_TRACKING_PASSWORD") as refusal:
         browsing.list_studies(stack.uri.replace("://", "://admin:not-the-password@"))
     assert "not-the-password" not in str(refusal.value)
+
+
+def test_the_database_can_be_a_store_without_the_server(stack):
+    password = quote(SECRETS["POSTGRES_PASSWORD"], safe="")
+    address = stack.environment("mlflow")["MLFLOW_BACKEND_STORE_URI"].partition("@")[2]
+    study = run("direct", tracking_uri=(uri := f"postgresql://mlflow:{password}@{address}"))
+    assert browsing.leaderboard("direct", uri).models == study.models
+    assert len(stackstudy.load("direct", uri).predict(patients(10))) == 10
 
 
 def test_a_colleague_has_their_own_studies_and_can_delete_and_purge_them(stack, monkeypatch):

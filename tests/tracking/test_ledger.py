@@ -100,6 +100,12 @@ def test_a_trial_written_directly_has_the_rows_that_mlflows_client_gives_it(embe
     assert len(direct) > 10
 
 
+def test_a_trial_that_arrived_twice_counts_once(study):
+    for ticket in ("first", "second"):
+        log_trial(study, "parent", RESULT, ticket)
+    assert StoreLedger(study).trials[1:] == [TRIAL]
+
+
 def test_a_waiting_result_is_dropped_if_another_machine_ran_the_trial_meanwhile(study):
     with StoreLedger(study) as ledger:
         ledger.add(RESULT)

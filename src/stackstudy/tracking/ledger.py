@@ -74,6 +74,8 @@ class StoreLedger:
                 continue
             self._undelivered.discard(run.tags.get(keys.TICKET_TAG, ""))
             trial = read_trial(run)
+            if trial.status == "FINISHED" and trial.key in self._artifact_uris:
+                continue  # a write that hung, and was given up, can still arrive after the one that replaced it
             self._count(trial)
             if trial.status == "FINISHED":
                 self._artifact_uris[trial.key] = run.artifact_uri
