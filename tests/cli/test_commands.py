@@ -11,7 +11,9 @@ from pandas.testing import assert_frame_equal
 
 from stackstudy import load
 from stackstudy.cli import main
+from stackstudy.data.reading import read_in_chunks
 from stackstudy.families import BUILT_IN
+from stackstudy.settings import Reading
 
 SEARCH = ["cohort.csv", "--target", "outcome", "--trials", "1", "--folds", "2", "--families", ",".join(BUILT_IN)]
 
@@ -130,6 +132,14 @@ def test_predict_takes_rows_as_they_come(here, command, tmp_path):
     assert "20 rows" in predict(new.assign(site="west")).err
     assert "'marker'" in predict(new.drop(columns="marker"), status=2).err
     assert "'age'" in predict(new.assign(age="old"), status=2).err
+
+
+def test_notes_on_a_file_of_many_chunks_come_once_with_the_total(here, command, tmp_path):
+    rows = pd.read_csv("new.csv").assign(site="west", padding="x" * 2000)
+    pd.concat([rows] * 1000).to_csv(tmp_path / "large.csv", index=False)
+    assert len(list(read_in_chunks(tmp_path / "large.csv", Reading()))) > 1
+    (note,) = command("predict", "cohort@logistic", tmp_path / "large.csv").err.splitlines()
+    assert "in 20,000 rows" in note
 
 
 def test_a_refused_prediction_leaves_an_earlier_output_and_the_table_alone(here, command, tmp_path):

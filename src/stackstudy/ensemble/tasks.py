@@ -7,7 +7,8 @@ import numpy as np
 
 from stackstudy.preprocessing.cache import FoldCache
 from stackstudy.serving import predictors
-from stackstudy.serving.model import Combiner, in_blocks
+from stackstudy.serving.model import Combiner
+from stackstudy.serving.predictors.batches import in_bounded_memory
 from stackstudy.serving.stored import unpack
 from stackstudy.trials.task import Trainer, export, gather
 
@@ -24,8 +25,8 @@ def fit_baseline(cache: FoldCache) -> tuple[np.ndarray, bytes]:
     return gather(cache.cohort, trained.valid_proba)[0].mean(axis=0), export(folds, trained)
 
 
-def predict_member(cache: FoldCache, content: bytes, features: np.ndarray) -> np.ndarray:
-    return in_blocks(predictors.load(unpack(content)), features, len(cache.cohort.outcome.classes))
+def predict_member(_: FoldCache, content: bytes, features: np.ndarray) -> np.ndarray:
+    return in_bounded_memory(predictors.load(unpack(content)), features)
 
 
 def combine(

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
 
+from stackstudy.optuna_study import new_study
 from stackstudy.settings import Params
 
 MIN_TRIALS = 8
@@ -39,12 +40,7 @@ def parameter_importance(trials: Sequence[tuple[Params, float]], is_log: Mapping
         }
         return optuna.trial.create_trial(params=values, distributions=used, value=loss)
 
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    try:
-        study = optuna.create_study()
-    finally:
-        optuna.logging.set_verbosity(verbosity)
+    study = new_study()
     study.add_trials(frozen(*trial) for trial in trials)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # a parameter that few trials used simply ranks low

@@ -12,7 +12,7 @@ from stackstudy.families.family import Family, Job, Size, Trained
 from stackstudy.families.growing import train_to_counts
 from stackstudy.families.sklearn_trees import Tree, cells_visited, store_trees
 from stackstudy.preprocessing.split import Split
-from stackstudy.serving.predictors._batches import softmax
+from stackstudy.serving.combining import softmax
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
 

@@ -9,7 +9,7 @@ import numpy as np
 from stackstudy.families.family import Job, Trained
 from stackstudy.families.pacing import paced_splits
 from stackstudy.preprocessing.split import Split
-from stackstudy.serving.predictors._batches import as_proba
+from stackstudy.serving.predictors.batches import as_proba
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
 

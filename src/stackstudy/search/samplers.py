@@ -9,21 +9,13 @@ from typing import Any
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
+from stackstudy.optuna_study import new_study
 from stackstudy.search.space import Range, Space
 from stackstudy.settings import Params
 
 RANDOM_UNTIL = 6  # trials in the history, starting points included, before TPE models them
 # Asking costs more as the history grows. Past this it is cut to its best and its latest trials.
 MAX_HISTORY, KEPT_BEST, KEPT_LATEST = 200, 30, 70
-
-
-def _new_study(sampler: optuna.samplers.BaseSampler) -> optuna.Study:
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    try:
-        return optuna.create_study(sampler=sampler)
-    finally:
-        optuna.logging.set_verbosity(verbosity)
 
 
 def _choices(values: list[Any]) -> list[str]:
@@ -39,7 +31,7 @@ def grid_cells(space: Space, seed: int) -> list[Params]:
         distributions: dict[str, BaseDistribution] = {
             name: CategoricalDistribution(values) for name, values in choices.items()
         }
-        study = _new_study(optuna.samplers.GridSampler(choices, seed=seed))
+        study = new_study(optuna.samplers.GridSampler(choices, seed=seed))
         for _ in range(math.prod(map(len, choices.values()))):
             cells.append(
                 space.fixed | {name: json.loads(text) for name, text in study.ask(distributions).params.items()}
@@ -95,7 +87,7 @@ class RangeSampler:
                 else optuna.samplers.RandomSampler(seed=seed)
             )
         if self._study is None:
-            self._study = _new_study(sampler)
+            self._study = new_study(sampler)
             self._study.add_trials(self._history)
         self._study.sampler = sampler
         trial = self._study.ask()

@@ -11,21 +11,12 @@ import pandas as pd
 
 from . import predictors
 from .combining import blend, decide, meta_features
+from .predictors.batches import in_bounded_memory
 from .schema import Schema
 from .stored import unpack
 
 FORMAT = 1
 CODE, DATA, MANIFEST = "code.zip", "data", "manifest.json"
-BLOCK_CELLS = 2**20
-
-
-def in_blocks(predict: predictors.Predictor, features: np.ndarray, classes: int) -> np.ndarray:
-    """(rows, features) -> (rows, classes), with memory that does not grow with the rows."""
-    risks = np.empty((len(features), classes))
-    step = max(BLOCK_CELLS // (features.shape[1] + classes), 1)
-    for start in range(0, len(features), step):
-        risks[start : start + step] = predict(features[start : start + step])
-    return risks
 
 
 class Combiner:
@@ -66,7 +57,7 @@ class Model:
             risks = np.array([member(block) for member in self.members])
             return self.combiner(risks.reshape(len(self.members), len(block), len(self.classes_)), block)
 
-        return in_blocks(predict, features, len(self.classes_))
+        return in_bounded_memory(predict, features) if len(features) else np.empty((0, len(self.classes_)))
 
     def predict_proba(self, frame: pd.DataFrame, notes: list[str] | None = None) -> np.ndarray:
         """(rows, classes), in the order of `classes_`."""

@@ -1,7 +1,9 @@
 """The verbs that apply a registered model to a table: predict and evaluate."""
 
 import os
+import re
 import sys
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -14,7 +16,7 @@ from stackstudy.data.writing import write_csv
 from stackstudy.errors import InputError
 from stackstudy.evaluation.estimate import Estimate, Judge, estimate_untouched
 from stackstudy.evaluation.verdict import performance
-from stackstudy.serving.schema import Schema
+from stackstudy.serving.schema import Schema, counted
 from stackstudy.settings import Ensembles, Reading, checked, given
 from stackstudy.study.listener import Listener
 from stackstudy.study.models import LoadedModel, load
@@ -47,21 +49,38 @@ def _destination(output: Path | None) -> Iterator[TextIO]:
             draft.unlink(missing_ok=True)
 
 
+class _Tally(Listener):
+    """A large file is read in chunks, each with the same notes. This adds up the rows that they count."""
+
+    def __init__(self) -> None:
+        self._rows: Counter[tuple[str, str]] = Counter()
+
+    def note(self, text: str) -> None:
+        match = re.fullmatch(r"(.* in )([\d,]+) rows?\b(.*)", text, re.DOTALL)
+        self._rows[(match[1], match[3]) if match else (text, "")] += int(match[2].replace(",", "")) if match else 0
+
+    def tell(self, listener: Listener) -> None:
+        for (before, after), rows in self._rows.items():
+            listener.note(f"{before}{counted(rows, 'row') if rows else ''}{after}")
+
+
 def predict(model: str, table: Path, options: Mapping[str, Any], listener: Listener) -> None:
     reading, output, identifier = checked(Reading, given(Reading, options)), options.get("output"), options.get("id")
     if output is not None and output.resolve() == table.resolve():
         raise InputError(f"-o {output} would overwrite the table. Give another file.")
-    loaded = load(model, options.get("tracking_uri"), listener)
+    tally = _Tally()
+    loaded = load(model, options.get("tracking_uri"), tally)
     threshold = _threshold(loaded, options)
     with _destination(output) as stream:
         for index, chunk in enumerate(read_in_chunks(table, reading)):
             for note in chunk.notes:
-                listener.note(note)
+                tally.note(note)
             predicted = loaded.predict_table(chunk.frame, threshold)
             if identifier is not None:
                 column = chunk.column(identifier, "--id")
                 predicted.insert(0, column, chunk.frame[column], allow_duplicates=True)
             write_csv(predicted, stream, header=index == 0)
+    tally.tell(listener)
 
 
 @dataclass(frozen=True)

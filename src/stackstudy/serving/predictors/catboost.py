@@ -6,9 +6,10 @@ import catboost
 import numpy as np
 import pandas as pd
 
+from ..combining import softmax
 from ..stored import Stored
 from . import Predictor
-from ._batches import in_blocks, softmax
+from .batches import in_blocks
 
 
 def as_pool(features: np.ndarray, categories: Sequence[int], labels: np.ndarray | None = None) -> catboost.Pool:

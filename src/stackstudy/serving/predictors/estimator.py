@@ -7,7 +7,7 @@ import skops.io
 
 from ..stored import Stored
 from . import Predictor
-from ._batches import as_proba
+from .batches import as_proba
 
 
 def load(stored: Stored) -> Predictor:

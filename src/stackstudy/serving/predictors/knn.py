@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from ..stored import Stored
 from . import Predictor
-from ._batches import as_proba, in_blocks
+from .batches import as_proba, in_blocks
 
 _MOST_COLUMNS_FOR_A_TREE = 15
 

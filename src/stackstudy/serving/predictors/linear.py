@@ -1,8 +1,8 @@
 """A logistic regression: `weights` (columns, classes) and `intercepts` (classes,) under a softmax."""
 
+from ..combining import softmax
 from ..stored import Stored
 from . import Predictor
-from ._batches import softmax
 
 
 def load(stored: Stored) -> Predictor:

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from ..stored import Stored
 from . import Predictor
-from ._batches import as_proba, in_blocks
+from .batches import as_proba, in_blocks
 
 
 def gram(rows: np.ndarray, vectors: np.ndarray, kernel: str, gamma: float, degree: int, coef0: float) -> np.ndarray:

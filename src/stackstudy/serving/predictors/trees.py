@@ -10,9 +10,10 @@ The setting `link` turns scores into probabilities: `share` divides by their sum
 
 import numpy as np
 
+from ..combining import softmax
 from ..stored import Stored
 from . import Predictor
-from ._batches import as_proba, in_blocks, softmax
+from .batches import as_proba, in_blocks
 
 # Pairs of a row and a tree that descend together: few enough to stay in the processor's cache.
 _PAIRS_PER_BLOCK = 2**16

@@ -5,7 +5,7 @@ import xgboost
 
 from ..stored import Stored
 from . import Predictor
-from ._batches import as_proba, in_blocks
+from .batches import as_proba, in_blocks
 
 
 def load(stored: Stored) -> Predictor:
