@@ -91,6 +91,7 @@ class Stacker(Section):
     meta_learner: str
     params: Params = Field(default_factory=dict)
     passthrough: bool = False
+    screen: bool = False  # for trees: hide the members that do not clearly beat chance
 
 
 class Ensembles(Section):

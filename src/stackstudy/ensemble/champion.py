@@ -39,8 +39,10 @@ class Blend:
 class Chooser:
     """Makes every choice that goes into a champion, from the rows that it is shown and no others."""
 
-    def __init__(self, library: Library, labels: np.ndarray) -> None:
+    def __init__(self, library: Library, labels: np.ndarray, groups: np.ndarray) -> None:
         self._library, self._labels = library, labels
+        # Five visits of one patient are not five times the evidence, so the penalty is weighed against patients.
+        self._row_weight = len(np.unique(groups)) / len(groups)
         self._families = list(library.families.values())
         self._starts = np.flatnonzero([trial.is_start for trial in library.trials])
 
@@ -53,7 +55,10 @@ class Chooser:
         rows = np.flatnonzero(counts)
         if len(rows) > (most := max(cells // self._library.risks.shape[2], 1)):
             rows = np.sort(np.random.default_rng(int(rows.sum())).choice(rows, most, replace=False))
-        risks, shown = self._library.risks[np.ix_(candidates, rows)], (self._labels[rows], counts[rows].astype(float))
+        risks, shown = (
+            self._library.risks[np.ix_(candidates, rows)],
+            (self._labels[rows], counts[rows] * self._row_weight),
+        )
 
         weights, _ = fit_blend(risks, *shown)
         heaviest = np.argsort(-weights, kind="stable")[:MAX_MEMBERS]
@@ -66,7 +71,7 @@ class Chooser:
 def fit_champion(cache: FoldCache, library: Library) -> tuple[Blend, list[np.ndarray]]:
     """The champion, and for each fold the risks from a champion chosen without that fold."""
     labels = cache.cohort.train.labels
-    chooser = Chooser(library, labels)
+    chooser = Chooser(library, labels, cache.cohort.train.groups)
     valid_proba = [
         chooser.choose(np.bincount(train, minlength=len(labels)), REFITTED_CELLS).risks(library, valid)
         for _, train, valid in cache.cohort.splits()
@@ -80,15 +85,20 @@ def count_draws(cohort: Cohort) -> int:
     return int(np.clip(DRAWN_CELLS // (len(cohort.train) * len(cohort.outcome.classes)), MIN_DRAWS, MAX_DRAWS))
 
 
-def score_draws(cache: FoldCache, library: Library, baseline: np.ndarray, judge: Judge, draws: range) -> list[Scores]:
-    """Bootstrap bias correction (Tsamardinos et al. 2018): choose on drawn patients, score on those never drawn."""
+def score_draws(
+    cache: FoldCache, library: Library, baseline: np.ndarray, judge: Judge, draws: range
+) -> list[tuple[Scores, Scores]]:
+    """For each draw of patients, a champion chosen on them: its scores on those never drawn, and on themselves."""
     rows = cache.cohort.train
-    chooser = Chooser(library, rows.labels)
+    chooser = Chooser(library, rows.labels, rows.groups)
     scores = []
     for counts in resample(rows.groups, cache.seed, draws):
         if len(unseen := np.flatnonzero(counts == 0)):
-            risks = chooser.choose(counts, REFITTED_CELLS).risks(library, unseen)
-            scores.append(judge(rows.labels[unseen], risks, baseline[unseen]))
+            chosen, drawn = chooser.choose(counts, REFITTED_CELLS), np.repeat(np.arange(len(rows)), counts)
+            on_unseen, on_drawn = (
+                judge(rows.labels[part], chosen.risks(library, part), baseline[part]) for part in (unseen, drawn)
+            )
+            scores.append((on_unseen, on_drawn))
     return scores
 
 
@@ -98,7 +108,7 @@ def family_weights(cohort: Cohort, trials: Sequence[Trial], ledger: Ledger) -> d
         return {}
     rows = slice(None, None, -(-len(cohort.train) * len(cohort.outcome.classes) // REVIEWED_CELLS))
     library, labels = read_risks(cohort, trials, ledger, rows), cohort.train.labels[rows]
-    quick = Chooser(library, labels).choose(np.ones(len(labels)), REVIEWED_CELLS)
+    quick = Chooser(library, labels, cohort.train.groups[rows]).choose(np.ones(len(labels)), REVIEWED_CELLS)
     shares: dict[str, float] = defaultdict(float)
     for member, weight in zip(quick.members, quick.weights, strict=True):
         shares[trials[member].family] += weight / quick.weights.sum()

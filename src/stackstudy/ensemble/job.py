@@ -14,7 +14,7 @@ from stackstudy.ensemble.library import Library, load_library
 from stackstudy.ensemble.stacking import DEFAULT_STACKERS, Stack, StackDesign, fit_stack
 from stackstudy.ensemble.tasks import combine, fit_baseline, predict_member
 from stackstudy.errors import InputError, StudyError
-from stackstudy.evaluation.estimate import Estimate, Judge, Kind, estimate_untouched, summarise
+from stackstudy.evaluation.estimate import Estimate, Judge, Kind, estimate_corrected, estimate_untouched
 from stackstudy.evaluation.metrics import Scores, by_metric, mean_and_spread
 from stackstudy.families import family_name, find_family
 from stackstudy.settings import Settings
@@ -89,8 +89,8 @@ class EnsembleJob:
         ]
 
         def finish() -> Estimate:
-            drawn = by_metric([scores for task in tasks for scores in task.result()])
-            return summarise("corrected", self._cohort.train.labels, self._judge, drawn)
+            unseen, drawn = zip(*(pair for task in tasks for pair in task.result()), strict=True)
+            return estimate_corrected(self._cohort.train.labels, self._judge, by_metric(unseen), by_metric(drawn))
 
         return finish
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stackstudy.data.cohort import Cohort
+from stackstudy.data.cohort import Cohort, Rows
 from stackstudy.ensemble.library import Library
-from stackstudy.evaluation.metrics import as_loss, score
+from stackstudy.evaluation.metrics import as_loss, auc, score
 from stackstudy.families import find_family
 from stackstudy.families.family import Job
 from stackstudy.preprocessing.cache import FoldCache
@@ -23,11 +23,14 @@ from stackstudy.trials.records import ranked
 
 DEFAULT_STACKERS = {
     "stack": Stacker(meta_learner="logistic", params={"max_iter": 1000}, passthrough=True),
-    # Small, randomised trees: the members' risks nearly repeat each other, and there is little left to learn.
+    # Small, randomised trees: the members' risks nearly repeat each other, and there is little left to learn. Their
+    # number is fixed, since stopping on the folds that score them would flatter the score.
     "super_learner": Stacker(
         meta_learner="lightgbm",
+        screen=True,
         params={
-            "learning_rate": 0.1,
+            "n_estimators": 100,
+            "learning_rate": 0.06,
             "num_leaves": 4,
             "min_child_samples": 10,
             "extra_trees": True,
@@ -37,6 +40,7 @@ DEFAULT_STACKERS = {
         },
     ),
 }
+MIN_EVIDENCE = 3.0  # standard errors of AUC above chance, for a member to pass the screen
 MAX_META_ROWS = 10_000  # unless --refit asks for what scikit-learn does
 
 
@@ -80,6 +84,9 @@ def fit_stack(cache: FoldCache, library: Library, design: StackDesign) -> Stack:
             )
             for part in (train, valid)
         )
+        if stacker.screen:
+            hidden = [not _beats_chance(library.risks[member, train], rows.take(train)) for member in members]
+            fitted[:, np.flatnonzero(np.repeat(hidden, 1 if classes == 2 else classes))] = 0
         made = Split(fitted, rows.labels[train], scored, rows.labels[valid], (0,) * fitted.shape[1])
         return made, [transform.stored()] if transform else []
 
@@ -94,6 +101,19 @@ def fit_stack(cache: FoldCache, library: Library, design: StackDesign) -> Stack:
         (model,) = next(family.train([params | validated.settled], Job([whole], classes, cache.seed))).export()
     described = stacker.model_dump(exclude={"members"}) | {"params": stacker.params | validated.settled}
     return Stack(members, pack(Stored("stack", parts=(model, *passthrough))), described, validated.valid_proba)
+
+
+def _beats_chance(risks: np.ndarray, rows: Rows) -> bool:
+    """Members' risks on these rows came from models that had seen the other folds' labels.
+
+    So on pure noise trees find patterns in them that seem to hold on those folds too.
+    """
+    patients = len(np.unique(rows.groups))
+    for label, risk in enumerate(risks.T):
+        share = np.mean(rows.labels == label)
+        if (auc(rows.labels == label, risk) - 0.5) * np.sqrt(12 * patients * share * (1 - share)) > MIN_EVIDENCE:
+            return True
+    return False
 
 
 def _best_on(cohort: Cohort, library: Library, trials: np.ndarray, rows: np.ndarray, metric: str) -> int:

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from stackstudy.data.cohort import Rows
-from stackstudy.evaluation.metrics import Scores, by_metric, score
+from stackstudy.evaluation.metrics import LABELS, LOWER_IS_BETTER, Scores, by_metric, defined_mean, score
 
 Kind = Literal["corrected", "nested", "holdout", "test", "external", "apparent"]
 DESCRIPTIONS: dict[Kind, str] = {
@@ -77,10 +77,30 @@ def estimate_untouched(
     for counts in resample(rows.groups, seed, range(draws)):
         drawn = np.repeat(np.arange(len(rows)), counts)
         drawn_scores.append(judge(rows.labels[drawn], risks[drawn], None if baseline is None else baseline[drawn]))
-    return summarise(kind, rows.labels, judge, by_metric(drawn_scores), judge(rows.labels, risks, baseline))
+    return _summarise(kind, rows.labels, judge, by_metric(drawn_scores), judge(rows.labels, risks, baseline))
 
 
-def summarise(
+def estimate_corrected(
+    labels: np.ndarray, judge: Judge, unseen: Mapping[str, np.ndarray], drawn: Mapping[str, np.ndarray]
+) -> Estimate:
+    """Bootstrap bias correction (Tsamardinos et al. 2018), from each draw's scores on unseen and on drawn patients.
+
+    The unseen patients are not quite independent: out of fold, each patient helped to predict the others. A pair's
+    chance agreement counts once for each of the two, so a choice that exploits it on one carries over to the other.
+    With bootstrap counts a third of such a gain carries over, which is half of the gap that shows between drawn and
+    unseen. That half is taken off too, in proportion to how much of the drawn patients' AUC above chance the gap is:
+    nearly all on noise, and next to none on a real signal.
+    """
+    gaps = {metric: defined_mean(drawn[metric] - unseen[metric]) for metric in unseen}
+    skill = defined_mean(drawn["roc_auc"]) - 0.5
+    overfitting = float(np.clip(gaps["roc_auc"] / skill, 0, 1)) if skill > 0 and gaps["roc_auc"] > 0 else 0.0
+    corrected = {metric: unseen[metric] - overfitting * gaps[metric] / 2 for metric in unseen}
+    for metric in corrected.keys() & LABELS.keys():
+        corrected[metric] = corrected[metric].clip(0, None if metric in LOWER_IS_BETTER else 1)
+    return _summarise("corrected", labels, judge, corrected)
+
+
+def _summarise(
     kind: Kind, labels: np.ndarray, judge: Judge, draws: Mapping[str, np.ndarray], values: Scores | None = None
 ) -> Estimate:
     """Percentile intervals of the draws, around `values` or else around the draws' means."""

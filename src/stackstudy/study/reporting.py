@@ -67,6 +67,7 @@ def _log(stored: StoredStudy, files: Mapping[str, bytes]) -> None:
         if OWN_FILE.fullmatch(name):
             stored.files.delete(name)
     stored.files.write({LISTING: "\n".join(files).encode(), **files})
+    stored.refresh_note()
 
 
 def _may_replace(path: Path) -> bool:

@@ -187,7 +187,9 @@ def _evaluation(contents: Contents) -> list[str]:
             text.append(
                 f"{opening} by bootstrap bias-corrected cross-validation (Tsamardinos et al. 2018): in each of "
                 f"{contents.correction_draws} resamples of patients, members and weights were chosen again on the "
-                "out-of-fold predictions of those drawn, and scored on those not drawn."
+                "out-of-fold predictions of those drawn, and scored on those not drawn. Since out-of-fold "
+                "predictions are not independent, each metric was discounted further by half its gap between drawn and "
+                "undrawn patients, times the relative overfitting of the AUC."
             )
         elif estimate.kind == "nested":
             folds = contents.settings.validation.outer_folds
