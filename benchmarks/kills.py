@@ -62,7 +62,7 @@ def kill(process):
     """Gives how many of its workers are still there five seconds later."""
     if process.poll() is not None:
         raise SystemExit(f"The study ended with status {process.returncode} before it was killed.")
-    workers = psutil.Process(process.pid).children()
+    workers = psutil.Process(process.pid).children(recursive=True)
     process.kill()
     process.wait()
     return sum(one.status() != psutil.STATUS_ZOMBIE for one in psutil.wait_procs(workers, 5)[1])

@@ -1,5 +1,6 @@
 """The errors that users are meant to read. Anything else is a fault in stackstudy."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -10,6 +11,11 @@ class InputError(ValueError):
 
 class StudyError(RuntimeError):
     """The input was fine but the work could not be done (exit status 1), as when a server is down."""
+
+
+def public_address(uri: str) -> str:
+    """Without user and password, which may hold any character, even where that makes the address invalid."""
+    return re.sub(r"(?i)(?<=[?&])password=[^&]*", "password=***", re.sub(r"(?s)(^|://)[^/:]*:(?!//).*@", r"\1", uri))
 
 
 def suggest(wrong: str, known: Iterable[str], *, most: int = 20) -> str:

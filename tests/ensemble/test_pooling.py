@@ -22,8 +22,8 @@ def test_a_row_drawn_twice_counts_as_two_rows(classes, members, seed):
     counts = rng.integers(0, 3, size=60)
     drawn = np.repeat(np.arange(60), counts)
 
-    weights, intercepts = fit_blend(risks, labels, counts.astype(float))
-    expected = fit_blend(risks[:, drawn], labels[drawn], np.ones(len(drawn)))
+    weights, intercepts = fit_blend(risks, labels, counts.astype(float), 15)
+    expected = fit_blend(risks[:, drawn], labels[drawn], np.ones(len(drawn)), 15)
 
     assert (weights >= 0).all()
     assert_allclose(blend(risks, weights, intercepts), blend(risks, *expected), atol=1e-6)
@@ -32,15 +32,15 @@ def test_a_row_drawn_twice_counts_as_two_rows(classes, members, seed):
 def test_an_overconfident_and_shifted_member_is_calibrated_and_a_contrary_one_ignored():
     _, logits, labels = made_up(20_000, 3, 0)
     risks = np.array([softmax(1.5 * logits + [1, 0, 0]), softmax(-logits)])
-    weights, intercepts = fit_blend(risks[:1], labels, np.ones(len(labels)))
+    weights, intercepts = fit_blend(risks[:1], labels, np.ones(len(labels)), 15)
     loss = row_losses(labels, blend(risks[:1], weights, intercepts)).mean()
 
     assert weights[0] == pytest.approx(1 / 1.5, abs=0.03)
     assert loss == pytest.approx(row_losses(labels, softmax(logits)).mean(), abs=0.002)
-    assert fit_blend(risks, labels, np.ones(len(labels)))[0][1] == 0
+    assert fit_blend(risks, labels, np.ones(len(labels)), 15)[0][1] == 0
 
 
 def test_members_that_say_exactly_zero_do_no_harm():
     _, logits, labels = made_up(200, 2, 0)
     risks = np.array([np.eye(2)[logits.argmax(axis=1)], softmax(logits)])
-    assert row_losses(labels, blend(risks, *fit_blend(risks, labels, np.ones(200)))).mean() < np.log(2)
+    assert row_losses(labels, blend(risks, *fit_blend(risks, labels, np.ones(200), 15))).mean() < np.log(2)

@@ -1,7 +1,6 @@
-import os
 import signal
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 
 import misbehaving
 import psutil
@@ -50,8 +49,16 @@ def test_a_long_call_that_works_is_not_taken_for_hung_but_stops_at_its_limit(one
 def test_a_worker_that_died_while_idle_costs_the_next_call_no_try(one, tmp_path):
     idle = psutil.Process(one.submit(misbehaving.describe_worker).result()["pid"])
     idle.kill()
-    os.waitid(os.P_PID, idle.pid, os.WEXITED | os.WNOWAIT)
+    wait_until(lambda: is_gone(idle))
     assert one.submit(misbehaving.fail, "crash", tmp_path, 1).result() == "done"
+
+
+def test_workers_are_replaced_even_if_their_template_was_killed(one):
+    worker = psutil.Process(one.submit(misbehaving.describe_worker).result()["pid"])
+    worker.parent().kill()
+    with suppress(psutil.NoSuchProcess):
+        worker.kill()
+    assert one.submit(misbehaving.describe_worker).result()["rows"] == 60
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux ends a stopped process with its parent")
@@ -62,10 +69,10 @@ def test_even_a_stopped_worker_ends_with_its_coordinator():
     )
     with Running([sys.executable, "-c", script], env=WITH_MISBEHAVING) as coordinator:
         coordinator.until(lambda: "done" in coordinator.stdout)
-        [worker] = coordinator.descendants()
+        template, worker = coordinator.descendants()
         worker.send_signal(signal.SIGSTOP)
         coordinator.popen.kill()
-        wait_until(lambda: is_gone(worker))
+        wait_until(lambda: is_gone(worker) and is_gone(template))
 
 
 def test_a_trial_that_kills_two_workers_is_logged_as_failed_and_the_study_goes_on(folder):

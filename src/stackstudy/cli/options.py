@@ -74,5 +74,8 @@ Port = Annotated[int | None, Option(min=1, max=65535, metavar="N", help="Default
 NoReport = Annotated[bool | None, _option("Output", None, "Write no HTML report.", "--no-report")]
 Subgroups = Annotated[str | None, _option("Output", "A,B", "Columns by which the report splits its results.")]
 Json = Annotated[bool, _option("Output", None, "Print one JSON object; notes go to stderr.", "--json")]
-OutputFile = Annotated[Path | None, _option("Output", "FILE", "The file to write.", "--output", "-o")]
+OutputFile = Annotated[
+    Path | None,
+    _option("Output", "FILE", "The file to write. A report named .zip comes with its figures.", "--output", "-o"),
+]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask.")]

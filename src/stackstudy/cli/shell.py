@@ -4,8 +4,7 @@ import shlex
 
 import typer
 
-from stackstudy.errors import InputError
-from stackstudy.tracking.failures import public_address
+from stackstudy.errors import InputError, public_address
 
 
 def command(*words: str, tracking_uri: str | None) -> str:

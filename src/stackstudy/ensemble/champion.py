@@ -8,7 +8,7 @@ import numpy as np
 
 from stackstudy.data.cohort import Cohort
 from stackstudy.ensemble.library import Library, read_risks
-from stackstudy.ensemble.pooling import fit_blend
+from stackstudy.ensemble.pooling import fit_blend, weight_ridge
 from stackstudy.evaluation.estimate import MIN_DRAWS, Judge, resample
 from stackstudy.evaluation.metrics import Scores
 from stackstudy.preprocessing.cache import FoldCache
@@ -60,10 +60,11 @@ class Chooser:
             (self._labels[rows], counts[rows] * self._row_weight),
         )
 
-        weights, _ = fit_blend(risks, *shown)
+        penalty = weight_ridge(len(candidates))
+        weights, _ = fit_blend(risks, *shown, penalty)
         heaviest = np.argsort(-weights, kind="stable")[:MAX_MEMBERS]
         kept = heaviest[weights[heaviest] > MIN_WEIGHT_SHARE * weights.sum()]
-        weights, intercepts = fit_blend(risks[kept], *shown, start=weights[kept])
+        weights, intercepts = fit_blend(risks[kept], *shown, penalty, start=weights[kept])
         order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
         return Blend(candidates[kept][order], weights[order], intercepts)
 

@@ -11,14 +11,19 @@ from scipy.optimize import nnls
 from stackstudy.serving.combining import log_risks, softmax
 
 # Penalties on the summed log loss, so they fade as the cohort grows.
-WEIGHT_RIDGE = 15.0
+MAX_WEIGHT_RIDGE = 15.0
 INTERCEPT_RIDGE = 1.0
 TOLERANCE = 1e-2  # of the summed log loss
 MAX_STEPS = 30
 
 
+def weight_ridge(candidates: int) -> float:
+    """Among many candidates each weight is expected to be small. A lone one needs a weight near 1."""
+    return min(2 + 0.7 * candidates, MAX_WEIGHT_RIDGE)
+
+
 def fit_blend(
-    risks: np.ndarray, labels: np.ndarray, counts: np.ndarray, start: np.ndarray | None = None
+    risks: np.ndarray, labels: np.ndarray, counts: np.ndarray, penalty: float, start: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """(members, rows, classes), (rows,), each row's multiplicity -> weights (members,), intercepts (classes,)."""
     members, rows, classes = risks.shape
@@ -28,7 +33,7 @@ def fit_blend(
     votes[:members] = log_risks(risks).transpose(0, 2, 1)
     votes[members:] = np.eye(classes)[:, :, None]
     observed = votes[:, labels, np.arange(rows)] @ counts
-    ridge = np.repeat([WEIGHT_RIDGE, INTERCEPT_RIDGE], [members, classes])
+    ridge = np.repeat([penalty, INTERCEPT_RIDGE], [members, classes])
 
     def objective(theta: np.ndarray) -> tuple[float, np.ndarray]:
         logits = np.tensordot(theta, votes, axes=1)

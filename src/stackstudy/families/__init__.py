@@ -1,8 +1,10 @@
 """One small file per family. Listing a module here enrols it in studies and in the contract tests."""
 
 from importlib import import_module
+from typing import TYPE_CHECKING
 
-from stackstudy.families.family import Family
+if TYPE_CHECKING:
+    from stackstudy.families.family import Family
 
 _MODULES = (
     "logistic",
@@ -31,7 +33,7 @@ def family_name(typed: str) -> str:
     return typed.strip().casefold().replace("-", "_")
 
 
-def find_family(name: str, estimator: str | None = None) -> Family:
+def find_family(name: str, estimator: str | None = None) -> "Family":
     """A built-in family, or one made from the import path of a scikit-learn classifier."""
     if estimator is not None:
         return import_module(f"{__name__}.custom").custom_family(name, estimator)

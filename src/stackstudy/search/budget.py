@@ -16,6 +16,10 @@ PROMISE = {"lightgbm": 8, "mlp": 8, "catboost": 8, "xgboost": 4, "logistic": 4, 
 LONGEST_TRIAL = 0.5  # of the search, for the most promising family; for the others in proportion
 LONGEST_SMALL_TRIAL = 0.15  # of the search, for any family on a cohort too small to sample
 MIN_SAMPLED_ROWS = 1000
+MIN_USEFUL_ROWS = 30_000  # a trial on fewer, of a cohort that has more, will not reach the blend
+WEIGHT_SHARE = 3.0  # the claim of a family that is the whole blend, beside the most promising family's 1
+SEARCHED_SHARE = 0.3  # a sampled trial adds less to the blend than a starting point does
+OVERRUN = 0.1  # a trial that stops at its deadline gets this share more, to score its rows and store its models
 UNTRIED_FIRST_AFTER = 0.4  # of the search
 
 
@@ -30,7 +34,9 @@ class Budget:
         self._started = time.monotonic()
         self._costs = Costs(cohort)
         self._families = {entrant.name: entrant.family for entrant in entrants}
-        first_points = {e.name: next(iter(e.space.starts(len(cohort.train))), e.space.fixed) for e in entrants}
+        starts = {entrant.name: entrant.space.starts(len(cohort.train)) for entrant in entrants}
+        self._starts = {name: len(points) for name, points in starts.items()}
+        first_points = {entrant.name: next(iter(starts[entrant.name]), entrant.space.fixed) for entrant in entrants}
         self._usual = {name: self._costs.expect(self._families[name], point) for name, point in first_points.items()}
         self._spent = dict.fromkeys(self._families, 0.0)
         self._running: dict[tuple[str, int], float] = {}
@@ -51,22 +57,27 @@ class Budget:
     def review(self, blend_weights: Mapping[str, float]) -> None:
         """Take in each family's share of a blend of the trials so far."""
         self._weights = blend_weights
-        self._reserved = self._reserve()
+        self._reserved = self._reserve() * min(max(self._costs.slowness, 1), 2)
 
     def order(self) -> list[str]:
         """The families, the one furthest behind its share first."""
         is_late = self.seconds_left < (1 - UNTRIED_FIRST_AFTER) * self.seconds
+        # A family leads the first blends merely because its rivals have not run yet.
+        tried = sum(self._promise[name] for name in self._started_trials) / sum(self._promise.values())
+        trust = WEIGHT_SHARE * tried**3
 
         def standing(name: str) -> tuple[bool, float]:
             is_owed = is_late and not self._started_trials[name] and self._usual[name] < 0.1 * self.seconds
-            share = self._promise[name] + 4 * self._weights.get(name, 0) * self._promise[name] ** 0.5
+            share = self._promise[name] + trust * self._weights.get(name, 0)
+            if self._started_trials[name] >= self._starts[name]:
+                share *= SEARCHED_SHARE
             return not is_owed, (self._spent[name] + self._usual[name]) / share
 
         return sorted(self._families, key=standing)
 
     def admit(self, proposals: Sequence[Proposal], *, is_grid: bool) -> tuple[Sequence[Proposal], float] | None:
         """The proposals, on fewer rows if need be, with the seconds that they may take. None if they cannot fit."""
-        family, left = self._families[proposals[0].family], self.seconds_left
+        family, left = self._families[proposals[0].family], self.seconds_left / (1 + OVERRUN)
         expected = max(self._costs.expect(family, proposal.params) for proposal in proposals)
         fair = min(LONGEST_TRIAL * self.seconds * self._promise[family.name], left)
         stops = family.stops_in_time(proposals[0].params)
@@ -103,7 +114,7 @@ class Budget:
             params = proposal.params | {"max_rows": rows}
             if self._costs.expect(family, params) <= seconds:
                 # On a small part of the rows a trial cannot win, but a family's first still shows where it stands.
-                is_worth_it = 4 * rows >= self._costs.rows - 4 or not self._started_trials[family.name]
+                is_worth_it = rows >= MIN_USEFUL_ROWS or not self._started_trials[family.name]
                 return replace(proposal, params=params) if is_worth_it else None
             rows //= 2
         return None

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from stackstudy.data.cohort import Cohort
 from stackstudy.ensemble.champion import family_weights
 from stackstudy.errors import StudyError
-from stackstudy.search.budget import Budget
+from stackstudy.search.budget import OVERRUN, Budget
 from stackstudy.search.lineup import Entrant
 from stackstudy.search.proposers import make_proposer
 from stackstudy.settings import Settings
@@ -31,7 +31,7 @@ from stackstudy.trials.task import Task, run_task
 from stackstudy.trials.workers import WorkerLost, Workers
 
 TICK_SECONDS = 0.25
-GRACE_SECONDS = 0.3  # for a trial that stops at its deadline to score itself and answer
+GRACE_SECONDS = 0.2
 REVIEWS = 8  # of how the seconds are shared, in one search
 MAX_REFUSALS = 6  # proposals in a row that did not fit, after which a family is done
 MAX_FAILURES = 10  # under --time, with no trial finished, after which a family is done
@@ -99,7 +99,7 @@ class Coordinator:
         while len(self._running) < max(self._workers.count, 1) + (self._budget is None):
             if (task := self._next_task()) is None:
                 return
-            future = self._workers.submit(run_task, task, limit=task.seconds + GRACE_SECONDS)
+            future = self._workers.submit(run_task, task, limit=task.seconds * (1 + OVERRUN) + GRACE_SECONDS)
             self._running[future] = task, time.monotonic()
 
     def _next_task(self) -> Task | None:

@@ -9,10 +9,11 @@ from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from stackstudy.families import BUILT_IN
 from stackstudy.search.recipes import settings_from
 from stackstudy.settings import Compute, Reading, checked, given
 from stackstudy.study.listener import Listener
-from stackstudy.trials.workers import Workers, check_device, start_workers, warm_up
+from stackstudy.trials.workers import Workers, check_device, start_workers
 
 if TYPE_CHECKING:
     from stackstudy.study.intake import Intake
@@ -36,7 +37,7 @@ def run(
     started = started or time.monotonic()
     settings, recipe = settings_from(options)
     deadline = settings.search.seconds and started + settings.search.seconds
-    with closing(start_workers(settings.compute)) as workers:
+    with closing(start_workers(settings.compute, settings.search.families or BUILT_IN)) as workers:
         from stackstudy.search.lineup import line_up
         from stackstudy.study.intake import take_in
 
@@ -55,7 +56,6 @@ def run(
         cohort, outer = intake.cohort, outer_cohorts(intake.cohort, settings)
         intake.tell(listener)
         _check_workers(workers, settings.compute, listener)
-        warm_up(workers, (entrant.name for entrant in entrants))
         listener.stage("Opening the store")
         wanted = naming.make_record(intake, settings, recipe, entrants)
         with (

@@ -4,15 +4,12 @@ import errno
 import re
 import sqlite3
 
+from stackstudy.errors import public_address
+
 _LIBRARIES = ("mlflow", "sqlalchemy", "requests", "urllib3")
 _REFUSALS = ("UNAUTHENTICATED", "CUSTOMER_UNAUTHORIZED", "PERMISSION_DENIED")
 _OUTAGES = ("INTERNAL_ERROR", "TEMPORARILY_UNAVAILABLE", "REQUEST_LIMIT_EXCEEDED")
 MAX_REASON_CHARACTERS = 300
-
-
-def public_address(uri: str) -> str:
-    """Without user and password, which may hold any character, even where that makes the address invalid."""
-    return re.sub(r"(?i)(?<=[?&])password=[^&]*", "password=***", re.sub(r"(?s)(^|://)[^/:]*:(?!//).*@", r"\1", uri))
 
 
 def is_store_error(error: BaseException) -> bool:

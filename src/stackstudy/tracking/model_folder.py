@@ -79,7 +79,7 @@ class FolderMaker:
             "pandas_orient": "split",
         }
         texts = {
-            "MLmodel": description.to_yaml(),
+            "MLmodel": yaml.dump(description.to_dict(), Dumper=yaml.CSafeDumper),
             "requirements.txt": "\n".join(pins) + "\n",
             "python_env.yaml": yaml.safe_dump(
                 {"python": python, "build_dependencies": ["pip"], "dependencies": ["-r requirements.txt"]}

@@ -4,8 +4,8 @@ import socket
 from importlib.util import find_spec
 from urllib.parse import urlsplit
 
-from stackstudy.errors import InputError, StudyError
-from stackstudy.tracking.failures import public_address, reason
+from stackstudy.errors import InputError, StudyError, public_address
+from stackstudy.tracking.failures import reason
 
 ANSWER_SECONDS = 4
 POSTGRES_PORT = 5432

@@ -16,8 +16,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from distributed import Client, KilledWorker, Reschedule, SchedulerPlugin, WorkerPlugin, get_worker
 
-from stackstudy.errors import InputError, StudyError
-from stackstudy.tracking.failures import public_address
+from stackstudy.errors import InputError, StudyError, public_address
 from stackstudy.trials.local import LocalWorkers
 from stackstudy.trials.workers import WorkerLost
 

@@ -1,7 +1,8 @@
 """Worker processes on this machine.
 
 The standard library's pool cannot kill one worker, breaks for good when one dies, and runs the caller's script again
-in each. So each worker here is a plain subprocess, driven by one thread of a ThreadPoolExecutor.
+in each. So each worker here is driven by one thread of a ThreadPoolExecutor. They are forked from one template process,
+which spares each, and each replacement, several seconds of imports.
 """
 
 import math
@@ -9,17 +10,19 @@ import os
 import pickle
 import queue
 import signal
+import socket
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import psutil
 
+from stackstudy.errors import StudyError
 from stackstudy.trials.workers import WorkerLost
 
 if TYPE_CHECKING:
@@ -32,6 +35,9 @@ ONE_THREAD = dict.fromkeys(
 WORKER_BYTES = 700 * 2**20  # with every library imported
 HUNG_AFTER_SECONDS = 30.0  # without using the processor. A busy loop cannot be told from a long trial
 WATCH_SECONDS = 0.05
+START_SECONDS = 300.0
+BROKEN = (EOFError, OSError, pickle.UnpicklingError)
+ALWAYS_IMPORTED = ("stackstudy.ensemble.job", "sklearn.linear_model", "lightgbm")  # the meta-learners need these
 
 
 def default_count() -> int:
@@ -40,28 +46,55 @@ def default_count() -> int:
     return max(min(cpu_count(), psutil.virtual_memory().available // WORKER_BYTES), 1)
 
 
+class _Template:
+    def __init__(self, modules: Sequence[str]) -> None:
+        self.orders, theirs = socket.socketpair()
+        with theirs:
+            self.popen = subprocess.Popen(
+                [sys.executable, "-P", "-m", "stackstudy.trials.worker", *modules],
+                stdin=theirs,
+                stdout=subprocess.DEVNULL,  # libraries print from C
+                env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+                start_new_session=True,  # Ctrl-C is for the coordinator to handle
+            )
+
+    def end(self) -> None:
+        self.popen.kill()
+        self.popen.wait()
+        self.orders.close()
+
+
 class _Process:
-    def __init__(self) -> None:
-        self.popen = subprocess.Popen(
-            [sys.executable, "-P", "-m", "stackstudy.trials.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            start_new_session=True,  # Ctrl-C is for the coordinator to handle
-        )
+    def __init__(self, template: _Template) -> None:
+        self.template = template
+        self._socket, theirs = socket.socketpair()
+        with theirs, suppress(OSError):  # if the template has gone, the first call finds the socket closed
+            socket.send_fds(template.orders, [b"."], [theirs.fileno()])
+        self._stream = self._socket.makefile("rwb")
+        self.process: psutil.Process | None = None  # once it has answered
         self.loaded: object = None
         self.deadline = math.inf
         self.idle_since: float | None = None  # None between calls
         self.cpu_seconds: float | None = None  # at `idle_since`
 
+    def is_ready(self) -> bool:
+        """Waits for a new worker. False if it never came, or has died."""
+        try:
+            if self.process is None:
+                self._socket.settimeout(START_SECONDS)
+                self.process = psutil.Process(pickle.load(self._stream))
+                self._socket.settimeout(None)
+            return self.process.is_running() and self.process.status() != psutil.STATUS_ZOMBIE
+        except (*BROKEN, psutil.Error):
+            return False
+
     def call(self, loading: object, function: Callable[..., Any], args: tuple[Any, ...], deadline: float) -> Any:
-        assert self.popen.stdin and self.popen.stdout
         request = pickle.dumps((None if loading is self.loaded else loading, function, args), pickle.HIGHEST_PROTOCOL)
         self.loaded, self.deadline, self.idle_since, self.cpu_seconds = loading, deadline, time.monotonic(), None
         try:
-            pickle.dump(request, self.popen.stdin, pickle.HIGHEST_PROTOCOL)
-            self.popen.stdin.flush()
-            succeeded, reply = pickle.load(self.popen.stdout)
+            pickle.dump(request, self._stream, pickle.HIGHEST_PROTOCOL)
+            self._stream.flush()
+            succeeded, reply = pickle.load(self._stream)
         finally:
             self.deadline, self.idle_since = math.inf, None
         if not succeeded:
@@ -69,12 +102,13 @@ class _Process:
         return reply
 
     def kill_if_overdue(self) -> None:
-        now, idle_since = time.monotonic(), self.idle_since
+        now, idle_since, process = time.monotonic(), self.idle_since, self.process
+        if process is None:
+            return
         if now > self.deadline:
             self.kill()
         elif idle_since is not None and now - idle_since > (1 if self.cpu_seconds is None else HUNG_AFTER_SECONDS):
             with suppress(psutil.Error):
-                process = psutil.Process(self.popen.pid)
                 used = sum(sum(one.cpu_times()[:4]) for one in (process, *process.children(recursive=True)))
                 if self.cpu_seconds is not None and used - self.cpu_seconds < HUNG_AFTER_SECONDS / 200:
                     self.kill()
@@ -83,21 +117,26 @@ class _Process:
 
     def kill(self) -> None:
         """With any process that an estimator started."""
-        if self.popen.returncode is None:
-            with suppress(OSError):
-                os.killpg(self.popen.pid, signal.SIGKILL)
+        with suppress(OSError):
+            if self.process is not None and self.process.is_running():
+                os.killpg(self.process.pid, signal.SIGKILL)
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)  # wakes the thread that waits for it
 
     def end(self) -> None:
         self.kill()
-        with suppress(OSError), self.popen:
-            pass  # leaving the block closes the pipes and reaps the process
+        with suppress(OSError), self._socket, self._stream:
+            pass
 
 
 class LocalWorkers:
-    def __init__(self, count: int | None = None) -> None:
+    def __init__(self, count: int | None = None, modules: Sequence[str] = ()) -> None:
+        """`modules` are imported before the first call, while the caller is still busy with its own."""
+        self._modules = [*ALWAYS_IMPORTED, *modules]
+        self._template = _Template(self._modules)
         self.count = count or default_count()
-        self._processes = [_Process() for _ in range(self.count)]
-        # The worker that was busy last is the likeliest to have the next call's libraries and folds.
+        self._processes = [_Process(self._template) for _ in range(self.count)]
+        # The worker that was busy last is the likeliest to have the next call's folds.
         self._idle: queue.LifoQueue[int] = queue.LifoQueue()
         for slot in range(self.count):
             self._idle.put(slot)
@@ -111,26 +150,28 @@ class LocalWorkers:
         self._loading = (cohort, seed)
 
     def submit(self, function: Callable[..., T], *args: Any, limit: float = math.inf) -> Future[T]:
-        return self._threads.submit(self._call, self._loading, function, args, time.monotonic() + limit)
+        return self._threads.submit(self._call, self._loading, function, args, limit)
 
     def close(self) -> None:
         with self._replacing:
             self._closed.set()
         for process in self._processes:
             process.kill()
+        self._template.end()
         self._threads.shutdown(cancel_futures=True)
         for process in self._processes:
             process.end()
 
-    def _call(self, loading: object, function: Callable[..., T], args: tuple[Any, ...], deadline: float) -> T:
+    def _call(self, loading: object, function: Callable[..., T], args: tuple[Any, ...], limit: float) -> T:
         slot = self._idle.get()
         try:
-            if self._processes[slot].popen.poll() is not None:  # it died between calls, which is not this one's fault
-                self._replace(slot)
+            deadline = None
             for _ in range(2):
+                process = self._ready_process(slot)
+                deadline = deadline or time.monotonic() + limit
                 try:
-                    return self._processes[slot].call(loading, function, args, deadline)
-                except (EOFError, OSError, pickle.UnpicklingError):
+                    return process.call(loading, function, args, deadline)
+                except BROKEN:
                     self._replace(slot)
                 if time.monotonic() > deadline:
                     raise TimeoutError
@@ -138,12 +179,24 @@ class LocalWorkers:
         finally:
             self._idle.put(slot)
 
+    def _ready_process(self, slot: int) -> _Process:
+        """A worker that died between calls is not the next one's fault."""
+        for _ in range(3):
+            if self._processes[slot].is_ready():
+                return self._processes[slot]
+            self._replace(slot)
+        raise StudyError("Worker processes end as soon as they start. Check that this machine has memory to spare.")
+
     def _replace(self, slot: int) -> None:
         with self._replacing:
             if self._closed.is_set():
                 raise CancelledError
-            self._processes[slot].end()
-            self._processes[slot] = _Process()
+            old = self._processes[slot]
+            old.end()
+            if old.process is None and old.template is self._template:  # it never came, so the template is at fault
+                self._template.end()
+                self._template = _Template(self._modules)
+            self._processes[slot] = _Process(self._template)
 
     def _watch(self) -> None:
         while not self._closed.wait(WATCH_SECONDS):

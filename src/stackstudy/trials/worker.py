@@ -1,4 +1,8 @@
-"""A local worker process: it answers pickled calls on its standard streams until its parent goes."""
+"""Local worker processes, and the template that imports the libraries once and forks them.
+
+`python -m stackstudy.trials.worker MODULE...` is the template. Each socket that arrives on its standard input gets a
+worker, which answers pickled calls on it until the coordinator goes.
+"""
 
 import ctypes
 import gc
@@ -6,18 +10,21 @@ import os
 import pickle
 import queue
 import signal
+import socket
 import sys
 import threading
 import traceback
 from contextlib import suppress
+from importlib import import_module
+from io import BufferedIOBase
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 PR_SET_PDEATHSIG = 1
 
 
-def _listen(requests: BinaryIO, inbox: queue.SimpleQueue[bytes]) -> None:
-    # The pipe closes however the parent ends, even by kill -9, and this thread sees it in the middle of a trial.
+def _listen(requests: BufferedIOBase, inbox: queue.SimpleQueue[bytes]) -> None:
+    # The socket closes however the coordinator ends, even by kill -9, and this thread sees it in the middle of a trial.
     try:
         while True:
             inbox.put(pickle.load(requests))
@@ -25,44 +32,57 @@ def _listen(requests: BinaryIO, inbox: queue.SimpleQueue[bytes]) -> None:
         os._exit(0)
 
 
-def _be_expendable() -> None:
+def _end_with_parent() -> None:
+    """Also ends a process that is stopped, or stuck in code that lets no other thread run."""
     if sys.platform == "linux":
-        # Also ends a worker that is stopped, or stuck in code that lets no other thread run.
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
-        with suppress(OSError):  # when memory runs out, the kernel should end a worker and spare the coordinator
-            Path("/proc/self/oom_score_adj").write_text("1000")
 
 
-def main() -> None:
-    _be_expendable()
-    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # libraries print from C
-    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(sys.stdin.buffer, inbox), daemon=True).start()
-
-    # Every trial needs these, and the parent is still busy with the table.
-    gc.disable()  # collecting would take a fifth of the imports' time, and find nothing
-    import sklearn.preprocessing  # noqa: F401
-
+def _serve(connection: socket.socket) -> None:
     from stackstudy.preprocessing.cache import FoldCache
 
-    gc.freeze()
-    gc.enable()
-
-    cache = None
+    os.setsid()  # so that it can be killed together with whatever an estimator starts
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    _end_with_parent()
+    with suppress(OSError):  # when memory runs out, Linux should end a worker and spare the coordinator
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(connection.makefile("rb"), inbox), daemon=True).start()
+    replies, cache = connection.makefile("wb"), None
+    reply: Any = os.getpid()
     while True:
-        reply: tuple[bool, Any]
+        pickle.dump(reply, replies, protocol=pickle.HIGHEST_PROTOCOL)
+        replies.flush()
+        del reply
         try:
             loading, function, args = pickle.loads(inbox.get())
             cache = cache if loading is None else FoldCache(*loading)
             reply = True, function(cache, *args)
         except MemoryError:
-            os._exit(1)
+            return
         except Exception:
             reply = False, traceback.format_exc()
-        pickle.dump(reply, replies, protocol=pickle.HIGHEST_PROTOCOL)
-        replies.flush()
-        del reply
+
+
+def main() -> None:
+    _end_with_parent()
+    gc.disable()  # collecting would take a fifth of the imports' time, and find nothing
+    for module in sys.argv[1:]:
+        with suppress(Exception):  # a broken library fails the trials that need it, where the error is logged
+            import_module(module)
+    gc.freeze()
+    gc.enable()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # leaves no zombies
+    orders = socket.socket(fileno=sys.stdin.fileno())
+    while descriptors := socket.recv_fds(orders, 1, 1)[1]:
+        if os.fork() == 0:
+            try:
+                os.dup2(os.open(os.devnull, os.O_RDONLY), orders.fileno())
+                _serve(socket.socket(fileno=descriptors[0]))
+            finally:
+                os._exit(1)
+        os.close(descriptors[0])
+    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -39,11 +39,11 @@ class Workers(Protocol):
         """Stop at once, whatever is running."""
 
 
-def start_workers(compute: Compute) -> Workers:
+def start_workers(compute: Compute, families: Iterable[str] = ()) -> Workers:
     if compute.scheduler is None:
         from stackstudy.trials.local import LocalWorkers
 
-        return LocalWorkers(compute.workers)
+        return LocalWorkers(compute.workers, _libraries(families))
     if find_spec("distributed") is None:
         raise InputError("--scheduler needs Dask, which is not installed. In your clone, run: pip install '.[dask]'")
 
@@ -52,23 +52,20 @@ def start_workers(compute: Compute) -> Workers:
     return DaskWorkers(compute.scheduler, compute.workers)
 
 
-def warm_up(workers: Workers, families: Iterable[str]) -> None:
-    """While this process imports MLflow on one core, workers on the others import torch, which takes as long."""
-    from stackstudy.families import BUILT_IN
+def _libraries(families: Iterable[str]) -> list[str]:
+    """The slow imports that these families will make."""
+    from stackstudy.families import BUILT_IN, family_name
 
-    if any(BUILT_IN.get(name, "").startswith("neural.") for name in families):
-        for _ in range(workers.count - 1):
-            workers.submit(_import_trainer)
+    modules = [BUILT_IN.get(family_name(name), "") for name in families]
+    boosters = [library for library in ("xgboost", "catboost") if library in modules]
+    networks = ["stackstudy.families.neural.trainer"] * any(module.startswith("neural.") for module in modules)
+    return [*boosters, *networks, *["sklearn.ensemble", "sklearn.calibration"] * bool(modules)]
 
 
 def check_device(workers: Workers, device: str) -> None:
     """A worker is asked, since it is there that the device must be, and this process is spared importing torch."""
     if device == "cuda" and (refusal := workers.submit(_refusal_of, device).result()):
         raise InputError(refusal)
-
-
-def _import_trainer(_: object) -> None:
-    import stackstudy.families.neural.trainer  # noqa: F401
 
 
 def _refusal_of(_: object, device: str) -> str | None:

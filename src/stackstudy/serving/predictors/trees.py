@@ -29,7 +29,7 @@ def load(stored: Stored) -> Predictor:
     column = np.pad(arrays["column"], (0, leaves)).astype(np.intp)
     threshold = np.pad(arrays["threshold"], (0, leaves))
     missing_goes_right = np.pad(arrays["missing_goes_right"], (0, leaves))
-    link = {"share": as_proba, "softmax": softmax}[stored.settings["link"]]
+    link: Predictor = softmax if stored.settings["link"] == "softmax" else as_proba
 
     def find_leaves(features: np.ndarray) -> np.ndarray:
         """(rows, columns) -> (trees, rows)."""
