@@ -52,7 +52,7 @@ class _Template:
         with theirs:
             self.popen = subprocess.Popen(
                 [sys.executable, "-P", "-m", "stackstudy.trials.worker", *modules],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,  # libraries print from C
                 env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
                 start_new_session=True,  # Ctrl-C is for the coordinator to handle
