@@ -28,5 +28,5 @@ def test_the_wheel_runs_the_demo_and_a_recipe_away_from_the_checkout(tmp_path):
     assert spaces.startswith(str(tmp_path))
     assert (tmp_path / "site/stackstudy/py.typed").exists()
     assert demo["estimate"]["roc_auc"]["value"] > 0.97
-    assert "<svg" in (tmp_path / demo["report"]).read_text(encoding="utf-8")
+    assert "data:image/svg+xml" in (tmp_path / demo["report"]).read_text(encoding="utf-8")
     assert json.loads(python("-m", "stackstudy", *recipe, *quick))["leaderboard"][0]["params"]["select_k"] == 20
