@@ -117,7 +117,11 @@ def show(title: str, results: list[dict[str, float]]) -> None:
 def main(study: str, count: str | None = None) -> None:
     with closing(LocalWorkers()) as workers:
         if study == "bias":
-            show("AUC against the truth", [one_cohort(seed, workers) for seed in range(int(count or 200))])
+            results = []
+            for seed in range(int(count or 200)):
+                results.append(one_cohort(seed, workers))
+                if len(results) % 50 == 0 or seed + 1 == int(count or 200):
+                    show("AUC against the truth", results)
             return
         for setup in NOISE:
             show(

@@ -15,8 +15,9 @@ app = typer.Typer(
     help="Tune classifiers on a table, track every trial in MLflow, and register ensembles of the best.",
     epilog="Example: stackstudy run patients.csv --target outcome",
     no_args_is_help=True,
+    rich_markup_mode=None,  # drawing the help with Rich doubles its time
     pretty_exceptions_enable=False,  # its tracebacks can show local variables, and so patients' rows
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 
 

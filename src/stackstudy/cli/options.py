@@ -6,76 +6,73 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 
-def _option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
-    return Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+def _option(metavar: str | None, text: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=text, show_default=False)
 
 
 Table = Annotated[Path, Argument(metavar="TABLE", help="A table with one row per patient or visit.")]
 StudyName = Annotated[str, Argument(metavar="NAME", help="A study, as `stackstudy list` shows it.")]
 Model = Annotated[str, Argument(metavar="MODEL", help="NAME (its champion), NAME@alias, an MLflow URI or a folder.")]
 
-Name = Annotated[str | None, _option("Study", "NAME", "The study's name. Default: the file's stem.", "--name")]
+Name = Annotated[str | None, _option("NAME", "The study's name. Default: the file's stem.", "--name")]
 Recipe = Annotated[
-    str | None, _option("Study", "NAME", "A whole design: anova-stack, five-model-stack, pca-smote or a YAML file.")
+    str | None, _option("NAME", "A whole design: anova-stack, five-model-stack, pca-smote or a YAML file.")
 ]
-Families = Annotated[str | None, _option("Study", "A,B", "The families to tune. Default: all.")]
-SearchSpaces = Annotated[Path | None, _option("Study", "DIR", "A folder of YAML spaces, one for each family.")]
-Sampler = Annotated[str | None, _option("Study", "NAME", "tpe (default), grid or random.")]
+Families = Annotated[str | None, _option("A,B", "The families to tune. Default: all.")]
+SearchSpaces = Annotated[Path | None, _option("DIR", "A folder of YAML spaces, one for each family.")]
+Sampler = Annotated[str | None, _option("NAME", "tpe (default), grid or random.")]
 Metric = Annotated[
     str | None,
     _option(
-        "Study",
         "NAME",
         "What ranks trials: log_loss (default), roc_auc, accuracy, balanced_accuracy, brier, precision, recall, f1 "
         "or specificity.",
     ),
 ]
-Seed = Annotated[int | None, _option("Study", "N", "For folds, samplers and models. Default: 0.")]
+Seed = Annotated[int | None, _option("N", "For folds, samplers and models. Default: 0.")]
 Refit = Annotated[
     bool | None,
-    _option("Study", None, "Serve models fitted on all training rows, not fold averages.", "--refit/--no-refit"),
+    _option(None, "Serve models fitted on all training rows, not fold averages.", "--refit/--no-refit"),
 ]
 
 Time = Annotated[
     str | None,
-    _option("Budget", "SECONDS", "Until models are registered: 90s, 5m, 2h. Default: 2m, unless --trials or a grid."),
+    _option("SECONDS", "Until models are registered: 90s, 5m, 2h. Default: 2m, unless --trials or a grid."),
 ]
-Trials = Annotated[int | None, _option("Budget", "N", "Trials per family, in total. Repeatable, unlike --time.")]
+Trials = Annotated[int | None, _option("N", "Trials per family, in total. Repeatable, unlike --time.")]
 
-Target = Annotated[str | None, _option("Columns", "COL", "The outcome column.")]
-Exclude = Annotated[str | None, _option("Columns", "A,B", "Columns to leave out.")]
-Keep = Annotated[str | None, _option("Columns", "A,B", "Columns to keep although they look like leaks.")]
-Group = Annotated[str | None, _option("Columns", "COL", "The patient identifier; a patient's rows stay together.")]
-Positive = Annotated[str | None, _option("Columns", "LABEL", "The class that counts as the event.")]
-Threshold = Annotated[float | None, _option("Columns", "P", "Predict the positive class from this probability upward.")]
-Identifier = Annotated[str | None, _option("Columns", "COL", "A column to copy to the output.", "--id")]
+Target = Annotated[str | None, _option("COL", "The outcome column.")]
+Exclude = Annotated[str | None, _option("A,B", "Columns to leave out.")]
+Keep = Annotated[str | None, _option("A,B", "Columns to keep although they look like leaks.")]
+Group = Annotated[str | None, _option("COL", "The patient identifier; a patient's rows stay together.")]
+Positive = Annotated[str | None, _option("LABEL", "The class that counts as the event.")]
+Threshold = Annotated[float | None, _option("P", "Predict the positive class from this probability upward.")]
+Identifier = Annotated[str | None, _option("COL", "A column to copy to the output.", "--id")]
 
-Sheet = Annotated[str | None, _option("Reading", "NAME", "The workbook's sheet.")]
-Encoding = Annotated[str | None, _option("Reading", "NAME", "If it is not UTF-8, UTF-16 or cp1252.")]
-NoHeader = Annotated[bool | None, _option("Reading", None, "Name the columns 1, 2, ...", "--no-header")]
-DateOrder = Annotated[str | None, _option("Reading", "ORDER", "day-first or month-first, where dates do not say.")]
-Decimal = Annotated[str | None, _option("Reading", "MARK", "point or comma, where numbers do not say.")]
+Sheet = Annotated[str | None, _option("NAME", "The workbook's sheet.")]
+Encoding = Annotated[str | None, _option("NAME", "If it is not UTF-8, UTF-16 or cp1252.")]
+NoHeader = Annotated[bool | None, _option(None, "Name the columns 1, 2, ...", "--no-header")]
+DateOrder = Annotated[str | None, _option("ORDER", "day-first or month-first, where dates do not say.")]
+Decimal = Annotated[str | None, _option("MARK", "point or comma, where numbers do not say.")]
 
-Folds = Annotated[int | None, _option("Validation", "K", "Cross-validation folds. Default: 5.")]
-Repeats = Annotated[int | None, _option("Validation", "R", "Repeats of the folds. Default: 1.")]
-Holdout = Annotated[float | None, _option("Validation", "SHARE", "Set this share of rows aside, such as 0.2.")]
-Test = Annotated[Path | None, _option("Validation", "FILE", "A labelled table to score once all is chosen.")]
-OuterFolds = Annotated[int | None, _option("Validation", "K", "Nest the whole search in K outer folds.")]
+Folds = Annotated[int | None, _option("K", "Cross-validation folds. Default: 5.")]
+Repeats = Annotated[int | None, _option("R", "Repeats of the folds. Default: 1.")]
+Holdout = Annotated[float | None, _option("SHARE", "Set this share of rows aside, such as 0.2.")]
+Test = Annotated[Path | None, _option("FILE", "A labelled table to score once all is chosen.")]
+OuterFolds = Annotated[int | None, _option("K", "Nest the whole search in K outer folds.")]
 
-Workers = Annotated[int | None, _option("Where", "N", "Trials at once. Default: one per core, or per Dask thread.")]
-Scheduler = Annotated[str | None, _option("Where", "ADDRESS", "Run trials on this Dask scheduler.")]
-Device = Annotated[str | None, _option("Where", "NAME", "For networks: auto (default), cpu or cuda.")]
-TrackingUri = Annotated[
-    str | None, _option("Where", "URI", "Default: MLFLOW_TRACKING_URI, else sqlite:///mlruns/mlflow.db.")
-]
-MovedTable = Annotated[Path | None, _option("Where", "FILE", "The study's table, if it has moved.", "--table")]
+Workers = Annotated[int | None, _option("N", "Trials at once. Default: one per core, or per Dask thread.")]
+Scheduler = Annotated[str | None, _option("ADDRESS", "Run trials on this Dask scheduler.")]
+Device = Annotated[str | None, _option("NAME", "For networks: auto (default), cpu or cuda.")]
+TrackingUri = Annotated[str | None, _option("URI", "Default: MLFLOW_TRACKING_URI, else sqlite:///mlruns/mlflow.db.")]
+MovedTable = Annotated[Path | None, _option("FILE", "The study's table, if it has moved.", "--table")]
 Port = Annotated[int | None, Option(min=1, max=65535, metavar="N", help="Default: 5000, or any free port.")]
 
-NoReport = Annotated[bool | None, _option("Output", None, "Write no HTML report.", "--no-report")]
-Subgroups = Annotated[str | None, _option("Output", "A,B", "Columns by which the report splits its results.")]
-Json = Annotated[bool, _option("Output", None, "Print one JSON object; notes go to stderr.", "--json")]
+NoReport = Annotated[bool | None, _option(None, "Write no HTML report.", "--no-report")]
+Subgroups = Annotated[str | None, _option("A,B", "Columns by which the report splits its results.")]
+Json = Annotated[bool, _option(None, "Print one JSON object; notes go to stderr.", "--json")]
 OutputFile = Annotated[
     Path | None,
-    _option("Output", "FILE", "The file to write. A report named .zip comes with its figures.", "--output", "-o"),
+    _option("FILE", "The file to write. A report named .zip comes with its figures.", "--output", "-o"),
 ]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask.")]

@@ -19,7 +19,7 @@ from stackstudy.report.blocks import Figure
 BLUE, ORANGE, GREY, INK = "#0072B2", "#D55E00", "#8a939e", "#1c2530"
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 PALETTE = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", INK, "#999933")
-PNG_DPI = 200
+PNG_DPI = 150
 MAX_LABEL = 30
 # For scripts that matplotlib's own font lacks. An SVG holds text as text, so there the browser finds a font.
 WIDER_FONTS = (

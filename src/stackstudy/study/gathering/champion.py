@@ -12,7 +12,7 @@ from stackstudy.study.gathering.samples import Sample, column_bands
 
 SHAP_BANDS, SHAP_LEVELS = 6, 8
 # Permutation may take this long, and SHAP twice that. A large cohort's models are slower, so it gets longer.
-SECONDS, MORE_SECONDS_PER_ROW, MAX_SECONDS = 1.4, 1.5e-4, 8.0
+SECONDS, MORE_SECONDS_PER_ROW, MAX_SECONDS = 0.8, 1.5e-4, 8.0
 
 
 def explain(model: Model, schema: Schema, samples: Sequence[Sample], seed: int) -> Explanation:
