@@ -15,7 +15,7 @@ from stackstudy.settings import Params
 
 RANDOM_UNTIL = 6  # trials in the history, starting points included, before TPE models them
 # Asking costs more as the history grows. Past this it is cut to its best and its latest trials.
-MAX_HISTORY, KEPT_BEST, KEPT_LATEST = 200, 30, 70
+MAX_HISTORY, KEPT_BEST, KEPT_LATEST = 80, 15, 35
 
 
 def _choices(values: list[Any]) -> list[str]:
