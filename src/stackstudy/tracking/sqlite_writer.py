@@ -1,7 +1,8 @@
-"""Adds a trial's run to the embedded store in one transaction.
+"""Writes a trial's run to the embedded store in one transaction, and the note above a study's leaderboard.
 
 MLflow's client needs a dozen sessions for it, which cost more than a small trial itself. This is the only kind of run
-that bypasses the client, and a test holds the rows of the two equal.
+that bypasses the client, and a test holds the rows of the two equal. For the note alone, `report` would spend two
+seconds importing the client.
 """
 
 from collections.abc import Mapping
@@ -35,3 +36,11 @@ def insert_run(database: Path, experiment_id: str, run: Run, name: str, params: 
                     f"INSERT INTO {table} (run_uuid, key, value, timestamp, step, is_nan) VALUES (?, ?, ?, ?, 0, 0)",
                     metrics,
                 )
+
+
+def set_experiment_tag(database: Path, experiment_id: str, key: str, value: str) -> None:
+    with closing(connect(database)) as connection, connection:
+        connection.execute(
+            "INSERT OR REPLACE INTO experiment_tags (experiment_id, key, value) VALUES (?, ?, ?)",
+            (experiment_id, key, value),
+        )

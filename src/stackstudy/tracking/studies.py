@@ -12,7 +12,7 @@ import numpy as np
 
 from stackstudy.data.cohort import Cohort
 from stackstudy.errors import InputError, suggest
-from stackstudy.tracking import embedded, keys
+from stackstudy.tracking import embedded, keys, sqlite_writer
 from stackstudy.tracking.files import arrays_to_bytes, bytes_to_arrays
 from stackstudy.tracking.reading import Experiment
 from stackstudy.tracking.records import ResultRecord, StudyRecord
@@ -164,7 +164,10 @@ class StoredStudy:
         """Put the verdict above the leaderboard, with a link to the report once that is logged."""
         report_run = self.run_id if self.files.has(keys.REPORT_FILE) else None
         note = experiment_note(self.tags.get(keys.NOTE_TAG), self.experiment_id, report_run)
-        self.store.client.set_experiment_tag(self.experiment_id, keys.NOTE_TAG, note)
+        if self.store.database:
+            sqlite_writer.set_experiment_tag(self.store.database, self.experiment_id, keys.NOTE_TAG, note)
+        else:
+            self.store.client.set_experiment_tag(self.experiment_id, keys.NOTE_TAG, note)
 
     def _replace(self, tag: str, name: str, content: bytes) -> None:
         named, earlier = _content_named(name, content), self.tags.get(tag)
