@@ -1,6 +1,6 @@
 """The same trials on one Dask worker and on two, with the scheduler and the coordinator on the same machine.
 
-Run on an idle machine with two cores or more: python benchmarks/dask_scaling.py [--trials 44]
+Run on an idle machine with two cores or more: python benchmarks/dask_scaling.py [--trials 28]
 """
 
 import argparse
@@ -17,7 +17,7 @@ from stackstudy.study import running
 from stackstudy.study.listener import Listener
 
 # Trials of nearly equal cost, so that the count of them measures the work done.
-SPACE = {"fixed": {"n_estimators": 120}, "ranges": {"max_samples": {"low": 0.8, "high": 0.9}}}
+SPACE = {"fixed": {"n_estimators": 500}, "ranges": {"max_samples": {"low": 0.8, "high": 0.9}}}
 WARM_UP = 4  # trials, by which each worker has imported its libraries
 
 
@@ -56,7 +56,7 @@ def main(trials):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=44)
+    parser.add_argument("--trials", type=int, default=28)
     count = parser.parse_args().trials
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         main(count)
