@@ -62,9 +62,10 @@ class EnsembleJob:
         self._fetch(library.trials[index] for index in blend.members)
         models = [self._single(trial) for trial in bests]
         models += [self._stack(alias, pending.result()) for alias, pending in pending_stacks.items()]
-        models.append(self._champion(blend, self._cross_validated(champion_proba)))
+        champion_repeats, champion_scores = gather(self._cohort, champion_proba)
+        models.append(self._champion(blend, mean_and_spread(champion_scores)))
 
-        cross_fitted = gather(self._cohort, champion_proba)[0].mean(axis=0)
+        cross_fitted = champion_repeats.mean(axis=0)
         risks: dict[Kind, dict[str, np.ndarray]] = {"corrected": {"champion": cross_fitted, "baseline": baseline_risks}}
         estimates: list[Estimate] = []
         scores: dict[str, Scores] = {model.alias: {} for model in models}
@@ -150,16 +151,13 @@ class EnsembleJob:
     def _stack(self, alias: str, stack: Stack) -> BuiltModel:
         members = [self._member(self._library.trials[index]) for index in stack.members]
         combiner = {"kind": "stack", "file": META_LEARNER_FILE, **stack.design}
-        scores = self._cross_validated(stack.valid_proba)
+        scores = mean_and_spread(gather(self._cohort, stack.valid_proba)[1])
         return BuiltModel(alias, members, combiner, scores, {META_LEARNER_FILE: stack.meta_learner})
 
     def _champion(self, blend: Blend, scores: Scores) -> BuiltModel:
         members = [self._member(self._library.trials[index]) for index in blend.members]
         combiner = {"kind": "blend", "weights": blend.weights.tolist(), "intercepts": blend.intercepts.tolist()}
         return BuiltModel("champion", members, combiner, scores)
-
-    def _cross_validated(self, valid_proba: Sequence[np.ndarray]) -> Scores:
-        return mean_and_spread(gather(self._cohort, valid_proba)[1])
 
     def _predict(self, models: Sequence[BuiltModel], baseline: bytes, features: np.ndarray) -> dict[str, np.ndarray]:
         submit, shape = self._workers.submit, (len(features), len(self._cohort.outcome.classes))
