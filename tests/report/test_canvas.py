@@ -18,7 +18,7 @@ def texts(draw):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         files = render(Figure("name", "title", "caption", (4, 3), draw))
-    assert Image.open(io.BytesIO(files["png"])).size == (800, 600)
+    assert Image.open(io.BytesIO(files["png"])).size == (600, 450)
     return {one.text for one in ElementTree.fromstring(files["svg"]).iter("{http://www.w3.org/2000/svg}text")}
 
 
