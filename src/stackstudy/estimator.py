@@ -17,7 +17,7 @@ from stackstudy.data.outcomes import read_labels
 from stackstudy.data.reading import read_table
 from stackstudy.errors import InputError
 from stackstudy.serving.cells import category_key
-from stackstudy.settings import Reading
+from stackstudy.settings import Reading, checked, given
 from stackstudy.study import models, running
 from stackstudy.study.listener import Listener
 
@@ -27,6 +27,7 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
 
     The parameters are the options of `stackstudy run`; `options` takes any others, such as `{"group": "patient"}`.
     Without `tracking_uri` the study lives in a temporary store, so that cross-validating this leaves nothing behind.
+    `X` may also be a file's path, and `y` the name of one of its columns.
     After fitting, `study_` has the leaderboard and the estimate.
     """
 
@@ -64,6 +65,11 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        if isinstance(X, str | Path):
+            X = read_table(X, self._reading()).frame
+        if isinstance(y, str) and hasattr(X, "columns"):
+            table = read_table(X, self._reading())
+            X, y = table.frame.drop(columns=table.column(y, "y")), table.frame[table.column(y, "y")]
         frame = self._frame(X, reset=True)
         labels = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_consistent_length(frame, labels)
@@ -78,7 +84,7 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
             options["tracking_uri"] = self.tracking_uri or f"sqlite:///{scratch}/mlflow.db"
             options |= self.options or {}
             self.study_ = running.run(frame.assign(**{target: labels}), options, Listener())
-            with models.model_folder(self.study_.name, options["tracking_uri"]) as (folder, _):
+            with models.model_folder(f"{self.study_.name}@champion", options["tracking_uri"]) as (folder, _):
                 files = (path for path in folder.rglob("*") if path.is_file())
                 # As bytes, so that the estimator can be pickled and outlives its store.
                 self._files = {path.relative_to(folder): path.read_bytes() for path in files}
@@ -104,7 +110,12 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
 
     def _predict_table(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
+        if isinstance(X, str | Path):
+            return self._model.predict_table(read_table(X, self._reading()).frame)
         return self._model.predict_table(self._frame(X, reset=False))
+
+    def _reading(self) -> Reading:
+        return checked(Reading, given(Reading, self.options or {}))
 
     def _frame(self, X: Any, *, reset: bool) -> pd.DataFrame:
         is_frame = hasattr(X, "columns")

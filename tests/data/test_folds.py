@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.model_selection import StratifiedKFold, train_test_split
+from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold, train_test_split
 
 from stackstudy.data.folds import make_folds, split_holdout
 from stackstudy.errors import InputError
@@ -46,3 +46,13 @@ def test_grouped_splits_are_balanced_and_repeats_differ():
 def test_a_class_from_one_patient_is_refused_by_name():
     with pytest.raises(InputError, match="'rare'"):
         make_folds(np.repeat([0, 1], [45, 5]), np.arange(50) // 5, 5, 1, 0, ("common", "rare"))
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+@given(st.lists(st.integers(2, 30), min_size=1, max_size=4), st.integers(2, 7), st.integers(0, 2**32 - 1))
+def test_repeated_folds_are_scikit_learns_for_any_classes(sizes, folds, seed):
+    labels = np.random.default_rng(seed).permutation(np.repeat(np.arange(len(sizes) + 1), [*sizes, 7]))
+    plan = make_folds(labels, np.arange(len(labels)), folds, 3, seed)
+    splitter = RepeatedStratifiedKFold(n_splits=folds, n_repeats=3, random_state=seed)
+    for index, (_, scored) in enumerate(splitter.split(labels, labels)):
+        assert np.array_equal(np.flatnonzero(plan[index // folds] == index % folds), scored)

@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 import stackstudy
 from stackstudy.evaluation.metrics import LABELS
-from stackstudy.study import predicting, running
+from stackstudy.study import browsing, evaluating, running
 from stackstudy.tracking.environment import mlflow_environment
 
 QUICK = {"target": "outcome", "families": "logistic,decision_tree", "trials": 2, "no_report": True}
@@ -138,7 +138,7 @@ def test_a_test_file_and_an_external_cohort_are_scored_alike(folder, table):
     fresh = patients(150, seed=5)
     fresh.to_csv("fresh.csv", index=False)
     study, _ = run(table, test="fresh.csv", threshold=0.2)
-    external = predicting.evaluate("cohort", "fresh.csv", {}, Notes())
+    external = evaluating.evaluate("cohort", "fresh.csv", {}, Notes())
     predicted = stackstudy.load("cohort").predict_table(fresh)
 
     assert (study.estimates[0].kind, external.estimate.kind) == ("test", "external")
@@ -157,7 +157,67 @@ def test_training_rows_cannot_pass_for_a_test_file_or_an_external_cohort(table):
     assert "40 rows" in notes
     with pytest.raises(stackstudy.InputError, match="training rows"):
         run(table, test=table)
-    assert predicting.evaluate("cohort", table, {}, Notes()).estimate.kind == "apparent"
+    assert evaluating.evaluate("cohort", table, {}, Notes()).estimate.kind == "apparent"
+    assert evaluating.evaluate("cohort", patients()[::-2], {}, Notes()).estimate.kind == "apparent"
+    mixed = evaluating.evaluate("cohort", "mixed.csv", {}, Notes()).estimate
+    assert (mixed.kind, mixed.rows) == ("external", 30)
+
+
+@pytest.mark.parametrize("first, scored", [(70_001, 35), (1, 60)])
+def test_later_visits_of_patients_who_were_trained_on_once(folder, first, scored):
+    """Two exports that each count from 1 may hold different people, so then there is only a note."""
+    patients().assign(patient_id=range(first, first + 200)).to_csv("cohort.csv", index=False)
+    patients(60, seed=5).assign(patient_id=range(first + 175, first + 235)).to_csv("later.csv", index=False)
+    study, notes = run("cohort.csv", test="later.csv")
+    assert study.estimates[0].rows == scored
+    assert "25 rows" in notes
+
+
+def test_a_study_follows_its_table_when_the_unlabelled_rows_are_deleted(folder):
+    pd.concat([patients(3, seed=5).assign(outcome=None), patients()]).to_csv("cohort.csv", index=False)
+    run("cohort.csv")
+    patients().to_csv("cohort.csv", index=False)
+    study, _ = run("cohort.csv")
+    assert study.name == "cohort"
+    assert running.ensemble("cohort", None, {}, Notes()).estimate == study.estimate
+
+
+def test_figures_keep_the_threshold_that_they_were_measured_at(table):
+    run(table, threshold=0.3)
+    running.run(table, QUICK | {"threshold": 0.2}, Notes(), builds=False)
+    assert browsing.leaderboard("cohort", None).threshold == 0.3
+    assert running.ensemble("cohort", None, {}, Notes()).threshold == 0.2
+
+
+def test_a_model_takes_one_row_an_index_and_durations_as_pandas_gives_them(folder):
+    frame = patients().assign(delay=pd.to_timedelta(np.arange(200) % 37, "h"), ward=pd.Categorical(np.arange(200) % 3))
+    indexed = frame.set_index(frame.columns[0])
+    study, _ = run(indexed)
+    model = stackstudy.load("study")
+    assert (study.cohort.kinds["delay"], study.cohort.kinds["ward"]) == ("number", "category")
+    assert_allclose(model.predict_proba(indexed), model.predict_proba(frame))
+    for row in (frame.iloc[4], frame.iloc[4].to_dict()):
+        assert_allclose(model.predict_proba(row), model.predict_proba(frame)[4:5])
+
+
+def test_percentages_are_refused_where_training_had_fractions(folder):
+    frame = patients().assign(ejection=np.arange(200) % 50 / 100)
+    run(frame)
+    with pytest.raises(stackstudy.InputError, match=r"'ejection'.*40% as 0\.4"):
+        stackstudy.load("study").predict(frame.assign(ejection="35%"))
+
+
+@pytest.mark.parametrize("spelling", ["{}/{}", "E{}.{}"])
+def test_pressures_and_diagnoses_are_not_taken_for_patients_and_their_visits(spelling):
+    random = np.random.default_rng(0)
+    cells = [spelling.format(random.integers(100, 170), random.integers(60, 99)) for _ in range(200)]
+    assert running.check(patients().assign(x=cells), {"target": "outcome"}, Notes()).cohort.findings.group is None
+
+
+def test_the_estimator_takes_a_path_and_a_columns_name(table):
+    fitted = stackstudy.StackStudyClassifier(families="logistic", trials=1).fit(table, "outcome")
+    assert list(fitted.classes_) == ["no", "yes"] and "outcome" not in fitted.feature_names_in_
+    assert_allclose(fitted.predict_proba(table), fitted.predict_proba(patients().drop(columns="outcome")))
 
 
 def test_outer_folds_score_each_row_with_a_whole_study_that_never_saw_it(folder, table):

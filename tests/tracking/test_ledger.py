@@ -13,6 +13,7 @@ from stackstudy.study import running
 from stackstudy.tracking import sqlite_writer
 from stackstudy.tracking.ledger import StoreLedger, read_standings
 from stackstudy.tracking.outbox import Outbox
+from stackstudy.tracking.sqlite_writer import SqliteWriter
 from stackstudy.tracking.store import Store, open_store
 from stackstudy.tracking.studies import StoredStudy
 from stackstudy.tracking.trial_runs import log_trial
@@ -77,10 +78,10 @@ def test_when_the_search_ends_there_and_is_continued(study, monkeypatch, call):
     assert_arrived_once(study)
 
 
-@pytest.mark.parametrize("call", ["connect", "insert_run"])
-def test_when_a_search_on_the_embedded_store_ends_before_or_after_its_one_write(embedded_study, monkeypatch, call):
+@pytest.mark.parametrize("owner, call", [(sqlite_writer, "connect"), (SqliteWriter, "insert_run")])
+def test_when_an_embedded_search_ends_before_or_after_its_one_write(embedded_study, monkeypatch, owner, call):
     with pytest.raises(OSError, match="for good"), StoreLedger(embedded_study) as ledger:
-        fail_once_after(monkeypatch, sqlite_writer, call, OSError("gone for good"))
+        fail_once_after(monkeypatch, owner, call, OSError("gone for good"))
         ledger.add(RESULT)
     with StoreLedger(embedded_study):
         pass
@@ -117,10 +118,8 @@ def test_a_waiting_result_is_dropped_if_another_machine_ran_the_trial_meanwhile(
 
 
 def test_registering_starts_again_after_a_passing_failure(study, monkeypatch):
-    from mlflow import MlflowClient
-
     monkeypatch.setattr("stackstudy.tracking.store.RETRY_SECONDS", 0.01)
-    fail_once_after(monkeypatch, MlflowClient, "create_model_version", OSError("database is locked"))
+    fail_once_after(monkeypatch, SqliteWriter, "create_version", OSError("database is locked"))
     assert running.ensemble("cohort", None, {}, notes := Notes()).estimate is not None
     assert "is away" in notes.text
     registered = study.store.read.registered_model("cohort")

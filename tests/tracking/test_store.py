@@ -1,9 +1,15 @@
+import math
 import os
+import re
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
+from pathlib import Path
 
 import pytest
+import yaml
 from cohorts import Notes, stackstudy
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,6 +21,7 @@ from stackstudy.tracking import failures
 from stackstudy.tracking.environment import mlflow_environment
 from stackstudy.tracking.reading import ClientReader
 from stackstudy.tracking.store import open_store
+from stackstudy.tracking.writing import ClientWriter
 
 
 @pytest.fixture
@@ -47,10 +54,61 @@ def test_the_embedded_stores_reader_agrees_with_mlflows_client(table):
         for version in (1, 5, 10**30):
             expected = client.version_location("cohort", min(version, 99))
             assert own.version_location("cohort", version) == expected
+        made, expected = (
+            {one.number: one for one in reader.versions(next(own.runs(study, "study")).id)} for reader in (own, client)
+        )
+        assert made == expected and sorted(made) == [1, 2, 3, 4]
         for kind, count in {"study": 1, "family": 2, "trial": 3, "ensemble": 3}.items():
             runs = {run.id: run for run in own.runs(study, kind)}
             assert runs == {run.id: run for run in client.runs(study, kind)} and len(runs) == count
             assert all(own.run(run_id) == run for run_id, run in runs.items())
+
+
+def test_the_embedded_stores_writer_gives_the_rows_of_mlflows_client(folder, monkeypatch):
+    def rows_after_writing(name, make_writer):
+        with open_store(f"sqlite:///{name}/mlflow.db", create=True) as store:
+            write = make_writer(store)
+            experiment = write.create_experiment("it's é", "file:///files", {"a": "1", "b": "2"})
+            write.tag_experiment(experiment, {"a": "3"})
+            run = write.create_run(experiment, "run", {"kind": "study"})
+            write.log(run.run_id, {"loss": 0.1, "auc": math.nan}, {"long": "x" * 7000}, {"note": "y" * 9000})
+            monkeypatch.setattr("time.time", lambda: 1_800_000_001.0)
+            write.log(run.run_id, {"loss": 0.05}, {"long": "x" * 7000}, {"kind": "trial"})
+            write.end_run(run.run_id)
+            write.create_run(experiment, "unfinished", {}, started=5)
+            write.create_registered_model("it's é", "About it")
+            for number in (1, 2, 3):
+                assert write.create_version("it's é", run.artifact_uri, run.run_id, {"t": "v"}, "A version") == number
+                write.point_alias("it's é", "champion", number)
+                if number == 2:
+                    store.client.delete_model_version("it's é", "2")
+            with closing(sqlite3.connect(store.database)) as connection:
+                dump = [line for line in connection.iterdump() if line.startswith("INSERT")]
+        return sorted(re.sub(r"\b[0-9a-f]{32}\b", "RUN", line.replace(f"/{name}/", "/")) for line in dump)
+
+    monkeypatch.setattr("time.time", lambda: 1_800_000_000.0)
+    direct = rows_after_writing("direct", lambda store: store.write)
+    monkeypatch.setattr("time.time", lambda: 1_800_000_000.0)
+    assert direct == rows_after_writing("client", lambda store: ClientWriter(store.client))
+    assert len(direct) > 20
+
+
+def test_mlflow_reads_back_all_that_a_model_says_of_itself(table):
+    from mlflow.models import Model
+
+    path = next(Path("mlruns").rglob("MLmodel"))
+    written, read = yaml.safe_load(path.read_text()), Model.load(path)
+    assert written.items() <= read.to_dict().items()
+    assert read.signature.outputs.input_names()[0] == "prediction"
+    assert list(read.load_input_example(str(path.parent))) == read.signature.inputs.input_names()
+
+
+def test_a_study_on_the_embedded_store_leaves_the_heavy_imports_to_its_workers(table):
+    script = (
+        f"import sys, stackstudy; stackstudy.run('cohort.csv', name='other', **{QUICK}); "
+        "print({'mlflow', 'sqlalchemy', 'sklearn', 'torch'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 
 def test_looking_at_the_embedded_store_and_predicting_import_no_mlflow(table):

@@ -230,10 +230,10 @@ def evaluate(
 ) -> None:
     """Validate a model on another labelled cohort, and log the result."""
     from stackstudy.cli.printing import print_evaluation
-    from stackstudy.study import predicting
+    from stackstudy.study import evaluating
     from stackstudy.study.listener import Listener
 
-    print_evaluation(predicting.evaluate(model, table, _options(context), Listener()), json)
+    print_evaluation(evaluating.evaluate(model, table, _options(context), Listener()), json)
 
 
 @app.command(epilog="Example: stackstudy report patients --subgroups sex,site -o report.html")

@@ -17,8 +17,8 @@ from stackstudy.study.listener import Listener
 from stackstudy.study.summary import CohortSummary, Study, estimate_json
 
 if TYPE_CHECKING:
+    from stackstudy.study.evaluating import Evaluation
     from stackstudy.study.intake import Intake
-    from stackstudy.study.predicting import Evaluation
 
 BRIEF_FAMILIES = 5
 HEADLINE_METRICS = ("roc_auc", "log_loss", "brier", "accuracy", "sensitivity", "specificity")
@@ -146,13 +146,10 @@ def print_study(study: Study, as_json: bool, tracking_uri: str | None, *, is_bri
         _say(f"\nThe champion, a blend of {len(study.weights)} trials. Figures {kind_of_figure(headline)}:")
         _print_estimate(headline, study.metrics, study.cohort.outcome.positive, study.threshold)
         _say(" ".join([comparison(headline), *caveats(headline, study.cohort.findings.follow_up)]))
-        steps.append(
-            (
-                "predict",
-                study.name,
-                min(study.table, os.path.relpath(study.table), key=len) if study.table else "new.csv",
-            )
-        )
+        table = min(study.table, os.path.relpath(study.table), key=len) if study.table else "new.csv"
+        reading = study.reading.model_dump(exclude_defaults=True).items()
+        flags = [f"--{key.replace('_', '-')}" + ("" if value is True else f"={value}") for key, value in reading]
+        steps.append(("predict", study.name, table, *flags))
     if study.is_stale or not study.estimates:
         steps.append(("ensemble", study.name))
     steps += [("leaderboard", study.name)] * bool(hidden) + [("ui", study.name)]

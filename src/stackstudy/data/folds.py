@@ -1,7 +1,6 @@
 """The fold plan and the hold-out: stratified, and grouped when rows share a patient."""
 
 import heapq
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -56,14 +55,15 @@ def split_holdout(labels: np.ndarray, groups: np.ndarray, share: float, seed: in
 
 
 def _stratified_folds(labels: np.ndarray, folds: int, repeats: int, seed: int) -> np.ndarray:
-    from sklearn.model_selection import RepeatedStratifiedKFold
-
-    plan = np.empty((repeats, len(labels)), dtype=np.int64)
-    splitter = RepeatedStratifiedKFold(n_splits=folds, n_repeats=repeats, random_state=seed)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")  # it is still in every fold's training rows
-        for index, (_, scored) in enumerate(splitter.split(labels, labels)):
-            plan[index // folds, scored] = index % folds
+    """The folds of scikit-learn's RepeatedStratifiedKFold, which would cost a second to import. A test compares."""
+    random, plan = np.random.RandomState(seed), np.empty((repeats, len(labels)), dtype=np.int64)
+    as_first_seen = labels[np.sort(np.unique(labels, return_index=True)[1])]
+    for fold_of_row in plan:
+        dealt = 0
+        for label in as_first_seen:
+            rows = np.flatnonzero(labels == label)
+            fold_of_row[rows] = random.permutation(np.sort(np.arange(dealt, dealt + len(rows)) % folds))
+            dealt += len(rows)
     return plan
 
 

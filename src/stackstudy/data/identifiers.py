@@ -1,6 +1,7 @@
 """Columns that say which row or which patient this is, and the groups that follow from them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
@@ -12,6 +13,7 @@ from stackstudy.serving.cells import Categories, read_categories
 MIN_ROWS = 10  # before a column's values alone may condemn it
 MIN_PATIENTS = 10  # before a pattern in the values may make groups
 MAX_VISITS = 50
+IDENTIFIES_PATIENTS = "it identifies patients"
 
 _NUMBERED = "(id|identifier|no|nr|nbr|num|number|code|key|name|uid|uuid)"
 _PERSON = "(patient|subject|subj|participant|person|individual|respondent|member|donor|animal|mouse)"
@@ -59,7 +61,7 @@ def is_numbered_category(profile: Profile) -> bool:
 
 def identifier_reason(profile: Profile, is_first: bool) -> str | None:
     if names_a_patient(profile):
-        return "it identifies patients"
+        return IDENTIFIES_PATIENTS
     name = _joined(profile)
     if _RECORD.fullmatch(name) and _could_identify(profile):
         is_count = _VISIT_COUNT.fullmatch(name) and 2 * profile.distinct < profile.filled
@@ -131,12 +133,19 @@ def find_patients(profiles: list[Profile], labels: np.ndarray, kept: Iterable[st
             continue
         codes = _patient_codes(profile.categories or read_categories(profile.cells))
         patients = len(pd.unique(codes[labels >= 0]))
-        has_visit_suffix = len(pd.unique(codes)) < profile.distinct
+        has_visit_suffix = len(pd.unique(codes)) < profile.distinct and _share_a_visit(profile, patients)
         if patients < np.count_nonzero(labels >= 0) and (
             is_certain or has_visit_suffix or _outcome_follows(codes[labels >= 0], labels[labels >= 0])
         ):
             return profile.name, codes
     return None
+
+
+def _share_a_visit(profile: Profile, patients: int) -> bool:
+    """Most patients have a first visit. Blood pressures such as `137/82` and codes such as `E11.9` only look alike."""
+    keys = (profile.categories or read_categories(profile.cells)).keys
+    endings = Counter(key[-100:][match.end(1) :] for key in keys if (match := _VISIT_SUFFIX.fullmatch(key[-100:])))
+    return 2 * max(endings.values(), default=0) >= patients and profile.distinct >= 0.9 * profile.filled
 
 
 def _is_record_identifier(profile: Profile) -> bool:

@@ -58,7 +58,9 @@ class Profile:
 def profile_column(cells: pd.Series, spelling: Spelling) -> Profile:
     if cells.dtype.kind == "M":
         return _as_dates(cells, spelling)
-    if cells.dtype.kind == "b":
+    if cells.dtype.kind == "m":
+        return _as_numbers(cells, spelling, "", has_none=False)
+    if cells.dtype.kind == "b" or (isinstance(cells.dtype, pd.CategoricalDtype) and _holds_codes(cells.dtype)):
         return as_categories(cells)
     texts = set(spread(cells.dropna() if cells.hasnans else cells, _SAMPLE_ROWS))
     plain = set(filter(_PLAIN.fullmatch, texts))
@@ -68,7 +70,7 @@ def profile_column(cells: pd.Series, spelling: Spelling) -> Profile:
     others = [text for text in sample - plain if not _PLAIN.fullmatch(text)]
     if 2 * sum(bool(parse_date(text)) for text in others) > len(sample):
         return _as_dates(cells, spelling)
-    if {"date", "dob"} & set(words_of(str(cells.name))) and sample and not others:
+    if any(word == "dob" or word.endswith("date") for word in words_of(str(cells.name))) and sample and not others:
         dates = _as_dates(cells, spelling)
         if not dates.unread:
             return dates
@@ -79,6 +81,10 @@ def profile_column(cells: pd.Series, spelling: Spelling) -> Profile:
     unit, rows = next(iter(Counter(sorted(numeral.unit for numeral in numerals)).most_common(1)), ("", 0))
     # Few values with a letter behind them are stages, such as 1a and 2a.
     return _as_numbers(cells, spelling, unit if 2 * rows > len(sample) > FEW_VALUES else "", has_none)
+
+
+def _holds_codes(dtype: pd.CategoricalDtype) -> bool:
+    return dtype.categories.dtype.kind in "iu" and not dtype.ordered
 
 
 def as_categories(cells: pd.Series) -> Profile:
@@ -97,7 +103,10 @@ def _as_numbers(cells: pd.Series, spelling: Spelling, unit: str, has_none: bool)
     numbers = read_numbers(cells, spelling.decimal, unit)
     infinite = np.isinf(numbers.values)
     values = np.where(infinite, np.nan, numbers.values) if infinite.any() else numbers.values
-    profile = Profile(Column(str(cells.name), "number", unit=unit), cells, values, unread=numbers.unread)
+    is_share = not numbers.percents and not np.any(np.abs(values) > 1) and bool(np.any(values % 1 > 0))
+    profile = Profile(
+        Column(str(cells.name), "number", unit=unit, is_share=is_share), cells, values, unread=numbers.unread
+    )
     if not (numbers.unread or numbers.limits or has_none) and (profile.filled or infinite.any()):
         return profile
     if profile.distinct <= FEW_VALUES:  # bands such as `<65` and `>=65`, or grades such as `None`, 1, 2

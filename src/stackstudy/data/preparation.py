@@ -164,7 +164,7 @@ def _find_patients(table: Table, columns: Columns, roles: _Roles, labels: np.nda
     else:
         return None, np.arange(len(labels))
     if name not in roles.left_out:
-        roles.suspect(name, "it identifies patients")
+        roles.suspect(name, identifiers.IDENTIFIES_PATIENTS)
     rows, count = np.count_nonzero(labels >= 0), len(pd.unique(patients[labels >= 0]))
     roles.notes.append(
         f"{name!r} gives {counted(count, 'patient')} for {rows:,} rows. Each patient's rows stay in one fold."

@@ -136,7 +136,7 @@ def _as_frame(source: object) -> pd.DataFrame:
         # A named index is data, often the patient's identifier.
         named = [name for name in source.index.names if name is not None and name not in source.columns]
         return source.reset_index(named) if named else source
-    if hasattr(source, "__arrow_c_stream__"):
+    if hasattr(source, "__arrow_c_stream__") and hasattr(source, "columns"):
         return arrow_to_frame(pa.table(source))
     raise InputError(f"A table is a path, or a pandas or Polars DataFrame, not a {type(source).__name__}.")
 

@@ -115,13 +115,13 @@ def _summarise(
         bounds = [value, *np.quantile(drawn, [0.025, 0.975], method="weibull")]
         if denominators.get(metric):
             # Resampling cannot invent an error that it never saw: 6 of 6 would come out as 1.00 to 1.00.
-            bounds += _wilson(value, denominators[metric])
+            bounds += wilson(value, denominators[metric])
         intervals[metric] = Interval(value, float(min(bounds)), float(max(bounds)))
     gains = {name.removeprefix("gain_"): intervals.pop(name) for name in list(intervals) if name.startswith("gain_")}
     return Estimate(kind, len(labels), intervals, gains)
 
 
-def _wilson(share: float, count: int) -> list[float]:
+def wilson(share: float, count: int) -> list[float]:
     centre = share + Z_95**2 / (2 * count)
     margin = Z_95 * np.sqrt(share * (1 - share) / count + Z_95**2 / (4 * count**2))
     return list(np.clip(np.array([centre - margin, centre + margin]) / (1 + Z_95**2 / count), 0, 1))

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import binomtest
 
 from stackstudy.evaluation.bands import count_patients
-from stackstudy.evaluation.estimate import Interval
+from stackstudy.evaluation.estimate import Interval, wilson
 
 UNDEFINED = Interval(np.nan, np.nan, np.nan)
 MAX_CURVE_POINTS = 200
@@ -27,7 +26,7 @@ def proportion(hits: np.ndarray, groups: np.ndarray) -> Interval:
     if not len(hits):
         return UNDEFINED
     share, patients = float(hits.mean()), count_patients(groups)
-    low, high = binomtest(round(share * patients), patients).proportion_ci(method="wilson")
+    low, high = wilson(share, patients)
     return Interval(share, min(float(low), share), max(float(high), share))
 
 

@@ -101,8 +101,8 @@ class Budget:
 
     def observe(self, trial: Trial) -> None:
         self._costs.observe(self._families[trial.family], trial)
+        self._started_trials[trial.family] += trial.key not in self._running  # logged by an earlier search
         self._spent[trial.family] += trial.seconds - self._running.pop(trial.key, 0)
-        self._started_trials[trial.family] += 1
         self._has_result |= trial.status == "FINISHED"
         if trial.status == "FINISHED":
             self._usual[trial.family] = trial.seconds

@@ -76,6 +76,7 @@ class Numbers:
     values: np.ndarray  # (rows,), NaN for a gap and for what could not be read
     unread: Counter[str] = field(default_factory=Counter)  # rows per text that is neither a number nor a gap
     limits: int = 0  # rows such as `<0.5`, which are read as the limit itself
+    percents: int = 0  # rows such as `40%`, which are read as 40
 
 
 def read_numbers(cells: pd.Series, decimal: Mark | None, unit: str = "") -> Numbers:
@@ -94,7 +95,7 @@ def read_numbers(cells: pd.Series, decimal: Mark | None, unit: str = "") -> Numb
         return Numbers(values)
     rest = _read_one_by_one(cells.iloc[left], decimal, unit)
     values[left] = rest.values
-    return Numbers(values, rest.unread, rest.limits)
+    return Numbers(values, rest.unread, rest.limits, rest.percents)
 
 
 def _read_plain(texts: pa.Array, decimal: Mark, sample: list[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -120,7 +121,7 @@ def _read_one_by_one(cells: pd.Series, decimal: Mark | None, unit: str) -> Numbe
     floats = {str(cell): cell for cell in cells.tolist() if isinstance(cell, float)} if cells.dtype == object else {}
     values = np.full(len(texts), np.nan)
     unread: Counter[str] = Counter()
-    limits = 0
+    limits = percents = 0
     for position, (text, rows) in enumerate(zip(texts, np.bincount(index, minlength=len(texts)), strict=True)):
         if text in floats:
             values[position] = floats[text]
@@ -136,4 +137,5 @@ def _read_one_by_one(cells: pd.Series, decimal: Mark | None, unit: str) -> Numbe
         else:
             values[position] = numeral.readings.get(decimal or "point", next(iter(numeral.readings.values())))
             limits += int(rows) * numeral.is_limit
-    return Numbers(values[index], unread, limits)
+            percents += int(rows) * ("%" in folded)
+    return Numbers(values[index], unread, limits, percents)

@@ -32,6 +32,7 @@ class Column:
     kind: Kind
     levels: tuple[str, ...] = ()  # of a category
     unit: str = ""  # of a number, where the cells spell it out
+    is_share: bool = False  # its numbers were fractions of 1, which is how a workbook holds percentages
     gap_words: tuple[str, ...] = ()  # texts that stood for a gap among the numbers or dates of the training table
     date_order: Order | None = None  # of the training table
     has_time: bool = False  # whether a date's hour is a feature
@@ -70,6 +71,10 @@ class Column:
             return date_parts(dates.values)[:, : len(self.feature_names)]
         numbers = read_numbers(cells, spelling.decimal, self.unit)
         self._check(numbers.unread, strict)
+        if self.is_share and numbers.percents and np.nanmax(numbers.values) > 1:
+            raise CellError(
+                f"Column {self.name!r} holds percentages, and in training it held fractions of 1. Write 40% as 0.4."
+            )
         if numbers.limits:
             notes.append(
                 f"{self.name!r} gives a limit (< or >) in {counted(numbers.limits, 'row')}; the limit is used."

@@ -15,7 +15,7 @@ from stackstudy.errors import InputError
 from stackstudy.evaluation.estimate import Judge, Kind, estimate_untouched
 from stackstudy.evaluation.verdict import verdict
 from stackstudy.serving.schema import Schema
-from stackstudy.settings import Reading
+from stackstudy.settings import Params, Reading, Settings, checked
 from stackstudy.study.listener import Listener
 from stackstudy.study.tuning import contenders
 from stackstudy.tracking.keys import ROWS_FILE
@@ -27,13 +27,17 @@ from stackstudy.tracking.studies import StoredStudy
 from stackstudy.trials.workers import Workers
 
 
-def restore(stored: StoredStudy, source: Any = None, reading: Reading | None = None) -> tuple[Table, Cohort]:
-    """The study's cohort from its table, with the stored roles and folds, whatever this release would choose."""
+def restore(stored: StoredStudy, source: Any = None, reading: Params | None = None) -> tuple[Table, Cohort]:
+    """The study's cohort from its table, with the stored roles and folds, whatever this release would choose.
+
+    `reading` holds the reading options that differ from the study's.
+    """
     record, arrays = stored.record, stored.read_arrays(ROWS_FILE)
     if source is None and (record.table is None or not Path(record.table).is_file()):
         where = f"is no longer at {record.table}" if record.table else "was passed from Python"
         raise InputError(f"The table of {stored.name!r} {where}, and the store keeps no copy. Pass --table FILE.")
-    table = read_table(record.table if source is None else source, reading or record.settings.reading)
+    options = checked(Reading, record.settings.reading.model_dump() | (reading or {}))
+    table = read_table(record.table if source is None else source, options)
     schema = Schema.from_json(record.table_schema)
     changed = InputError(
         f"{table.path or 'This'} is not the table that {stored.name!r} was tuned on: its contents differ. "
@@ -60,6 +64,7 @@ def untouched_rows(cohort: Cohort, test: Rows | None) -> dict[Kind, Rows]:
 
 def build_and_register(
     stored: StoredStudy,
+    settings: Settings,
     ledger: StoreLedger,
     cohort: Cohort,
     test: Rows | None,
@@ -68,7 +73,6 @@ def build_and_register(
     listener: Listener,
 ) -> None:
     record, untouched = stored.record, untouched_rows(cohort, test)
-    settings = record.settings
     listener.stage("Building ensembles")
     families = contenders(list(record.entrants.values()), device)
     built = EnsembleJob(cohort, families, settings, ledger, workers).build(untouched)
@@ -92,6 +96,7 @@ def build_and_register(
     models = {model.alias: registrar.register(model, built.untouched_scores[model.alias]) for model in built.models}
     arrays = {f"{kind}/{alias}": found for kind, by_alias in risks.items() for alias, found in by_alias.items()}
     result = ResultRecord(
+        settings=settings,
         models=models,
         estimates=estimates,
         trials=sum(trial.status == "FINISHED" for trial in ledger.trials),

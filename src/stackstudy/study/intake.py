@@ -5,11 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from stackstudy.data.cohort import Cohort, Rows
-from stackstudy.data.copies import find_copies
-from stackstudy.data.identifiers import patient_codes
+from stackstudy.data.overlap import copies_training, counts_from_one, shared_identifiers
 from stackstudy.data.preparation import labelled_rows, make_cohort
 from stackstudy.data.reading import Table, read_table
 from stackstudy.errors import InputError
@@ -73,15 +71,15 @@ def read_test(path: Path | None, reading: Reading, training: Table, cohort: Coho
     table = read_table(path, reading)
     notes, group = list(table.notes), cohort.findings.group
     rows = labelled_rows(table, cohort.schema, cohort.outcome, group, notes)
-    both = np.vstack([cohort.train.features, rows.features])
-    links = [find_copies(list(both.T), len(both))]
-    if group and (found := table.find(group)):
-        cells = [
-            training.frame[training.column(group)].iloc[cohort.train.positions],
-            table.frame[found].iloc[rows.positions],
-        ]
-        links.append(patient_codes(pd.concat([one.astype(object) for one in cells], ignore_index=True)))
-    is_seen = np.any([np.isin(link[-len(rows) :], link[: -len(rows)]) for link in links], axis=0)
+    is_seen = copies_training(cohort, rows)
+    for name, is_shared in shared_identifiers(training, cohort, table, rows).items():
+        if name == group or not counts_from_one(training.frame[name]):
+            is_seen |= is_shared
+        elif count := (is_shared & ~is_seen).sum():
+            notes.append(
+                f"{name!r} has a training patient's number in {counted(count, 'row')}. If they are the same people, "
+                f"pass --group {name!r}, and they will not be scored."
+            )
     if is_seen.all():
         raise InputError(
             f"--test {path} holds only training rows, or their patients. Give other patients, with identifiers of "

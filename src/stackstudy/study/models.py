@@ -42,7 +42,7 @@ def pull(model: str, folder: Path, tracking_uri: str | None) -> None:
 
 
 class LoadedModel:
-    """Predicts from raw columns: a pandas or Polars frame, a file's path, or an array with the model's columns."""
+    """Predicts from raw columns: a pandas or Polars frame, a path, an array with the model's columns, or one row."""
 
     def __init__(self, served: Model, version: int | None, listener: Listener) -> None:
         self.served, self.version, self._listener = served, version, listener
@@ -79,9 +79,17 @@ class LoadedModel:
                     raise InputError(f"An array needs one column for each of: {', '.join(self.columns)}.")
                 frame.columns = self.columns
             return frame
-        return rows if isinstance(rows, pd.DataFrame) else read_table(rows, Reading()).frame
+        if isinstance(rows, pd.Series | dict):
+            return pd.DataFrame([rows])
+        if not isinstance(rows, pd.DataFrame):
+            return read_table(rows, Reading()).frame
+        in_index = [name for name in rows.index.names if name in self.columns and name not in rows.columns]
+        return rows.reset_index(in_index).set_axis(rows.index) if in_index else rows
 
 
 def load(model: str | Path, tracking_uri: str | None, listener: Listener) -> LoadedModel:
     with model_folder(model, tracking_uri) as (folder, version):
-        return LoadedModel(open_model(folder), version, listener)
+        served = open_model(folder)
+    if version is None and model == served.manifest["study"]:
+        listener.note(f"This is the model in the folder ./{model}. For the registry's, give {model}@champion.")
+    return LoadedModel(served, version, listener)

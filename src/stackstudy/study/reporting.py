@@ -10,7 +10,7 @@ from typing import Any
 
 from stackstudy.errors import InputError, StudyError
 from stackstudy.report.names import FIGURES, PAGE, SIGNATURE, TABLES
-from stackstudy.settings import Output, Reading, checked, given
+from stackstudy.settings import Output, Reading, given
 from stackstudy.study.ensembling import restore
 from stackstudy.study.listener import Listener
 from stackstudy.tracking.store import open_store
@@ -31,7 +31,7 @@ def report(name: str, table: Any, options: Mapping[str, Any], listener: Listener
         stored = StoredStudy.open(store, name)
         if stored.result is None:
             raise InputError(f"The study {name!r} has no models yet. Build them with `stackstudy ensemble`.")
-        found, cohort = restore(stored, table, checked(Reading, reading) if reading else None)
+        found, cohort = restore(stored, table, reading)
         subgroups = found.names(options.get("subgroups") or stored.record.settings.output.subgroups, "--subgroups")
 
         # Only now: these are slow to import, and if one is broken a run must still end well.

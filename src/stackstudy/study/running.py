@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stackstudy.families import BUILT_IN
@@ -69,6 +70,7 @@ def run(
                 nested_file = stored.write_arrays("nested.npz", tuner.nest(cohort, outer, deadline))
                 record = record.model_copy(update={"nested_file": nested_file})
             stored.save_record(record)
+            stored.save_rows(cohort)
 
             with StoreLedger(stored, listener.note) as ledger:
                 if ledger.trials:
@@ -78,7 +80,7 @@ def run(
                 tuner.tune(cohort, ledger, deadline, scored_later)
             tell_of_grids(tuner, ledger)
             if builds:
-                job = (stored, ledger, cohort, intake.test, workers, settings.compute.device, listener)
+                job = (stored, record.settings, ledger, cohort, intake.test, workers, settings.compute.device, listener)
                 store.patiently(lambda: build_and_register(*job), listener.note)
             study = summarise(stored, ledger.standings)
     if not builds or settings.output.no_report:
@@ -103,12 +105,14 @@ def ensemble(name: str, table: Any, options: Mapping[str, Any], listener: Listen
         _check_workers(workers, compute, listener)
         with open_store(options.get("tracking_uri")) as store, open_held(store, name) as stored:
             listener.study, settings = name, stored.record.settings
-            training, cohort = restore(stored, table, checked(Reading, reading) if reading else None)
-            test_file = options.get("test") or settings.validation.test
-            test = read_test(test_file, settings.reading, training, cohort, listener)
+            training, cohort = restore(stored, table, reading)
+            if test_file := options.get("test"):
+                validation = settings.validation.model_copy(update={"test": Path(test_file).resolve()})
+                settings = settings.model_copy(update={"validation": validation})
+            test = read_test(settings.validation.test, settings.reading, training, cohort, listener)
             with StoreLedger(stored, listener.note) as ledger:
                 pass  # opening it to write mends what a killed search left
-            job = (stored, ledger, cohort, test, workers, compute.device, listener)
+            job = (stored, settings, ledger, cohort, test, workers, compute.device, listener)
             store.patiently(lambda: build_and_register(*job), listener.note)
             return summarise(stored, ledger.standings)
 

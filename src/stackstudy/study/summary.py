@@ -14,7 +14,7 @@ from stackstudy.evaluation.estimate import Estimate
 from stackstudy.evaluation.metrics import as_loss
 from stackstudy.evaluation.verdict import verdict
 from stackstudy.serving.schema import Schema
-from stackstudy.settings import ENSEMBLES
+from stackstudy.settings import ENSEMBLES, Reading
 
 if TYPE_CHECKING:
     from stackstudy.tracking.studies import StoredStudy
@@ -73,6 +73,7 @@ class Study:
     name: str
     cohort: CohortSummary
     table: str | None
+    reading: Reading
     metrics: tuple[str, ...]  # the leaderboard's columns; the first ranks
     shows_spread: bool
     threshold: float | None
@@ -153,9 +154,10 @@ def summarise(stored: "StoredStudy", standings: Mapping[str, "Standing"]) -> Stu
             Schema.from_json(record.table_schema), record.outcome, record.class_counts, record.findings
         ),
         table=record.table,
+        reading=record.settings.reading,
         metrics=metrics,
         shows_spread=bool(record.settings.ensembles.metrics),
-        threshold=record.settings.ensembles.threshold,
+        threshold=stored.built_under.ensembles.threshold,
         models=lines,
         not_reached=[name for name in record.entrants if all(line["model"] != name for line in lines)],
         estimates=result.estimates if result else [],

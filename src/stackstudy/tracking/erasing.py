@@ -10,7 +10,6 @@ from stackstudy.tracking import embedded, keys
 from stackstudy.tracking.lease import hold
 from stackstudy.tracking.outbox import Outbox
 from stackstudy.tracking.reading import Experiment
-from stackstudy.tracking.registry import study_versions
 from stackstudy.tracking.store import Store
 
 
@@ -32,7 +31,7 @@ def find_erasable(store: Store, name: str) -> Experiment:
 def erase(store: Store, experiment: Experiment, approve: Callable[[Holdings], None]) -> str | None:
     """`approve` may raise to stop it. Gives the id of the experiment, if a server keeps it until it is purged."""
     run_id = experiment.tags.get(keys.STUDY_RUN_TAG)
-    owners = [version.name for version in study_versions(store, run_id)] if run_id else []
+    owners = [version.name for version in store.read.versions(run_id)] if run_id else []
     approve(Holdings(owners.count(experiment.name), sorted(set(owners) - {experiment.name})))
     # A deleted experiment takes no lease, and no search can be running in it.
     with hold(store, experiment.name) if experiment.is_active else nullcontext():

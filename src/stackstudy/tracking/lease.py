@@ -151,7 +151,7 @@ class _Lease:
 
     def _write(self) -> None:
         renewed = replace(self._own, beat=time.time())
-        self._store.client.set_experiment_tag(self._experiment_id, LEASE_TAG, json.dumps(asdict(renewed)))
+        self._store.write.tag_experiment(self._experiment_id, {LEASE_TAG: json.dumps(asdict(renewed))})
         self._own = renewed
 
     def _is_held(self) -> bool:
@@ -171,4 +171,4 @@ class _Lease:
                 self._renew()
         with suppress(Exception):
             if self._is_held():
-                self._store.client.set_experiment_tag(self._experiment_id, LEASE_TAG, "")
+                self._store.write.tag_experiment(self._experiment_id, {LEASE_TAG: ""})

@@ -4,7 +4,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from types import TracebackType
 from typing import Self
@@ -22,18 +21,13 @@ from stackstudy.tracking.server import StoreAway
 from stackstudy.tracking.studies import StoredStudy
 from stackstudy.tracking.trial_runs import Standing, cv_metrics, log_trial, read_trial
 from stackstudy.tracking.view import describe
+from stackstudy.tracking.writing import Place
 from stackstudy.trials.records import Result, Trial
 
 MAX_WAITING_WRITES = 12
 CACHED_RISK_BYTES = 64 * 2**20
 STANDINGS_EVERY_SECONDS = 10.0
 LEAVING_SECONDS = 1.0  # for the last writes after Ctrl-C or an error; the rest stay in the outbox
-
-
-@dataclass(frozen=True)
-class Place:
-    run_id: str
-    artifact_uri: str
 
 
 def rounded(metrics: dict[str, float]) -> dict[str, float]:
@@ -214,14 +208,13 @@ class StoreLedger:
     def _family_run(self, family: str) -> Place:
         if family not in self.family_runs:
             tags = {keys.KIND_TAG: "family", keys.FAMILY_TAG: family, keys.LISTED_TAG: "true"}
-            info = self._store.client.create_run(self._study.experiment_id, tags=tags, run_name=family).info
-            self.family_runs[family] = Place(info.run_id, info.artifact_uri)
+            self.family_runs[family] = self._store.write.create_run(self._study.experiment_id, family, tags)
         return self.family_runs[family]
 
     def _finish(self, standings: dict[str, Standing]) -> None:
         self._publish_standings(standings)
         for place in self.family_runs.values():
-            self._store.client.set_terminated(place.run_id)
+            self._store.write.end_run(place.run_id)
         self._study.set_tags({keys.SEARCHING_TAG: "false"})
         self._outbox.erase()
 
@@ -238,5 +231,5 @@ class StoreLedger:
                     "Its scores are tuning scores: as the best of many, they are optimistic."
                 )
             tags = {keys.STANDING_TAG: standing.to_json(), keys.NOTE_TAG: describe(note)}
-            self._store.log(self.family_runs[family].run_id, rounded(metrics), tags=tags)
+            self._store.write.log(self.family_runs[family].run_id, rounded(metrics), tags=tags)
             self._published[family] = standing

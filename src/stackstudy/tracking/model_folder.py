@@ -1,8 +1,13 @@
-"""A built model as the files of an MLflow model folder."""
+"""A built model as the files of an MLflow model folder.
+
+MLflow's own classes would cost a second to import, so MLmodel is spelled out. A test has MLflow read it back.
+"""
 
 import hashlib
 import json
 import platform
+import uuid
+from datetime import UTC, datetime
 from typing import Any
 
 import yaml
@@ -12,20 +17,19 @@ from stackstudy.data.cohort import Cohort
 from stackstudy.ensemble.built import BuiltModel, required_by
 from stackstudy.serving.model import CODE, DATA, FORMAT, MANIFEST, typed_labels
 from stackstudy.settings import Ensembles
-from stackstudy.tracking.environment import mlflow_environment
-from stackstudy.versions import requirement
+from stackstudy.versions import installed, requirement
 
 ALWAYS_REQUIRED = ("mlflow", "numpy", "pandas", "pyarrow", "safetensors", "scipy")
+
+
+def _column_specs(types: dict[str, str]) -> str:
+    return json.dumps([{"type": kind, "name": name, "required": True} for name, kind in types.items()])
 
 
 class FolderMaker:
     """Makes the folders of one study's models, which share all but their members."""
 
-    @mlflow_environment()
     def __init__(self, study: str, cohort: Cohort, ensembles: Ensembles) -> None:
-        from mlflow.models import ModelSignature
-        from mlflow.types.schema import AnyType, ColSpec, Schema
-
         self._common = {
             "format": FORMAT,
             "package": serving_code()[0],
@@ -40,10 +44,10 @@ class FolderMaker:
         }
         columns = cohort.schema.columns
         # Any narrower type makes MLflow refuse ordinary input, such as a blank in a column of whole numbers.
-        inputs = Schema([ColSpec(AnyType(), column.name) for column in columns])
+        inputs = {column.name: "any" for column in columns}
         label_type = {"i": "long", "b": "boolean"}.get(typed_labels(list(cohort.outcome.classes)).dtype.kind, "string")
-        probabilities = [ColSpec("double", f"probability_{label}") for label in cohort.outcome.classes]
-        self._signature = ModelSignature(inputs, Schema([ColSpec(label_type, "prediction"), *probabilities]))
+        outputs = {"prediction": label_type} | {f"probability_{label}": "double" for label in cohort.outcome.classes}
+        self._signature = {"inputs": _column_specs(inputs), "outputs": _column_specs(outputs), "params": None}
         self._example = {"columns": [c.name for c in columns], "data": [[c.example for c in columns]]}
 
     def manifest(self, model: BuiltModel) -> dict[str, Any]:
@@ -58,28 +62,30 @@ class FolderMaker:
         return hashlib.sha256(json.dumps(self.manifest(model), sort_keys=True).encode()).hexdigest()[:12]
 
     def files(self, model: BuiltModel, run_id: str) -> dict[str, bytes]:
-        from mlflow.models import Model
-
         package, code = serving_code()
         needed = set(ALWAYS_REQUIRED).union(
             *(one.requires for one in model.members), *map(required_by, model.files.values())
         )
         pins, python = sorted(map(requirement, needed)), platform.python_version()
-        description = Model(run_id=run_id, signature=self._signature).add_flavor(
-            "python_function",
-            loader_module=f"{package}.pyfunc",
-            python_version=python,
-            code=CODE,
-            data=DATA,
-            env={"conda": "conda.yaml", "virtualenv": "python_env.yaml"},
-        )
-        description.saved_input_example_info = {
-            "artifact_path": "input_example.json",
-            "type": "dataframe",
-            "pandas_orient": "split",
+        flavour = {
+            "loader_module": f"{package}.pyfunc",
+            "python_version": python,
+            "code": CODE,
+            "data": DATA,
+            "env": {"conda": "conda.yaml", "virtualenv": "python_env.yaml"},
+        }
+        example = {"artifact_path": "input_example.json", "type": "dataframe", "pandas_orient": "split"}
+        description = {
+            "flavors": {"python_function": flavour},
+            "mlflow_version": installed("mlflow")[1],
+            "model_uuid": uuid.uuid4().hex,
+            "run_id": run_id,
+            "saved_input_example_info": example,
+            "signature": self._signature,
+            "utc_time_created": f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f}",
         }
         texts = {
-            "MLmodel": yaml.dump(description.to_dict(), Dumper=yaml.CSafeDumper),
+            "MLmodel": yaml.dump(description, Dumper=yaml.CSafeDumper),
             "requirements.txt": "\n".join(pins) + "\n",
             "python_env.yaml": yaml.safe_dump(
                 {"python": python, "build_dependencies": ["pip"], "dependencies": ["-r requirements.txt"]}

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
 from stackstudy.errors import InputError
-from stackstudy.tracking.keys import KIND_TAG, STUDY_RUN_TAG
+from stackstudy.tracking.keys import KIND_TAG, STUDY_RUN_TAG, STUDY_TAG
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -37,6 +37,13 @@ class RegisteredModel:
     latest: int | None
 
 
+@dataclass(frozen=True)
+class Version:
+    name: str  # of its registered model
+    number: int
+    tags: dict[str, str]
+
+
 class Reader(Protocol):
     def experiment(self, name: str) -> Experiment | None:
         """Deleted or not."""
@@ -52,6 +59,9 @@ class Reader(Protocol):
     def registered_model(self, name: str) -> RegisteredModel | None: ...
 
     def version_location(self, name: str, version: int) -> str | None: ...
+
+    def versions(self, study_run_id: str) -> Iterator[Version]:
+        """Those that a study made, and copies of them in other models."""
 
 
 def every_page(search: Callable[..., Any]) -> Iterator[Any]:
@@ -123,3 +133,7 @@ class ClientReader:
 
     def version_location(self, name: str, version: int) -> str | None:
         return _unless_absent(self.client.get_model_version_download_uri, name, str(version))
+
+    def versions(self, study_run_id: str) -> Iterator[Version]:
+        search = partial(self.client.search_model_versions, f"tags.`{STUDY_TAG}` = '{study_run_id}'")
+        return (Version(found.name, int(found.version), dict(found.tags)) for found in every_page(search))

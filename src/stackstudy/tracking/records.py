@@ -52,3 +52,4 @@ class ResultRecord(Document):
     estimates: list[Estimate]  # the champion's; the first is the headline
     trials: int  # how many had finished
     risks_file: str  # `<kind>/labels`, `<kind>/<alias>` and `<kind>/baseline`
+    settings: Settings | None = None  # that the job ran under, which a later search may change. None: the study's

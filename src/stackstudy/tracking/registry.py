@@ -2,30 +2,18 @@
 
 import json
 from collections.abc import Callable, Mapping
-from functools import partial
-from typing import TYPE_CHECKING
 
 from stackstudy.ensemble.built import BuiltModel
 from stackstudy.evaluation.metrics import LABELS, Scores
 from stackstudy.settings import ENSEMBLES
 from stackstudy.tracking import keys
-from stackstudy.tracking.ledger import Place, rounded
+from stackstudy.tracking.ledger import rounded
 from stackstudy.tracking.model_folder import FolderMaker
-from stackstudy.tracking.reading import every_page
 from stackstudy.tracking.records import MemberRecord, ModelRecord
-from stackstudy.tracking.store import Store
 from stackstudy.tracking.studies import StoredStudy
 from stackstudy.tracking.trial_runs import cv_metrics
 from stackstudy.tracking.view import describe
-
-if TYPE_CHECKING:
-    from mlflow.entities.model_registry import ModelVersion
-
-
-def study_versions(store: Store, run_id: str) -> list["ModelVersion"]:
-    # Found by the study's run, since a name may hold quotes that no filter can express.
-    condition = f"tags.`{keys.STUDY_TAG}` = '{run_id}'"
-    return list(every_page(partial(store.client.search_model_versions, condition)))
+from stackstudy.tracking.writing import Place
 
 
 def what_it_is(model: BuiltModel) -> str:
@@ -41,17 +29,17 @@ class Registrar:
     def __init__(
         self, study: StoredStudy, folders: FolderMaker, family_runs: Mapping[str, Place], note: Callable[[str], None]
     ) -> None:
-        self._study, self._client, self._folders = study, study.store.client, folders
+        self._study, self._write, self._folders = study, study.store.write, folders
         self._family_runs, self._note = family_runs, note
         self._metric = study.record.settings.search.metric
         if (registered := study.store.read.registered_model(study.name)) is None:
             description = describe(f"Predicts {study.record.outcome.column!r}. Use the alias champion.")
-            self._client.create_registered_model(study.name, description=description)
+            self._write.create_registered_model(study.name, description)
         self._aliases = registered.aliases if registered else {}
         # A version that was copied to another model keeps its tags.
-        own = (version for version in study_versions(study.store, study.run_id) if version.name == study.name)
-        self._versions = {int(version.version): version for version in own}
-        self._by_digest = {version.tags.get(keys.DIGEST_TAG): version for version in self._versions.values()}
+        own = (version for version in study.store.read.versions(study.run_id) if version.name == study.name)
+        self._versions = {version.number: version for version in own}
+        self._by_digest = {version.tags.get(keys.DIGEST_TAG): number for number, version in self._versions.items()}
         self._ensemble_runs = {
             run.tags[keys.DIGEST_TAG]: run for run in study.store.read.runs(study.experiment_id, "ensemble")
         }
@@ -70,10 +58,10 @@ class Registrar:
         else:
             place = self._family_runs[model.alias]
             if untouched_scores:
-                self._study.store.log(place.run_id, rounded(untouched_scores))
+                self._write.log(place.run_id, rounded(untouched_scores))
         version = None
         if model.may_store:
-            version = int((self._by_digest.get(digest) or self._create_version(model, digest, place)).version)
+            version = self._by_digest.get(digest) or self._create_version(model, digest, place)
             self._point(model.alias, version)
         return ModelRecord(
             alias=model.alias,
@@ -86,28 +74,26 @@ class Registrar:
         )
 
     def _log_ensemble(self, model: BuiltModel, digest: str, members: list[MemberRecord], scores: Scores) -> Place:
-        store = self._study.store
         tags = {keys.KIND_TAG: "ensemble", keys.FAMILY_TAG: model.alias, keys.DIGEST_TAG: digest}
         if run := self._ensemble_runs.get(digest):
             place = Place(run.id, run.artifact_uri)
         else:
-            info = self._client.create_run(self._study.experiment_id, tags=tags, run_name=model.alias).info
-            place = Place(info.run_id, info.artifact_uri)
+            place = self._write.create_run(self._study.experiment_id, model.alias, tags)
         weights = {member.trial.name: weight for member, weight in zip(model.members, model.weights, strict=True)}
         lines = [f"- {describe(name)}" + (f": {weight:.3f}" if weight else "") for name, weight in weights.items()]
         note = "\n".join([describe(f"{what_it_is(model)}."), "", *lines])
         params = {"members": ", ".join(weights)} | {f"weight_{name}": f"{w:.4f}" for name, w in weights.items() if w}
-        store.log(place.run_id, rounded(scores), params, {keys.NOTE_TAG: note, keys.LISTED_TAG: "true"})
+        self._write.log(place.run_id, rounded(scores), params, {keys.NOTE_TAG: note, keys.LISTED_TAG: "true"})
         listing = json.dumps([member.model_dump() for member in members], indent=1)
-        store.files(place.artifact_uri).write({"members.json": listing.encode()})
-        self._client.set_terminated(place.run_id)
+        self._study.store.files(place.artifact_uri).write({"members.json": listing.encode()})
+        self._write.end_run(place.run_id)
         for other_digest, other in self._ensemble_runs.items():
             is_listed = other.tags.get(keys.LISTED_TAG) == "true"
             if other_digest != digest and other.tags[keys.FAMILY_TAG] == model.alias and is_listed:
-                self._client.set_tag(other.id, keys.LISTED_TAG, "false")
+                self._write.log(other.id, tags={keys.LISTED_TAG: "false"})
         return place
 
-    def _create_version(self, model: BuiltModel, digest: str, place: Place) -> "ModelVersion":
+    def _create_version(self, model: BuiltModel, digest: str, place: Place) -> int:
         source = f"{place.artifact_uri}/model-{digest}"
         self._study.store.files(source).write(self._folders.files(model, place.run_id))
         score = f"{model.scores.get(self._metric, float('nan')):.4f}"
@@ -122,9 +108,7 @@ class Registrar:
         if model.holds_rows:
             tags[keys.HOLDS_ROWS_TAG] = "true"
             text += " It holds patients' rows."
-        return self._client.create_model_version(
-            self._study.name, source, place.run_id, tags, description=describe(text)
-        )
+        return self._write.create_version(self._study.name, source, place.run_id, tags, describe(text))
 
     def _point(self, alias: str, version: int) -> None:
         current = self._aliases.get(alias)
@@ -133,7 +117,7 @@ class Registrar:
         if current is not None and self._was_set_by_user(alias, current):
             self._note(f"@{alias} stays on version {current}, where someone put it. The new one is version {version}.")
             return
-        self._client.set_registered_model_alias(self._study.name, alias, str(version))
+        self._write.point_alias(self._study.name, alias, version)
         if current is not None:
             self._note(f"@{alias} moved from version {current} to {version}.")
 

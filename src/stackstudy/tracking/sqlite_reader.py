@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from stackstudy.tracking.keys import KIND_TAG, STUDY_RUN_TAG
-from stackstudy.tracking.reading import Experiment, RegisteredModel, Run
+from stackstudy.tracking.keys import KIND_TAG, STUDY_RUN_TAG, STUDY_TAG
+from stackstudy.tracking.reading import Experiment, RegisteredModel, Run, Version
 
 LOCK_SECONDS = 30
 
@@ -22,7 +22,12 @@ _EXPERIMENTS = """
         (SELECT json_group_object(key, value) FROM experiment_tags WHERE experiment_id = experiments.experiment_id)
     FROM experiments"""
 _RUNS = "FROM runs JOIN tags AS kind USING (run_uuid) WHERE kind.key = ?"
-_KEPT_VERSIONS = "FROM model_versions WHERE name = ? AND current_stage != 'Deleted_Internal'"
+_IS_KEPT = "current_stage != 'Deleted_Internal'"
+_KEPT_VERSIONS = f"FROM model_versions WHERE name = ? AND {_IS_KEPT}"
+_TAGGED_VERSIONS = f"""
+    SELECT name, version, json_group_object(key, value)
+    FROM model_versions JOIN model_version_tags USING (name, version)
+    WHERE {_IS_KEPT} GROUP BY name, version HAVING sum(key = ? AND value = ?)"""
 
 
 def connect(database: Path) -> sqlite3.Connection:
@@ -66,6 +71,10 @@ class SqliteReader:
     def version_location(self, name: str, version: int) -> str | None:
         query = f"SELECT coalesce(storage_location, source) {_KEPT_VERSIONS} AND version = ?"
         return next((location for (location,) in self._rows(query, name, str(version))), None)
+
+    def versions(self, study_run_id: str) -> Iterator[Version]:
+        rows = self._rows(_TAGGED_VERSIONS, STUDY_TAG, study_run_id)
+        return (Version(name, number, json.loads(tags)) for name, number, tags in rows)
 
     def _rows(self, query: str, *values: str) -> list[Any]:
         with closing(connect(self.database)) as connection:

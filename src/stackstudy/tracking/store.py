@@ -2,12 +2,12 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from platformdirs import user_state_path
@@ -18,6 +18,8 @@ from stackstudy.tracking.environment import mlflow_environment
 from stackstudy.tracking.files import RunFiles
 from stackstudy.tracking.reading import ClientReader, Reader
 from stackstudy.tracking.sqlite_reader import SqliteReader
+from stackstudy.tracking.sqlite_writer import SqliteWriter
+from stackstudy.tracking.writing import ClientWriter, Writer
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -46,6 +48,10 @@ class Store:
     def read(self) -> Reader:
         return SqliteReader(self.database) if self.database else ClientReader(self.client)
 
+    @cached_property
+    def write(self) -> Writer:
+        return SqliteWriter(self.database) if self.database else ClientWriter(self.client)
+
     @property
     def address(self) -> str:
         """Fit to print."""
@@ -60,25 +66,6 @@ class Store:
 
     def files(self, artifact_uri: str) -> RunFiles:
         return RunFiles(artifact_uri, self.uri)
-
-    def log(
-        self,
-        run_id: str,
-        metrics: Mapping[str, float] | None = None,
-        params: Mapping[str, Any] | None = None,
-        tags: Mapping[str, str] | None = None,
-    ) -> None:
-        """One call for all, which is several times faster than one for each."""
-        from mlflow.entities import Metric, Param, RunTag
-
-        now = int(time.time() * 1000)
-        self.client.log_batch(
-            run_id,
-            [Metric(key, value, now, 0) for key, value in (metrics or {}).items()],
-            [Param(key, str(value)) for key, value in (params or {}).items()],
-            [RunTag(key, value) for key, value in (tags or {}).items()],
-            synchronous=True,
-        )
 
     def may_pass(self, error: BaseException) -> bool:
         """Whether a call that failed so is worth making again."""

@@ -12,7 +12,8 @@ import numpy as np
 
 from stackstudy.data.cohort import Cohort
 from stackstudy.errors import InputError, suggest
-from stackstudy.tracking import embedded, keys, sqlite_writer
+from stackstudy.settings import Settings
+from stackstudy.tracking import embedded, keys
 from stackstudy.tracking.files import arrays_to_bytes, bytes_to_arrays
 from stackstudy.tracking.reading import Experiment
 from stackstudy.tracking.records import ResultRecord, StudyRecord
@@ -37,7 +38,7 @@ def row_arrays(cohort: Cohort) -> dict[str, np.ndarray]:
 
 def create_experiment(store: Store, name: str, tags: Mapping[str, str] | None = None) -> str:
     location = embedded.new_artifact_location(store.database) if store.database else None
-    return store.client.create_experiment(name, location, {keys.FORMAT_TAG: str(keys.STUDY_FORMAT), **(tags or {})})
+    return store.write.create_experiment(name, location, {keys.FORMAT_TAG: str(keys.STUDY_FORMAT), **(tags or {})})
 
 
 class StoredStudy:
@@ -79,19 +80,18 @@ class StoredStudy:
 
     @classmethod
     def create(cls, store: Store, name: str, record: StudyRecord, cohort: Cohort) -> Self:
-        client, settings = store.client, record.settings
+        write, settings = store.write, record.settings
         if experiment := store.read.experiment(name):
             experiment_id = experiment.id
             for unfinished in list(store.read.runs(experiment_id, "study")):
-                client.delete_run(unfinished.id)
+                store.client.delete_run(unfinished.id)
         else:
             experiment_id = create_experiment(store, name)
-        for key, value in saved_views(settings).items():
-            client.set_experiment_tag(experiment_id, key, value)
+        write.tag_experiment(experiment_id, saved_views(settings))
         record_file = _content_named("study.json", record.model_dump_json(indent=1).encode())
         tags = {keys.KIND_TAG: "study", keys.RECORD_TAG: next(iter(record_file))}
-        run = client.create_run(experiment_id, tags=tags, run_name="study")
-        store.files(run.info.artifact_uri).write(record_file | {keys.ROWS_FILE: arrays_to_bytes(row_arrays(cohort))})
+        run = write.create_run(experiment_id, "study", tags)
+        store.files(run.artifact_uri).write(record_file | {keys.ROWS_FILE: arrays_to_bytes(row_arrays(cohort))})
         params = {
             "target": record.outcome.column,
             "rows": sum(record.class_counts.values()),
@@ -99,9 +99,9 @@ class StoredStudy:
             "metric": settings.search.metric,
             **settings.validation.model_dump(include={"folds", "repeats", "seed", "holdout"}),
         }
-        store.log(run.info.run_id, params=params, tags={keys.VERSIONS_TAG: json.dumps(record.versions)})
-        client.set_terminated(run.info.run_id)
-        client.set_experiment_tag(experiment_id, keys.STUDY_RUN_TAG, run.info.run_id)  # last: now the study exists
+        write.log(run.run_id, params=params, tags={keys.VERSIONS_TAG: json.dumps(record.versions)})
+        write.end_run(run.run_id)
+        write.tag_experiment(experiment_id, {keys.STUDY_RUN_TAG: run.run_id})  # last: now the study exists
         study = cls.open(store, name)
         study.refresh_note()
         return study
@@ -120,6 +120,17 @@ class StoredStudy:
         name = self.tags.get(keys.RESULT_TAG)
         return None if name is None else ResultRecord.model_validate_json(self.files.read(name))
 
+    @property
+    def built_under(self) -> Settings:
+        """The settings of the models and figures that stand."""
+        return (self.result and self.result.settings) or self.record.settings
+
+    def save_rows(self, cohort: Cohort) -> None:
+        """The same rows can stand elsewhere in a table that was saved again, as when blank ones were deleted."""
+        arrays, stored = row_arrays(cohort), self.read_arrays(keys.ROWS_FILE)
+        if any(not np.array_equal(values, stored[name]) for name, values in arrays.items()):
+            self.files.write({keys.ROWS_FILE: arrays_to_bytes(arrays)})
+
     def read_arrays(self, name: str) -> Mapping[str, np.ndarray]:
         return bytes_to_arrays(self.files.read(name))
 
@@ -131,7 +142,7 @@ class StoredStudy:
         return next(iter(named))
 
     def set_tags(self, tags: Mapping[str, str]) -> None:
-        self.store.log(self.run_id, tags=tags)
+        self.store.write.log(self.run_id, tags=tags)
         self.tags |= tags
 
     def save_record(self, record: StudyRecord) -> None:
@@ -146,7 +157,7 @@ class StoredStudy:
         self.result = result
         headline = result.estimates[0].metrics.items()
         estimate = {f"estimate_{metric}": round(interval.value, 4) for metric, interval in headline}
-        self.store.log(self.run_id, metrics=estimate)
+        self.store.write.log(self.run_id, metrics=estimate)
         self.set_tags({keys.NOTE_TAG: describe(verdict)})
         self.refresh_note()
         if earlier and earlier.risks_file != result.risks_file:
@@ -164,10 +175,7 @@ class StoredStudy:
         """Put the verdict above the leaderboard, with a link to the report once that is logged."""
         report_run = self.run_id if self.files.has(keys.REPORT_FILE) else None
         note = experiment_note(self.tags.get(keys.NOTE_TAG), self.experiment_id, report_run)
-        if self.store.database:
-            sqlite_writer.set_experiment_tag(self.store.database, self.experiment_id, keys.NOTE_TAG, note)
-        else:
-            self.store.client.set_experiment_tag(self.experiment_id, keys.NOTE_TAG, note)
+        self.store.write.tag_experiment(self.experiment_id, {keys.NOTE_TAG: note})
 
     def _replace(self, tag: str, name: str, content: bytes) -> None:
         named, earlier = _content_named(name, content), self.tags.get(tag)

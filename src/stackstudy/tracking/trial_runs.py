@@ -2,14 +2,15 @@
 
 import json
 import math
-import time
 from dataclasses import asdict, dataclass
 from typing import Any, Self, cast
 
-from stackstudy.tracking import keys, sqlite_writer
+from stackstudy.tracking import keys
 from stackstudy.tracking.files import arrays_to_bytes
 from stackstudy.tracking.reading import Run
+from stackstudy.tracking.sqlite_writer import SqliteWriter, run_location
 from stackstudy.tracking.studies import StoredStudy
+from stackstudy.tracking.writing import milliseconds_now
 from stackstudy.trials.records import Result, Status, Trial, ranked
 
 MAX_ERROR_CHARACTERS = 2000
@@ -40,20 +41,20 @@ def log_trial(study: StoredStudy, family_run_id: str, result: Result, ticket: st
     if result.risks is not None:
         files[keys.SCORES_FILE] = arrays_to_bytes({"out_of_fold": result.risks, **result.fold_scores})
         files |= {keys.FOLD_MODELS_FILE: result.model} if result.model else {}
-    store, ended = study.store, int(time.time() * 1000)
+    store, ended = study.store, milliseconds_now()
     started = ended - int(trial.seconds * 1000)
 
-    if store.database:
+    if isinstance(store.write, SqliteWriter):
         # The ticket is the run's id, so a second try writes over the files of the first.
-        run = Run(ticket, trial.status, started, f"{study.artifact_location}/{ticket}/artifacts", tags, metrics)
+        run = Run(ticket, trial.status, started, run_location(study.artifact_location, ticket), tags, metrics)
         store.files(run.artifact_uri).write(files)
-        sqlite_writer.insert_run(store.database, study.experiment_id, run, trial.name, trial.params, ended)
+        store.write.insert_run(study.experiment_id, run, trial.name, trial.params, ended)
         return run.artifact_uri
-    info = store.client.create_run(study.experiment_id, started, tags, trial.name).info
-    store.log(info.run_id, metrics, trial.params)
-    store.files(info.artifact_uri).write(files)
-    store.client.set_terminated(info.run_id, trial.status, ended)  # last: only now does the run count
-    return info.artifact_uri
+    place = store.write.create_run(study.experiment_id, trial.name, tags, started)
+    store.write.log(place.run_id, metrics, trial.params)
+    store.files(place.artifact_uri).write(files)
+    store.write.end_run(place.run_id, trial.status, ended)  # last: only now does the run count
+    return place.artifact_uri
 
 
 def read_trial(run: Run) -> Trial:

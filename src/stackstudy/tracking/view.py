@@ -3,11 +3,11 @@
 import html
 import json
 import re
-import time
 
 from stackstudy.evaluation.metrics import LOWER_IS_BETTER
 from stackstudy.settings import Settings
 from stackstudy.tracking.keys import KIND_TAG, LISTED_TAG, REPORT_FILE
+from stackstudy.tracking.writing import milliseconds_now
 
 
 def saved_views(settings: Settings) -> dict[str, str]:
@@ -26,7 +26,7 @@ def saved_views(settings: Settings) -> dict[str, str]:
             "selectedColumns": columns,
             "columnOrder": columns,
         }
-        view = {"name": key.title(), "createdAt": int(time.time() * 1000), "state": json.dumps(state)}
+        view = {"name": key.title(), "createdAt": milliseconds_now(), "state": json.dumps(state)}
         tags[f"mlflow.sharedViewState.{key}"] = json.dumps(view)
     return tags
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 from stackstudy.families import find_family
 from stackstudy.families.family import Job
-from stackstudy.families.neural.layers import NewLayers
+from stackstudy.families.neural.layers import NewLayers, TorchLayers
 from stackstudy.preprocessing.split import Split
 from stackstudy.serving.networks import attention, rnn
 
@@ -82,7 +82,7 @@ def test_the_gru_cell_is_torchs():
     reference, x, state = torch.nn.GRUCell(3, 5), torch.randn(4, 3), torch.randn(4, 5)
     from_input = x @ reference.weight_ih.T + reference.bias_ih
     from_state = state @ reference.weight_hh.T + reference.bias_hh
-    torch.testing.assert_close(rnn._gru_cell(from_input, from_state, state), reference(x, state))
+    torch.testing.assert_close(rnn._gru_cell(TorchLayers({}), from_input, from_state, state), reference(x, state))
 
 
 def test_a_block_for_the_first_token_equals_that_token_of_the_whole_block():

@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from stackstudy.preprocessing.split import Split
 from stackstudy.serving.networks.inputs import Inputs, Layout, stack_inputs
+from stackstudy.serving.networks.layers import Layers
 
 # Rows are gathered a block of batches at a time: few copies to the device, and no second copy of a large table.
 _CELLS_PER_BLOCK = 2**16
 
 
 def batches(
-    splits: Sequence[Split], layouts: Sequence[Layout], batch_size: int, rng: np.random.Generator, like: Tensor
+    splits: Sequence[Split], layouts: Sequence[Layout], batch_size: int, rng: np.random.Generator, layers: Layers
 ) -> Iterator[tuple[Inputs, Tensor]]:
     """Endless inputs with their (folds, rows) labels.
 
@@ -24,9 +24,8 @@ def batches(
     orders = [_shuffled(len(split.train), block_rows, rng) for split in splits]
     while True:
         picks = [(split, next(order)) for split, order in zip(splits, orders, strict=True)]
-        numbers, codes = stack_inputs(layouts, [split.train[rows] for split, rows in picks], like)
-        labels = torch.from_numpy(np.stack([split.train_labels[rows] for split, rows in picks], dtype=np.int64))
-        labels = labels.to(like.device)
+        numbers, codes = stack_inputs(layouts, [split.train[rows] for split, rows in picks], layers)
+        labels = layers.from_numpy(np.stack([split.train_labels[rows] for split, rows in picks], dtype=np.int64))
         for start in range(0, block_rows, batch_size):
             batch = slice(start, start + batch_size)
             yield Inputs(numbers[:, batch], codes[:, batch]), labels[:, batch]

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from stackstudy.families.neural.layers import TorchLayers
 from stackstudy.serving.networks import apply_in_chunks, probabilities, stable_embedding
 from stackstudy.serving.networks.inputs import Layout
 from stackstudy.serving.networks.layers import Design
@@ -32,13 +33,15 @@ class Networks:
     weights: dict[str, Tensor]  # each (folds, ...)
 
     @one_thread()
+    @torch.inference_mode()
     def probabilities(self, matrices: Sequence[np.ndarray]) -> list[np.ndarray]:
-        return apply_in_chunks(probabilities, self.weights, self.design, self.layouts, matrices)
+        return apply_in_chunks(probabilities, TorchLayers(self.weights), self.design, self.layouts, matrices)
 
     @one_thread()
+    @torch.inference_mode()
     def embeddings(self, matrices: Sequence[np.ndarray]) -> list[np.ndarray]:
         weights = {name: weight.double() for name, weight in self.weights.items()}
-        return apply_in_chunks(stable_embedding, weights, self.design, self.layouts, matrices)
+        return apply_in_chunks(stable_embedding, TorchLayers(weights), self.design, self.layouts, matrices)
 
     def export(self) -> list[Stored]:
         arrays = {name: weight.cpu().numpy() for name, weight in self.weights.items()}
@@ -47,7 +50,6 @@ class Networks:
                 "network",
                 dict(self.design),
                 {**layout._asdict(), **{name: array[fold] for name, array in arrays.items()}},
-                requires=("torch",),
             )
             for fold, layout in enumerate(self.layouts)
         ]

@@ -68,13 +68,13 @@ class _Run:
         self._design = {"network": training.network, "classes": job.classes, **sizes, **training.shape()}
 
         new = NewLayers(len(splits), for_weights)
-        logits(new, stack_inputs(self._layouts, [split.train[:1] for split in splits], torch.empty(0)), self._design)
+        logits(new, stack_inputs(self._layouts, [split.train[:1] for split in splits], new), self._design)
         counts = np.stack([np.bincount(split.train_labels, minlength=job.classes) for split in splits])
         new.weights["output.bias"][:, 0] = torch.from_numpy(np.log(counts / counts.sum(axis=1, keepdims=True)))
 
         self.optimiser = Optimiser(new.weights, training, self.steps_in(training.horizon), device)
         self._layers = TrainingLayers(self.optimiser.weights, training.dropout, for_dropout)
-        self._batches = batches(splits, self._layouts, self.batch_size, for_order, like=self.optimiser.average)
+        self._batches = batches(splits, self._layouts, self.batch_size, for_order, self._layers)
 
     def steps_in(self, epochs: float) -> int:
         return max(1, round(epochs * self.rows / self.batch_size))

@@ -1,19 +1,19 @@
-"""From a fold's preprocessed matrix to the tensors that a network reads."""
+"""From a fold's preprocessed matrix to the arrays that a network reads."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
+
+from .layers import Array, Layers
 
 # Scaled values this far out are slips of the pen, and their squares must still fit a float32.
 _FARTHEST = 1e4
 
 
 class Inputs(NamedTuple):
-    numbers: Tensor  # (folds, rows, numbers), the continuous ones first
-    codes: Tensor  # (folds, rows, codes), each an entry of one vocabulary for all columns
+    numbers: Array  # (folds, rows, numbers), the continuous ones first
+    codes: Array  # (folds, rows, codes), each an entry of one vocabulary for all columns
 
 
 class Layout(NamedTuple):
@@ -34,12 +34,12 @@ class Layout(NamedTuple):
             codes[: len(matrix), : levels.shape[1]] = levels + self.first_entries
 
 
-def stack_inputs(layouts: Sequence[Layout], matrices: Sequence[np.ndarray], like: Tensor) -> Inputs:
-    """Pads the shorter folds with rows of zeros. The result has the device and precision of `like`."""
+def stack_inputs(layouts: Sequence[Layout], matrices: Sequence[np.ndarray], layers: Layers) -> Inputs:
+    """Pads the shorter folds with rows of zeros."""
     folds, rows = len(matrices), max(1, *map(len, matrices))
     number_width, code_width = layouts[0].padded_widths
     numbers = np.zeros((folds, rows, number_width), np.float32)
     codes = np.zeros((folds, rows, code_width), np.int64)
     for fold, (layout, matrix) in enumerate(zip(layouts, matrices, strict=True)):
         layout.fill(matrix, numbers[fold], codes[fold])
-    return Inputs(torch.from_numpy(numbers).to(like), torch.from_numpy(codes).to(like.device))
+    return Inputs(layers.from_numpy(numbers), layers.from_numpy(codes))

@@ -1,7 +1,6 @@
 """A network's embeddings under a booster. The two are its parts."""
 
 import numpy as np
-import torch
 
 from ..networks import stable_embedding
 from ..stored import Stored
@@ -16,5 +15,5 @@ def booster_columns(embedding: np.ndarray, matrix: np.ndarray, passthrough: bool
 
 def load(stored: Stored) -> Predictor:
     encoder, booster = stored.parts
-    embed, predict = load_forward(encoder, stable_embedding, torch.float64), load_part(booster)
+    embed, predict = load_forward(encoder, stable_embedding, np.float64), load_part(booster)
     return lambda matrix: predict(booster_columns(embed(matrix), matrix, stored.settings["passthrough"]))

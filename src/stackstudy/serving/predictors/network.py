@@ -3,20 +3,20 @@
 from collections.abc import Callable
 
 import numpy as np
-import torch
 
 from ..networks import Forward, apply_in_chunks, probabilities
 from ..networks.inputs import Layout
+from ..networks.layers import Layers
 from ..stored import Stored
 from . import Predictor
 
 
 def load(stored: Stored) -> Predictor:
-    return load_forward(stored, probabilities, torch.float32)
+    return load_forward(stored, probabilities, np.float32)
 
 
-def load_forward(stored: Stored, forward: Forward, precision: torch.dtype) -> Callable[[np.ndarray], np.ndarray]:
+def load_forward(stored: Stored, forward: Forward, precision: type) -> Callable[[np.ndarray], np.ndarray]:
     arrays = dict(stored.arrays)
     layout = Layout(*(arrays.pop(name) for name in Layout._fields))
-    weights = {name: torch.tensor(array[None], dtype=precision) for name, array in arrays.items()}
-    return lambda matrix: apply_in_chunks(forward, weights, stored.settings, [layout], [matrix])[0]
+    layers = Layers({name: array[None].astype(precision) for name, array in arrays.items()})
+    return lambda matrix: apply_in_chunks(forward, layers, stored.settings, [layout], [matrix])[0]

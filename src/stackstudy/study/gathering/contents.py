@@ -31,7 +31,7 @@ def gather(
     stored: StoredStudy, result: ResultRecord, table: Table, cohort: Cohort, subgroups: Sequence[str]
 ) -> Contents:
     record, ledger = stored.record, StoreLedger(stored)
-    settings, study = record.settings, summarise(stored, ledger.standings)
+    settings, study = stored.built_under, summarise(stored, ledger.standings)
     seed, metric = settings.validation.seed, settings.search.metric
     judge = Judge(cohort.outcome.positive_index, settings.ensembles.threshold)
     samples = find_samples(result.estimates, stored.read_arrays(result.risks_file), table, cohort, settings)
