@@ -12,6 +12,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from generated import GENERATED
 from measuring import STACKSTUDY, TABLES, measure
 from scipy import stats
 from sklearn.metrics import log_loss, roc_auc_score
@@ -25,7 +26,7 @@ FITS = "stackstudy:12,stackstudy:40,stackstudy:120,autogluon:120,flaml:12,flaml:
 
 def fit_and_score(fit: str, table: str, split: int) -> dict[str, object]:
     tool, seconds = fit.split(":")
-    frame = pd.read_csv(TABLES / f"{table}.csv")
+    frame = GENERATED[table]() if table in GENERATED else pd.read_csv(TABLES / f"{table}.csv")
     train, test = list(StratifiedKFold(3, shuffle=True, random_state=0).split(frame, frame["target"]))[split]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -36,7 +37,11 @@ def fit_and_score(fit: str, table: str, split: int) -> dict[str, object]:
             fitted = measure([*STACKSTUDY, "run", "train.csv", *options], folder)
             predicted = measure([*STACKSTUDY, "predict", "train", "test.csv"], folder)
             study = json.loads(fitted.output)
-            extra = {"claimed_log_loss": study["estimate"]["log_loss"]["value"], "trials": study["trials"]}
+            extra = {
+                "claimed_log_loss": study["estimate"]["log_loss"]["value"],
+                "trials": study["trials"],
+                "weights": study["weights"],
+            }
         else:
             fitted = measure([*PEER, "fit", tool, seconds], folder)
             predicted, extra = measure([*PEER, "predict", tool], folder), {}
@@ -76,7 +81,7 @@ def summarise(results: pd.DataFrame, plot: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fits", default=FITS, help="TOOL:SECONDS, with commas between")
-    parser.add_argument("--tables", default=",".join(path.stem for path in sorted(TABLES.glob("*.csv"))))
+    parser.add_argument("--tables", default=",".join([*sorted(path.stem for path in TABLES.glob("*.csv")), *GENERATED]))
     parser.add_argument("--splits", default="0,1,2")
     parser.add_argument("--stored-peers", action="store_true", help="reuse ../shared/peers, from another machine")
     parser.add_argument("--results", type=Path, default=ROOT / "build" / "bench" / "results.jsonl")

@@ -9,25 +9,13 @@ import timeit
 from pathlib import Path
 from statistics import median
 
-import numpy as np
-import pandas as pd
+from generated import made_up
 from measuring import STACKSTUDY, measure
 
 import stackstudy
 
 SHAPES = ("300x20:12", "50000x30:40", "250x750:20", "500000x30:300")
 PREDICTED_ROWS = 100_000
-
-
-def made_up(rows: int, columns: int) -> pd.DataFrame:
-    """Numbers with a few gaps, every fifth column a category, and an outcome that depends on the first ten."""
-    rng = np.random.default_rng(rows)
-    values = rng.normal(size=(rows, columns))
-    logit = values[:, :10] @ np.linspace(1, 0.1, 10) + values[:, 1] * values[:, 2] + np.sin(2 * values[:, 3]) - 1
-    frame = pd.DataFrame(np.where(rng.random(values.shape) < 0.02, np.nan, values.round(3))).add_prefix("x")
-    for index in range(0, columns, 5):
-        frame[f"x{index}"] = np.array(list("abcdef"))[np.digitize(values[:, index], [-1, -0.5, 0, 0.5, 1])]
-    return frame.copy().assign(outcome=(logit + rng.logistic(size=rows) > 0).astype(int))
 
 
 def time_shape(shape: str, folder: Path) -> None:
@@ -38,8 +26,8 @@ def time_shape(shape: str, folder: Path) -> None:
     new.to_csv(folder / "many.csv", index=False)
     new.head(1).to_csv(folder / "one.csv", index=False)
     commands = {
-        "check": ["check", "cohort.csv", "--target", "outcome"],
-        f"run --time {seconds}": ["run", "cohort.csv", "--target", "outcome", "--time", seconds, "--no-report"],
+        "check": ["check", "cohort.csv", "--target", "target"],
+        f"run --time {seconds}": ["run", "cohort.csv", "--target", "target", "--time", seconds, "--no-report"],
         "ensemble": ["ensemble", "cohort"],
         "report": ["report", "cohort"],
         "list": ["list"],

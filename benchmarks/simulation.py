@@ -60,7 +60,7 @@ def one_cohort(seed: int, workers: Workers, **options: Any) -> dict[str, float]:
     rows = int(rng.integers(200, 1001))
     people = population(rng, rows + FRESH_ROWS)
     cohort, job, best_tuning = search(people[:rows], workers, seed=seed, **options)
-    estimate = job.start_estimate(workers.submit(fit_baseline).result()[0])().metrics["roc_auc"]
+    estimate = job.corrected_estimate(job.start_draws(workers.submit(fit_baseline).result()[0])).metrics["roc_auc"]
     features = cohort.schema.encode(people[rows:])
     risks = job.champion_risks(features)["champion"]
     is_event = people["outcome"][rows:].to_numpy() == 1

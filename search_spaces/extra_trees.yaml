@@ -14,7 +14,8 @@ grid:
 start:
   - {n_estimators: 100, criterion: entropy, max_features: 0.7, min_samples_leaf: 1, scale: quantile, rows: [0, 4999]}
   - {n_estimators: 100, criterion: gini, max_features: sqrt, min_samples_leaf: 3, scale: standard, rows: [0, 4999]}
-  - {n_estimators: 150, criterion: gini, max_features: 0.5, min_samples_leaf: 2, scale: standard, rows: [0, 1999]}
+  - {n_estimators: 150, criterion: entropy, max_features: 1.0, min_samples_leaf: 1, scale: standard, rows: [1000, 4999]}
+  - {n_estimators: 150, criterion: gini, max_features: 0.5, min_samples_leaf: 2, scale: standard, rows: [0, 999]}
   - {n_estimators: 60, criterion: entropy, max_features: 0.5, min_samples_leaf: 1, scale: quantile,
      encoding: ordinal, rows: [5000, 1000000000]}
   - {n_estimators: 60, criterion: gini, max_features: sqrt, min_samples_leaf: 3, scale: standard,

@@ -27,5 +27,7 @@ start:
      weight_decay: 0.001, frequencies: 8, frequency_scale: 3.0}
   - {scale: standard, depth: 2, width: 64, activation: relu, dropout: 0.2, learning_rate: 0.005,
      weight_decay: 0.002, frequencies: 0}
+  - {rows: [0, 1199], scale: robust, depth: 3, width: 128, activation: silu, dropout: 0.15, learning_rate: 0.005,
+     optimizer: adamw, weight_decay: 0.2, frequencies: 4, frequency_scale: 1.0}
   - {rows: [1200, 1000000000], scale: quantile, depth: 3, width: 128, activation: relu, dropout: 0.1, learning_rate: 0.007,
      optimizer: adamw, weight_decay: 0.4, frequencies: 8, frequency_scale: 3.0}

@@ -60,7 +60,7 @@ class Recording(MemoryLedger):
 
 def search(cohort, spaces, workers, seconds=None, **options):
     ledger, entrants = Recording(), [Entrant(name, space, True, True) for name, space in spaces.items()]
-    budget = seconds and Budget(cohort, entrants, time.monotonic() + seconds, lambda: 0)
+    budget = seconds and Budget(cohort, entrants, time.monotonic() + seconds, lambda *_: 0)
     Coordinator(cohort, entrants, settings_of(time=seconds, **options), ledger, workers, budget).run(lambda _: None)
     return ledger
 
@@ -132,7 +132,7 @@ def test_a_trial_that_cannot_finish_in_time_is_never_ranked(workers):
 
 def test_a_family_too_slow_for_a_large_cohort_is_tried_on_a_sample_of_its_rows():
     cohort, entrant = cohort_of(patients(60_000)), Entrant("svm", Space(), True, True)
-    budget = Budget(cohort, [entrant], time.monotonic() + 60, lambda: 0)
+    budget = Budget(cohort, [entrant], time.monotonic() + 60, lambda *_: 0)
     budget.observe(Trial("svm", 0, {"max_rows": 100}, False, "FINISHED", seconds=0.3))
     budget._started_trials.clear()
 

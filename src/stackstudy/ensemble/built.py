@@ -24,10 +24,11 @@ class Member:
     trial: Trial
     content: bytes
     holds_rows: bool
+    is_whole: bool = False  # fitted on all training rows, where the study's other models serve the trial's folds
 
     @property
     def file(self) -> str:
-        return f"{self.trial.name}.zst"
+        return f"{self.trial.name}{'-whole' * self.is_whole}.zst"
 
     @cached_property
     def requires(self) -> set[str]:

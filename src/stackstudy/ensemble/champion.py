@@ -1,6 +1,5 @@
 """The champion: a blend of each family's starting points and best trials, and what it scores on rows it never saw."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -103,14 +102,12 @@ def score_draws(
     return scores
 
 
-def family_weights(cohort: Cohort, trials: Sequence[Trial], ledger: Ledger) -> dict[str, float]:
-    """Each family's share of a quick blend, which tells the search where its seconds pay."""
+def quick_blend(cohort: Cohort, trials: Sequence[Trial], ledger: Ledger) -> list[tuple[Trial, float]]:
+    """Likely members with their shares, which tell the search where its seconds pay."""
     if not trials:
-        return {}
+        return []
     rows = slice(None, None, -(-len(cohort.train) * len(cohort.outcome.classes) // REVIEWED_CELLS))
     library, labels = read_risks(cohort, trials, ledger, rows), cohort.train.labels[rows]
     quick = Chooser(library, labels, cohort.train.groups[rows]).choose(np.ones(len(labels)), REVIEWED_CELLS)
-    shares: dict[str, float] = defaultdict(float)
-    for member, weight in zip(quick.members, quick.weights, strict=True):
-        shares[trials[member].family] += weight / quick.weights.sum()
-    return shares
+    shares = quick.weights / quick.weights.sum()
+    return [(trials[member], float(share)) for member, share in zip(quick.members, shares, strict=True)]

@@ -1,28 +1,52 @@
-"""How much of a wall-clock budget the search must leave for the ensemble job."""
+"""How much of a wall-clock budget the ensemble job needs.
+
+The constants were measured on the machine that docs/benchmarks.md describes.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from stackstudy.data.cohort import Cohort
+from stackstudy.ensemble.whole_fits import gains_from_whole_fit, whole_fit_seconds
 from stackstudy.preprocessing.fitting import MAX_INDICATORS
 from stackstudy.settings import Settings
 from stackstudy.trials.records import Trial, by_family, ranked
 
 
-def ensemble_seconds(
-    cohort: Cohort, settings: Settings, trials: Sequence[Trial], untouched_rows: int, workers: int
-) -> float:
-    """The constants were measured on the machine that docs/benchmarks.md describes."""
-    rows, classes = len(cohort.train), len(cohort.outcome.classes)
-    splits = len(cohort.folds) * settings.validation.folds
-    bests = [best for family in by_family(trials).values() for best in ranked(family, settings.search.metric)[:1]]
-    columns = sum(min(max(levels, 1), MAX_INDICATORS) for levels in cohort.schema.levels)
-    fitting = sum(trial.seconds for trial in bests)
+@dataclass(frozen=True)
+class Duration:
+    cohort: Cohort
+    settings: Settings
+    trials: Sequence[Trial]  # so far
+    untouched_rows: int
+    workers: int
 
-    registering = (0.025 + 3e-5 * len(cohort.schema.levels)) * (len(bests) + 3) + 0.0005 * len(trials)
-    stacking = splits * classes * (0.015 + 1e-5 * min(rows, 10_000))
-    estimating = 0.5 + 1e-5 * rows * classes
-    baseline = splits * 8e-8 * min(rows, 50_000) * columns
-    # The champion's members about double the models that must be refitted or asked for risks.
-    refitting = 3 * fitting / splits if settings.ensembles.refit else 0
-    predicting = (0.3 * fitting * untouched_rows / rows + 0.5) if untouched_rows else 0
-    return registering + (stacking + estimating + baseline + refitting + predicting) / min(max(workers, 1), 4)
+    def in_all(self, members: Sequence[Trial], slowness: float) -> float:
+        """`members` are the champion's, as far as they are known. `slowness` is that of this machine."""
+        cohort, workers = self.cohort, min(max(self.workers, 1), 4)
+        rows, classes = len(cohort.train), len(cohort.outcome.classes)
+        splits = len(cohort.folds) * self.settings.validation.folds
+        columns = sum(min(max(levels, 1), MAX_INDICATORS) for levels in cohort.schema.levels)
+        stacking = splits * classes * (0.015 + 1e-5 * min(rows, 10_000)) + splits * 4e-4 * columns
+        estimating = 0.6 + 1e-5 * rows * classes
+        baseline = splits * 8e-8 * min(rows, 50_000) * columns
+        refit = self.settings.ensembles.refit
+        whole = {
+            trial.key: whole_fit_seconds(cohort, trial)
+            for trial in [*members, *(self._bests if refit else ())]
+            if refit or gains_from_whole_fit(cohort, trial)
+        }.values()
+        choosing = slowness * (stacking + estimating + baseline)
+        return max((choosing + sum(whole)) / workers, max(whole, default=0)) + self.once_fitted()
+
+    def once_fitted(self) -> float:
+        """To score the untouched rows, register, and end the process."""
+        bests, share = self._bests, self.untouched_rows / len(self.cohort.train)
+        registering = 0.2 + (0.02 + 3e-5 * len(self.cohort.schema.levels)) * (len(bests) + 3)
+        predicting = (0.3 * sum(trial.seconds for trial in bests) * share + 0.5) if share else 0
+        return registering + 2e-6 * len(self.cohort.train) + predicting / min(max(self.workers, 1), 4)
+
+    @property
+    def _bests(self) -> list[Trial]:
+        families = by_family(self.trials).values()
+        return [best for family in families for best in ranked(family, self.settings.search.metric)[:1]]

@@ -1,18 +1,21 @@
 """Builds every model of a study from its logged trials, and estimates how the champion will do."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from stackstudy.data.cohort import Cohort, Rows
 from stackstudy.ensemble.built import META_LEARNER_FILE, Built, BuiltModel, Member
 from stackstudy.ensemble.champion import Blend, count_draws, fit_champion, score_draws
+from stackstudy.ensemble.duration import Duration
 from stackstudy.ensemble.library import Library, load_library
 from stackstudy.ensemble.stacking import DEFAULT_STACKERS, Stack, StackDesign, fit_stack
 from stackstudy.ensemble.tasks import combine, fit_baseline, predict_member
+from stackstudy.ensemble.whole_fits import fit_whole
 from stackstudy.errors import InputError, StudyError
 from stackstudy.evaluation.estimate import Estimate, Judge, Kind, estimate_corrected, estimate_untouched
 from stackstudy.evaluation.metrics import Scores, by_metric, mean_and_spread
@@ -33,8 +36,16 @@ class Contender:
 
 class EnsembleJob:
     def __init__(
-        self, cohort: Cohort, families: Mapping[str, Contender], settings: Settings, ledger: Ledger, workers: Workers
+        self,
+        cohort: Cohort,
+        families: Mapping[str, Contender],
+        settings: Settings,
+        ledger: Ledger,
+        workers: Workers,
+        deadline: float | None = None,
     ) -> None:
+        """`deadline` is when the models should be registered. Only the champion's whole fits give way to it."""
+        self._deadline = deadline or math.inf
         self._cohort, self._families, self._settings = cohort, families, settings
         self._ledger, self._workers = ledger, workers
         self._judge = Judge(cohort.outcome.positive_index, settings.ensembles.threshold)
@@ -56,14 +67,15 @@ class EnsembleJob:
         ]
         self._fetch(bests)
         baseline_risks, baseline_model = pending_baseline.result()
-        corrected_estimate = self.start_estimate(baseline_risks)
+        draws = self.start_draws(baseline_risks)
 
         blend, champion_proba = pending_champion.result()
-        self._fetch(library.trials[index] for index in blend.members)
-        models = [self._single(trial) for trial in bests]
-        models += [self._stack(alias, pending.result()) for alias, pending in pending_stacks.items()]
         champion_repeats, champion_scores = gather(self._cohort, champion_proba)
-        models.append(self._champion(blend, mean_and_spread(champion_scores)))
+        models = [self._single(trial) for trial in bests]
+        under_way, scored_later = [*draws, *pending_stacks.values()], sum(map(len, untouched.values()))
+        champion = self._champion(blend, mean_and_spread(champion_scores), under_way, scored_later)
+        models += [self._stack(alias, pending.result()) for alias, pending in pending_stacks.items()]
+        models.append(champion)
 
         cross_fitted = champion_repeats.mean(axis=0)
         risks: dict[Kind, dict[str, np.ndarray]] = {"corrected": {"champion": cross_fitted, "baseline": baseline_risks}}
@@ -76,31 +88,28 @@ class EnsembleJob:
             for alias, into in scores.items():
                 judged = self._judge(rows.labels, found[alias])
                 into |= {f"{kind}_{metric}": value for metric, value in judged.items() if np.isfinite(value)}
-        estimates.append(corrected_estimate())
+        estimates.append(self.corrected_estimate(draws))
         labels = {kind: untouched.get(kind, self._cohort.train).labels for kind in risks}
         return Built(models, estimates, risks, labels, scores)
 
-    def start_estimate(self, baseline_risks: np.ndarray) -> Callable[[], Estimate]:
-        """Hand the draws to the workers. The function that comes back waits for them."""
+    def start_draws(self, baseline_risks: np.ndarray) -> list[Future[list[tuple[Scores, Scores]]]]:
         draws = range(count_draws(self._cohort))
         share = math.ceil(len(draws) / min(2 * max(self._workers.count, 1), 8))
-        tasks = [
+        return [
             self._workers.submit(score_draws, self._library, baseline_risks, self._judge, draws[start : start + share])
             for start in draws[::share]
         ]
 
-        def finish() -> Estimate:
-            unseen, drawn = zip(*(pair for task in tasks for pair in task.result()), strict=True)
-            return estimate_corrected(self._cohort.train.labels, self._judge, by_metric(unseen), by_metric(drawn))
-
-        return finish
+    def corrected_estimate(self, draws: Sequence[Future[list[tuple[Scores, Scores]]]]) -> Estimate:
+        unseen, drawn = zip(*(pair for task in draws for pair in task.result()), strict=True)
+        return estimate_corrected(self._cohort.train.labels, self._judge, by_metric(unseen), by_metric(drawn))
 
     def champion_risks(self, features: np.ndarray) -> dict[str, np.ndarray]:
         """Build the champion alone, and give its risks and the baseline's for rows of an outer fold."""
         pending_baseline = self._workers.submit(fit_baseline)
         blend, _ = self._workers.submit(fit_champion, self._library).result()
-        self._fetch(self._library.trials[index] for index in blend.members)
-        return self._predict([self._champion(blend, {})], pending_baseline.result()[1], features)
+        champion = self._champion(blend, {}, [pending_baseline], len(features))
+        return self._predict([champion], pending_baseline.result()[1], features)
 
     def _load_library(self) -> Library:
         if not self._finished:
@@ -137,12 +146,14 @@ class EnsembleJob:
     def _member(self, trial: Trial) -> Member:
         if trial.key not in self._members:
             self._fetch([trial])
-            content, trainer = self._contents[trial.key], self._families[trial.family].trainer
-            holds_rows = find_family(trainer.family, trainer.estimator).holds_rows
-            self._members[trial.key] = Member(
-                trial, content.result() if isinstance(content, Future) else content, holds_rows
-            )
+            content = self._contents[trial.key]
+            content = content.result() if isinstance(content, Future) else content
+            self._members[trial.key] = Member(trial, content, self._holds_rows(trial))
         return self._members[trial.key]
+
+    def _holds_rows(self, trial: Trial) -> bool:
+        trainer = self._families[trial.family].trainer
+        return find_family(trainer.family, trainer.estimator).holds_rows
 
     def _single(self, trial: Trial) -> BuiltModel:
         may_store = self._families[trial.family].may_store
@@ -154,8 +165,16 @@ class EnsembleJob:
         scores = mean_and_spread(gather(self._cohort, stack.valid_proba)[1])
         return BuiltModel(alias, members, combiner, scores, {META_LEARNER_FILE: stack.meta_learner})
 
-    def _champion(self, blend: Blend, scores: Scores) -> BuiltModel:
-        members = [self._member(self._library.trials[index]) for index in blend.members]
+    def _champion(self, blend: Blend, scores: Scores, under_way: list[Future[Any]], scored_later: int) -> BuiltModel:
+        trials, whole = [self._library.trials[index] for index in blend.members], {}
+        if not self._settings.ensembles.refit:
+            duration = Duration(self._cohort, self._settings, self._finished, scored_later, self._workers.count)
+            trainers = {name: family.trainer for name, family in self._families.items()}
+            deadline = self._deadline - duration.once_fitted()
+            fits = fit_whole(self._cohort, trials, trainers, self._workers, under_way, deadline)
+            whole = {key: Member(*fit, self._holds_rows(fit[0]), is_whole=True) for key, fit in fits.items()}
+        self._fetch(trial for trial in trials if trial.key not in whole)
+        members = [whole.get(trial.key) or self._member(trial) for trial in trials]
         combiner = {"kind": "blend", "weights": blend.weights.tolist(), "intercepts": blend.intercepts.tolist()}
         return BuiltModel("champion", members, combiner, scores)
 

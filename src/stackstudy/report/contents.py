@@ -94,6 +94,7 @@ class Selection:
 class Ensemble:
     members: Sequence[tuple[Trial, float | None]]  # each with its weight, in a blend
     combiner: Params
+    whole_fits: int = 0  # members that were fitted on all training rows without --refit
 
 
 @dataclass(frozen=True, eq=False)

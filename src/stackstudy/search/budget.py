@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from stackstudy.data.cohort import Cohort
@@ -20,17 +20,19 @@ MIN_USEFUL_ROWS = 30_000  # a trial on fewer, of a cohort that has more, will no
 WEIGHT_SHARE = 3.0  # the claim of a family that is the whole blend, beside the most promising family's 1
 SEARCHED_SHARE = 0.3  # a sampled trial adds less to the blend than a starting point does
 OVERRUN = 0.1  # a trial that stops at its deadline gets this share more, to score its rows and store its models
-UNTRIED_FIRST_AFTER = 0.4  # of the search
+UNTRIED_FIRST_AFTER = 0.5  # of the search
+OWED_TRIAL = 0.04  # of the search: a family that costs more is not put first merely because it is untried
+MAX_MEMBERS_RESERVE = 0.2  # of the budget, for fitting the champion's members on all rows
+
+# The seconds to leave for what follows the search, given the champion's likely members and this machine's slowness.
+Reserve = Callable[[Sequence[Trial], float], float]
 
 
 class Budget:
-    def __init__(
-        self, cohort: Cohort, entrants: Sequence[Entrant], deadline: float, reserve: Callable[[], float]
-    ) -> None:
-        """`reserve` gives the seconds to leave before `deadline` for what follows the search."""
+    def __init__(self, cohort: Cohort, entrants: Sequence[Entrant], deadline: float, reserve: Reserve) -> None:
         self.deadline = deadline
         self._reserve = reserve
-        self._reserved = reserve()
+        self._reserved = reserve([], 1)
         self._started = time.monotonic()
         self._costs = Costs(cohort)
         self._families = {entrant.name: entrant.family for entrant in entrants}
@@ -42,7 +44,8 @@ class Budget:
         self._running: dict[tuple[str, int], float] = {}
         self._started_trials: Counter[str] = Counter()
         self._has_result = False
-        self._weights: Mapping[str, float] = {}
+        self._weights: dict[str, float] = {}
+        self._named = {entrant.name for entrant in entrants if entrant.is_named}
         most = max(PROMISE.get(name, 1) for name in self._families)
         self._promise = {name: PROMISE.get(name, 1) / most for name in self._families}
 
@@ -54,24 +57,28 @@ class Budget:
     def seconds(self) -> float:
         return max(self.deadline - self._reserved - self._started, 1e-3)
 
-    def review(self, blend_weights: Mapping[str, float]) -> None:
-        """Take in each family's share of a blend of the trials so far."""
-        self._weights = blend_weights
-        self._reserved = self._reserve() * min(max(self._costs.slowness, 1), 2)
+    def review(self, blend: Sequence[tuple[Trial, float]]) -> None:
+        """Take in the members of a blend of the trials so far, with their shares."""
+        self._weights = {name: sum(share for one, share in blend if one.family == name) for name in self._families}
+        slowness = min(max(self._costs.slowness, 1), 2)
+        most = self._reserve([], slowness) + MAX_MEMBERS_RESERVE * (self.deadline - self._started)
+        self._reserved = min(self._reserve([trial for trial, _ in blend], slowness), most)
 
     def order(self) -> list[str]:
-        """The families, the one furthest behind its share first."""
+        """The families, the one furthest behind its share first. The promising ones' starting points precede all."""
         is_late = self.seconds_left < (1 - UNTRIED_FIRST_AFTER) * self.seconds
         # A family leads the first blends merely because its rivals have not run yet.
         tried = sum(self._promise[name] for name in self._started_trials) / sum(self._promise.values())
         trust = WEIGHT_SHARE * tried**3
 
-        def standing(name: str) -> tuple[bool, float]:
-            is_owed = is_late and not self._started_trials[name] and self._usual[name] < 0.1 * self.seconds
+        def standing(name: str) -> tuple[bool, bool, float]:
+            is_new = not self._started_trials[name]
+            is_owed = is_late and is_new and (name in self._named or self._usual[name] < OWED_TRIAL * self.seconds)
+            has_starts = self._started_trials[name] < self._starts[name]
             share = self._promise[name] + trust * self._weights.get(name, 0)
-            if self._started_trials[name] >= self._starts[name]:
+            if not has_starts:
                 share *= SEARCHED_SHARE
-            return not is_owed, (self._spent[name] + self._usual[name]) / share
+            return not is_owed, not (has_starts and name in PROMISE), (self._spent[name] + self._usual[name]) / share
 
         return sorted(self._families, key=standing)
 

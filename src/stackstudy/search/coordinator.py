@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from stackstudy.data.cohort import Cohort
-from stackstudy.ensemble.champion import family_weights
+from stackstudy.ensemble.champion import quick_blend
 from stackstudy.errors import StudyError
 from stackstudy.search.budget import OVERRUN, Budget
 from stackstudy.search.lineup import Entrant
@@ -32,7 +32,7 @@ from stackstudy.trials.workers import WorkerLost, Workers
 
 TICK_SECONDS = 0.25
 GRACE_SECONDS = 0.2
-REVIEWS = 8  # of how the seconds are shared, in one search
+REVIEWS = 12  # of how the seconds are shared, in one search
 MAX_REFUSALS = 6  # proposals in a row that did not fit, after which a family is done
 MAX_FAILURES = 10  # under --time, with no trial finished, after which a family is done
 
@@ -160,7 +160,7 @@ class Coordinator:
         if self._budget and time.monotonic() > self._next_review:
             storable = [trial for name, kept in self._kept.items() if self._entrants[name].may_store for trial in kept]
             with suppress(StudyError):  # with the tracking server away, the shares stay as they are
-                self._budget.review(family_weights(self._cohort, storable, self._ledger))
+                self._budget.review(quick_blend(self._cohort, storable, self._ledger))
             self._next_review = time.monotonic() + self._budget.seconds / REVIEWS
 
     def _progress(self) -> Progress:

@@ -71,11 +71,12 @@ def build_and_register(
     workers: Workers,
     device: str,
     listener: Listener,
+    deadline: float | None = None,
 ) -> None:
     record, untouched = stored.record, untouched_rows(cohort, test)
     listener.stage("Building ensembles")
     families = contenders(list(record.entrants.values()), device)
-    built = EnsembleJob(cohort, families, settings, ledger, workers).build(untouched)
+    built = EnsembleJob(cohort, families, settings, ledger, workers, deadline).build(untouched)
 
     listener.stage("Registering models")
     folders = FolderMaker(stored.name, cohort, settings.ensembles)

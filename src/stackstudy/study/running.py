@@ -80,7 +80,17 @@ def run(
                 tuner.tune(cohort, ledger, deadline, scored_later)
             tell_of_grids(tuner, ledger)
             if builds:
-                job = (stored, record.settings, ledger, cohort, intake.test, workers, settings.compute.device, listener)
+                job = (
+                    stored,
+                    record.settings,
+                    ledger,
+                    cohort,
+                    intake.test,
+                    workers,
+                    settings.compute.device,
+                    listener,
+                    deadline,
+                )
                 store.patiently(lambda: build_and_register(*job), listener.note)
             study = summarise(stored, ledger.standings)
     if not builds or settings.output.no_report:

@@ -8,15 +8,15 @@ import numpy as np
 
 from stackstudy.data.cohort import Cohort
 from stackstudy.data.folds import make_folds
-from stackstudy.ensemble.duration import ensemble_seconds
+from stackstudy.ensemble.duration import Duration
 from stackstudy.ensemble.job import Contender, EnsembleJob
 from stackstudy.search.budget import Budget
 from stackstudy.search.coordinator import Coordinator
 from stackstudy.search.lineup import Entrant
 from stackstudy.settings import Settings
 from stackstudy.study.listener import Listener
-from stackstudy.trials.records import Ledger, MemoryLedger, params_key
-from stackstudy.trials.workers import Workers
+from stackstudy.trials.records import Ledger, MemoryLedger, Trial, params_key
+from stackstudy.trials.workers import Workers, wait_for_a_worker
 
 CLOSING_SECONDS = 0.3  # for the last trials to reach the store
 
@@ -49,12 +49,16 @@ class Tuner:
     def tune(self, cohort: Cohort, ledger: Ledger, deadline: float | None, untouched_rows: int | None) -> None:
         """`untouched_rows` is how many the ensemble job will score, or None if no such job follows."""
 
-        def reserve() -> float:
+        def reserve(members: Sequence[Trial], slowness: float) -> float:
             if untouched_rows is None:
                 return CLOSING_SECONDS
-            return ensemble_seconds(cohort, self.settings, ledger.trials, untouched_rows, self.workers.count)
+            duration = Duration(cohort, self.settings, ledger.trials, untouched_rows, self.workers.count)
+            return duration.in_all(members, slowness)
 
-        budget = None if deadline is None else Budget(cohort, self.entrants, deadline, reserve)
+        budget = None
+        if deadline is not None:
+            wait_for_a_worker(self.workers)  # or the first trials would be promised seconds that go on imports
+            budget = Budget(cohort, self.entrants, deadline, reserve)
         Coordinator(cohort, self.entrants, self.settings, ledger, self.workers, budget).run(self.listener.progress)
 
     def nest(
@@ -66,10 +70,10 @@ class Tuner:
         for done, (inner, scored) in enumerate(outer):
             self.listener.stage(f"Outer fold {done + 1} of {len(outer)}")
             now, searches_left = time.monotonic(), len(outer) - done + 1
-            ledger = MemoryLedger()
-            self.tune(inner, ledger, deadline and now + (deadline - now) / searches_left, len(scored))
+            ledger, inner_deadline = MemoryLedger(), deadline and now + (deadline - now) / searches_left
+            self.tune(inner, ledger, inner_deadline, len(scored))
             families = contenders(self.entrants, self.settings.compute.device)
-            job = EnsembleJob(inner, families, self.settings, ledger, self.workers)
+            job = EnsembleJob(inner, families, self.settings, ledger, self.workers, inner_deadline)
             for name, found in job.champion_risks(cohort.train.features[scored]).items():
                 risks[name][scored] = found
         return risks

@@ -35,6 +35,7 @@ class MemberRecord(Document):
     trial: int
     params: Params
     weight: float | None  # in a blend
+    is_whole: bool = False  # fitted on all training rows, although the study has no --refit
 
 
 class ModelRecord(Document):

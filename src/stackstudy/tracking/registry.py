@@ -49,7 +49,13 @@ class Registrar:
         self._study.confirm_lease()
         digest = self._folders.digest(model)
         members = [
-            MemberRecord(family=one.trial.family, trial=one.trial.number, params=one.trial.params, weight=weight)
+            MemberRecord(
+                family=one.trial.family,
+                trial=one.trial.number,
+                params=one.trial.params,
+                weight=weight,
+                is_whole=one.is_whole,
+            )
             for one, weight in zip(model.members, model.weights, strict=True)
         ]
         scores = cv_metrics(model.scores) | untouched_scores

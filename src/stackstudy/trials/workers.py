@@ -62,6 +62,10 @@ def _libraries(families: Iterable[str]) -> list[str]:
     return [*boosters, *networks, *["sklearn.ensemble", "sklearn.calibration"] * bool(modules)]
 
 
+def wait_for_a_worker(workers: Workers) -> None:
+    workers.submit(bool).result()
+
+
 def check_device(workers: Workers, device: str) -> None:
     """A worker is asked, since it is there that the device must be, and this process is spared importing torch."""
     if device == "cuda" and (refusal := workers.submit(_refusal_of, device).result()):

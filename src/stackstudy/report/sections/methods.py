@@ -140,11 +140,12 @@ def _ensembles(contents: Contents) -> list[str]:
         "trials of each family that could be stored."
     ]
     if members:
-        fitted = (
-            "was refitted on all training rows" if contents.settings.ensembles.refit else "averages its fold models"
+        whole = len(members) if contents.settings.ensembles.refit else contents.ensembles["champion"].whole_fits
+        fitted = {0: "each averages its fold models", len(members): "each was refitted on all training rows"}.get(
+            whole, f"{whole} of them refitted on all training rows and the rest averaging their fold models"
         )
         families = listed(list(dict.fromkeys(trial.family for trial in members)))
-        text.append(f"It kept {counted(len(members), 'member')}, from {families}; each {fitted}.")
+        text.append(f"It kept {counted(len(members), 'member')}, from {families}; {fitted}.")
     else:
         text.append("It kept no member.")
     stacks = [

@@ -45,7 +45,11 @@ def gather(
 
     trials, families = {trial.key: trial for trial in ledger.trials}, by_family(ledger.trials)
     ensembles = {
-        alias: Ensemble([(trials[one.family, one.trial], one.weight) for one in model.members], model.combiner)
+        alias: Ensemble(
+            [(trials[one.family, one.trial], one.weight) for one in model.members],
+            model.combiner,
+            sum(one.is_whole for one in model.members),
+        )
         for alias in ENSEMBLES
         if (model := result.models.get(alias))
     }
