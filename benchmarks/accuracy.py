@@ -24,7 +24,7 @@ REFERENCE = "autogluon:120"
 FITS = "stackstudy:12,stackstudy:40,stackstudy:120,autogluon:120,flaml:12,flaml:120"
 
 
-def fit_and_score(fit: str, table: str, split: int) -> dict[str, object]:
+def fit_and_score(fit: str, table: str, split: int, many_rows: int) -> dict[str, object]:
     tool, seconds = fit.split(":")
     frame = GENERATED[table]() if table in GENERATED else pd.read_csv(TABLES / f"{table}.csv")
     train, test = list(StratifiedKFold(3, shuffle=True, random_state=0).split(frame, frame["target"]))[split]
@@ -35,7 +35,7 @@ def fit_and_score(fit: str, table: str, split: int) -> dict[str, object]:
         if tool == "stackstudy":
             options = ["--target", "target", "--time", seconds, "--no-report", "--json"]
             fitted = measure([*STACKSTUDY, "run", "train.csv", *options], folder)
-            predicted = measure([*STACKSTUDY, "predict", "train", "test.csv"], folder)
+            predict = [*STACKSTUDY, "predict", "train", "test.csv"]
             study = json.loads(fitted.output)
             extra = {
                 "claimed_log_loss": study["estimate"]["log_loss"]["value"],
@@ -44,7 +44,12 @@ def fit_and_score(fit: str, table: str, split: int) -> dict[str, object]:
             }
         else:
             fitted = measure([*PEER, "fit", tool, seconds], folder)
-            predicted, extra = measure([*PEER, "predict", tool], folder), {}
+            predict, extra = [*PEER, "predict", tool], {}
+        predicted = measure(predict, folder)
+        if many_rows:
+            frame.iloc[np.resize(test, many_rows)].to_csv(folder / "test.csv", index=False)
+            many = measure(predict, folder)
+            extra |= {"many_rows_s": many.seconds, "many_rows_gb": many.peak_gb}
     labels = frame["target"].iloc[test]
     columns = [f"probability_{label}" for label in np.unique(labels)]
     risks = pd.read_csv(io.StringIO(predicted.output))[columns].to_numpy()
@@ -61,7 +66,9 @@ def read_lines(path: Path) -> list[dict[str, object]]:
 def summarise(results: pd.DataFrame, plot: Path) -> None:
     reference = results[results["fit"] == REFERENCE].set_index(["table", "split"])["log_loss"]
     results["ratio"] = results["log_loss"] / reference.reindex(results.set_index(["table", "split"]).index).to_numpy()
-    shown = [name for name in ("log_loss", "ratio", "auc", "wall_s", "peak_gb", "trials") if name in results]
+    shown = [
+        name for name in ("log_loss", "ratio", "auc", "wall_s", "peak_gb", "trials", "many_rows_s") if name in results
+    ]
     print(results.groupby(["table", "fit"])[shown].mean().round(4).to_string())
 
     print(f"\nGeometric mean of log loss over {REFERENCE}'s, with a 95% t-interval over tables:")
@@ -84,6 +91,7 @@ def main() -> None:
     parser.add_argument("--tables", default=",".join([*sorted(path.stem for path in TABLES.glob("*.csv")), *GENERATED]))
     parser.add_argument("--splits", default="0,1,2")
     parser.add_argument("--stored-peers", action="store_true", help="reuse ../shared/peers, from another machine")
+    parser.add_argument("--many-rows", type=int, default=0, help="also time a prediction of so many rows")
     parser.add_argument("--results", type=Path, default=ROOT / "build" / "bench" / "results.jsonl")
     arguments = parser.parse_args()
     arguments.results.parent.mkdir(parents=True, exist_ok=True)
@@ -96,7 +104,7 @@ def main() -> None:
         for table in arguments.tables.split(","):
             for fit in arguments.fits.split(","):
                 if (fit, table, split) not in done:
-                    done[fit, table, split] = fit_and_score(fit, table, split)
+                    done[fit, table, split] = fit_and_score(fit, table, split, arguments.many_rows)
                     with arguments.results.open("a") as stream:
                         print(json.dumps(done[fit, table, split]), file=stream)
     summarise(pd.DataFrame(done.values()), arguments.results.with_suffix(".png"))

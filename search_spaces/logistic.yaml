@@ -8,10 +8,12 @@ ranges:
 grid:
   C: [0.01, 0.1, 1, 10]
 start:
-  - {C: 0.2, scale: robust, splines: 0}
-  - {C: 10, scale: standard, splines: 2}  # for a clean signal
+  - {C: 0.2, scale: robust, splines: 0, rows: [0, 9999]}
+  - {C: 10, scale: standard, splines: 2, rows: [0, 9999]}  # for a clean signal
   - {C: 0.015, scale: robust, splines: 0, rows: [0, 1999]}  # for a wide table
-  - {C: 0.2, scale: robust, splines: 4}
+  - {C: 0.2, scale: robust, splines: 4, rows: [0, 9999]}
   - {C: 0.1, scale: quantile, splines: 0, rows: [0, 9999]}
   - {C: 0.3, scale: robust, splines: 4, l1_ratio: 1, solver: liblinear, tol: 0.003, rows: [0, 999]}
-  - {C: 10, scale: standard, splines: 0, rows: [1000, 1000000000]}
+  - {C: 10, scale: standard, splines: 0, rows: [1000, 9999]}
+  - {C: 1, scale: standard, splines: 0, tol: 0.0005, rows: [10000, 1000000000]}
+  - {C: 0.5, scale: robust, splines: 4, tol: 0.0005, rows: [10000, 1000000000]}

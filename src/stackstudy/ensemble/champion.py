@@ -15,7 +15,7 @@ from stackstudy.serving.combining import blend
 from stackstudy.trials.records import BEST_PER_FAMILY, Ledger, Trial
 
 # Members that add next to nothing would only slow every prediction.
-MAX_MEMBERS = 16
+MAX_MEMBERS = 10
 MIN_WEIGHT_SHARE = 0.01
 # Rows times classes. A few dozen weights are settled long before the rows run out.
 FITTED_CELLS = 100_000
@@ -23,6 +23,8 @@ REFITTED_CELLS = 10_000
 REVIEWED_CELLS = 4_000
 MAX_DRAWS = 200
 DRAWN_CELLS = 300_000
+# One tree's risks are mostly noise, in which a blend finds patterns that do not last. It joins only where it leads.
+ONLY_IF_BEST = "decision_tree"
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,7 @@ class Chooser:
         # Five visits of one patient are not five times the evidence, so the penalty is weighed against patients.
         self._row_weight = len(np.unique(groups)) / len(groups)
         self._families = list(library.families.values())
+        self._is_steady = np.array([trial.family != ONLY_IF_BEST for trial in library.trials])
         self._starts = np.flatnonzero([trial.is_start for trial in library.trials])
 
     def choose(self, counts: np.ndarray, cells: int, losses: np.ndarray | None = None) -> Blend:
@@ -51,6 +54,8 @@ class Chooser:
             losses = self._library.losses @ counts.astype(np.float32)
         best = [family[np.argsort(losses[family], kind="stable")[:BEST_PER_FAMILY]] for family in self._families]
         candidates = np.unique(np.concatenate([self._starts, *best]))
+        if self._is_steady[losses.argmin()]:
+            candidates = candidates[self._is_steady[candidates]]
         rows = np.flatnonzero(counts)
         if len(rows) > (most := max(cells // self._library.risks.shape[2], 1)):
             rows = np.sort(np.random.default_rng(int(rows.sum())).choice(rows, most, replace=False))

@@ -15,6 +15,8 @@ from stackstudy.settings import Params
 MOST_ROUNDS = 5000
 # Of the time until the deadline; the rest is left for scoring the folds and storing their models.
 TRAINING_SHARE = 0.88
+SECONDS_PER_TREE_AND_ROW = 6e-8  # to score
+MIN_WATCHED_ROWS = 2000
 
 Binned = TypeVar("Binned")
 
@@ -49,6 +51,12 @@ def is_gain(loss: float, over: float) -> bool:
     return loss < over * (1 - 5e-4) - 2e-5
 
 
+def watched_rows(split: Split) -> tuple[np.ndarray, np.ndarray]:
+    """The validation rows and labels that decide when to stop. Beside a small sample, all would cost more than it."""
+    step = max(len(split.valid) // max(len(split.train) // 2, MIN_WATCHED_ROWS), 1)
+    return np.ascontiguousarray(split.valid[::step]), np.ascontiguousarray(split.valid_labels[::step])
+
+
 def pooled(loss_per_fold: Sequence[float] | Sequence[np.ndarray], job: Job) -> np.ndarray:
     # One stopping round for all folds: a round chosen per fold would fit that fold's own labels.
     return np.average(loss_per_fold, axis=0, weights=[len(split.valid) for split in job.splits])
@@ -58,6 +66,7 @@ def stop_together(boosters: Sequence[Booster], learning_rate: float, job: Job) -
     """Advance all folds until their pooled loss stops falling or time is up, and return the best round."""
     stop_by = time.monotonic() + TRAINING_SHARE * job.seconds_left
     stride = rounds_between_checks(learning_rate)
+    scored = sum(len(split.valid) for split in job.splits) * (1 if job.classes == 2 else job.classes)
     losses: dict[int, float] = {}
     last_gain, loss_to_beat = 0, math.inf
     for rounds in range(1, MOST_ROUNDS + 1):
@@ -65,7 +74,7 @@ def stop_together(boosters: Sequence[Booster], learning_rate: float, job: Job) -
         for booster in boosters:
             booster.add_round()
         now = time.monotonic()
-        no_time_for_another = now + (now - started) > stop_by
+        no_time_for_another = now + (now - started) + rounds * scored * SECONDS_PER_TREE_AND_ROW > stop_by
         if rounds % stride == 0 or no_time_for_another:
             losses[rounds] = float(pooled([booster.valid_loss() for booster in boosters], job))
             if is_gain(losses[rounds], over=loss_to_beat):

@@ -93,9 +93,10 @@ class _Fit:
         from stackstudy.serving.predictors.catboost import as_pool
 
         self.categories = boosting.category_columns(split)
-        self.valid = as_pool(split.valid, self.categories, split.valid_labels) if len(split.valid) else None
+        self.valid = as_pool(split.valid, self.categories) if len(split.valid) else None
         self.model = catboost.CatBoost(params | {"iterations": rounds})
-        watching = {"eval_set": self.valid, "callbacks": [watch]} if watch else {}
+        rows, labels = boosting.watched_rows(split)
+        watching = {"eval_set": as_pool(rows, self.categories, labels), "callbacks": [watch]} if watch else {}
         self.model.fit(as_pool(split.train, self.categories, split.train_labels), **watching)
 
     def valid_losses(self) -> np.ndarray:

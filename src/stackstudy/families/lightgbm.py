@@ -98,7 +98,7 @@ class _Booster:
         train = _bin_rows(params, split)
         self.booster = lightgbm.Booster({name: params[name] for name in params if name != "class_weight"}, train)
         if watched:
-            self.booster.add_valid(train.create_valid(split.valid, split.valid_labels, params=train.params), "valid")
+            self.booster.add_valid(train.create_valid(*boosting.watched_rows(split), params=train.params), "valid")
         self.valid = split.valid
         self.kept_after = [0]  # by round; one that finds no split adds no tree
 

@@ -43,7 +43,7 @@ class _Booster:
         else:
             self.train = xgboost.DMatrix(split.train, split.train_labels, **options)
         # The booster keeps running scores for the matrices that it is given here, so a loss costs only the new trees.
-        self.watched = [xgboost.DMatrix(split.valid, split.valid_labels, **options)] if watched else []
+        self.watched = [xgboost.DMatrix(*boosting.watched_rows(split), **options)] if watched else []
         self.booster = xgboost.Booster(params, [self.train, *self.watched])
         self.valid, self.rounds = split.valid, 0
 

@@ -43,6 +43,8 @@ class FoldCache:
         """Every fold of the plan or, with `whole`, one split that trains on all rows and scores none."""
         key = (preparation, whole)
         if key not in self._entries:
+            if len(self._entries) == 1 and self._entries.currsize == CACHE_BYTES:
+                self._entries.clear()  # now, so that two of that size are never held at once
             rows = np.arange(len(self.cohort.train))
             plan = [(0, rows, rows[:0])] if whole else self.cohort.splits()
             prepared = [self._prepare(preparation, train, valid) for _, train, valid in plan]

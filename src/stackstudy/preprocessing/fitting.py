@@ -12,6 +12,7 @@ MIN_LEVEL_ROWS = 3
 MAX_INDICATORS = 50
 MAX_LEVELS = {"one_hot": MAX_INDICATORS, "native": 250, "ordinal": None}  # the commonest; the rest share one code
 QUANTILES = np.linspace(0.01, 0.99, 33)
+MAX_QUANTILE_ROWS = 50_000  # more would hardly move a quantile
 MIN_VALUES_FOR_HINGES = 7  # fewer distinct values make a score or a code, not a curve
 
 
@@ -32,9 +33,9 @@ def fit_transform(
     numbers = transform.numbers(features, codes)
     arrays["flagged"] = np.flatnonzero(np.isnan(numbers).any(axis=0) & (preparation.impute == "flagged"))
     arrays.update(_fit_scores(numbers, preparation))
-    scores = transform.standardise(numbers)
+    scores = transform.standardise(numbers[:: 1 + len(numbers) // MAX_QUANTILE_ROWS])
     arrays.update(_fit_shape(np.nan_to_num(scores), preparation.scale))
-    arrays.update(_fit_knots(transform.reshape(scores), preparation.splines))
+    arrays.update(_fit_knots(transform.reshape(scores) if preparation.splines else scores, preparation.splines))
 
     if preparation.select_k:
         arrays["selected"] = _fit_selection(transform.expand(features), labels, preparation.select_k)

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from stackstudy.data.cohort import Cohort
@@ -15,12 +15,15 @@ from stackstudy.trials.records import Proposal, Trial
 PROMISE = {"lightgbm": 8, "mlp": 8, "catboost": 8, "xgboost": 4, "logistic": 4, "extra_trees": 4}
 LONGEST_TRIAL = 0.5  # of the search, for the most promising family; for the others in proportion
 LONGEST_SMALL_TRIAL = 0.15  # of the search, for any family on a cohort too small to sample
+MOST_MISJUDGED = 10  # times its expected seconds, after which a trial is stopped
+MAX_LEARNING_RATE = 0.4  # up to here, a booster loses less by longer steps than by fewer rows
 MIN_SAMPLED_ROWS = 1000
 MIN_USEFUL_ROWS = 30_000  # a trial on fewer, of a cohort that has more, will not reach the blend
 WEIGHT_SHARE = 3.0  # the claim of a family that is the whole blend, beside the most promising family's 1
 SEARCHED_SHARE = 0.3  # a sampled trial adds less to the blend than a starting point does
 OVERRUN = 0.1  # a trial that stops at its deadline gets this share more, to score its rows and store its models
 UNTRIED_FIRST_AFTER = 0.5  # of the search
+URGENT_TRIAL = 0.4  # of the search: below this, a promising family's first trial precedes any other's second
 OWED_TRIAL = 0.04  # of the search: a family that costs more is not put first merely because it is untried
 MAX_MEMBERS_RESERVE = 0.2  # of the budget, for fitting the champion's members on all rows
 
@@ -78,33 +81,40 @@ class Budget:
             share = self._promise[name] + trust * self._weights.get(name, 0)
             if not has_starts:
                 share *= SEARCHED_SHARE
-            return not is_owed, not (has_starts and name in PROMISE), (self._spent[name] + self._usual[name]) / share
+            is_urgent = name in PROMISE and is_new and self._usual[name] < URGENT_TRIAL * self.seconds
+            return (
+                not (is_owed or is_urgent),
+                not (has_starts and name in PROMISE),
+                (self._spent[name] + self._usual[name]) / share,
+            )
 
         return sorted(self._families, key=standing)
 
-    def admit(self, proposals: Sequence[Proposal], *, is_grid: bool) -> tuple[Sequence[Proposal], float] | None:
-        """The proposals, on fewer rows if need be, with the seconds that they may take. None if they cannot fit."""
-        family, left = self._families[proposals[0].family], self.seconds_left / (1 + OVERRUN)
-        expected = max(self._costs.expect(family, proposal.params) for proposal in proposals)
-        fair = min(LONGEST_TRIAL * self.seconds * self._promise[family.name], left)
-        stops = family.stops_in_time(proposals[0].params)
+    def admit(
+        self, proposals: Sequence[Proposal], *, is_grid: bool, wait: float = 0
+    ) -> tuple[Sequence[Proposal], float] | None:
+        """The proposals, made cheaper if need be, with the seconds that they may take. None if they cannot fit.
+
+        `wait` is the longest that they may wait for a worker.
+        """
+        family, left = self._families[proposals[0].family], (self.seconds_left - wait) / (1 + OVERRUN)
         if is_grid:
             # A cell must stay the cell that was asked for, so it is never sampled or hurried.
-            fits, allowed = expected < left, left
-        elif expected <= fair * (1.5 if stops else 0.8):
-            fits, allowed = True, min(max(2 * expected, fair) * (1 if stops else 2) + 2, left)
-        elif sampled := self._sampled(family, proposals[0], 0.7 * fair):
-            proposals, expected = [sampled], self._costs.expect(family, sampled.params)
-            fits, allowed = True, min(2 * fair + 2, left)
+            allowed = left if self._expect(proposals) < left else None
         else:
-            fits, allowed = expected <= min(LONGEST_SMALL_TRIAL * self.seconds, 0.8 * left), min(3 * expected + 2, left)
-        if not fits and (self._has_result or self._running):
-            return None
+            proposal, allowed = self._fitted(family, proposals[0], left)
+            proposals = [proposal]
+        if allowed is None:
+            if self._has_result or self._running:
+                return None
+            # However short the budget, a study needs one result.
+            proposals = proposals if is_grid else [list(self._ever_cheaper(family, proposals[0]))[-1]]
+            allowed = 3 * self._expect(proposals) + (2 if family.stops_in_time(proposals[0].params) else 10)
+        expected = self._expect(proposals)
         self._started_trials[family.name] += 1
         self._spent[family.name] += expected
         self._running |= {(family.name, proposal.number): expected / len(proposals) for proposal in proposals}
-        # However short the budget, a study needs one result.
-        return proposals, allowed if fits and self._has_result else max(allowed, 3 * expected + 10)
+        return proposals, allowed
 
     def observe(self, trial: Trial) -> None:
         self._costs.observe(self._families[trial.family], trial)
@@ -114,14 +124,39 @@ class Budget:
         if trial.status == "FINISHED":
             self._usual[trial.family] = trial.seconds
 
-    def _sampled(self, family: Family, proposal: Proposal, seconds: float) -> Proposal | None:
+    def _expect(self, proposals: Sequence[Proposal]) -> float:
+        return max(self._costs.expect(self._families[one.family], one.params) for one in proposals)
+
+    def _fitted(self, family: Family, proposal: Proposal, left: float) -> tuple[Proposal, float | None]:
+        """The fullest form of the proposal that fits its family's share, and the seconds that it may take."""
+        is_new, stops = not self._started_trials[family.name], family.stops_in_time(proposal.params)
+        promise = 1 if is_new and family.name in self._named else self._promise[family.name]
+        fair, expected = min(LONGEST_TRIAL * self.seconds * promise, left), self._expect([proposal])
+        # A guess can be several times too high, and a trial that is too slow gives up after its first fold.
+        is_worth_a_try = is_new and family.name in PROMISE and not stops and self._costs.rows < MIN_USEFUL_ROWS
+        if is_worth_a_try and 0.8 * fair < expected <= 3 * fair:
+            return proposal, min(1.5 * fair, left)
+        for cheaper in self._ever_cheaper(family, proposal):
+            # On a small part of the rows a trial cannot win, but a family's first still shows where it stands.
+            is_sampled = cheaper.params.get("max_rows") != proposal.params.get("max_rows")
+            if is_sampled and cheaper.params["max_rows"] < MIN_USEFUL_ROWS and not is_new:
+                break
+            if (seconds := self._expect([cheaper])) <= fair * (1.5 if stops else 0.8):
+                most = max(fair, seconds) * (1.3 if stops else 2) + 1
+                return cheaper, min(most, MOST_MISJUDGED * seconds + 2, left)
+        fits = expected <= min(LONGEST_SMALL_TRIAL * self.seconds, 0.8 * left)
+        return proposal, min(3 * expected + 2, left) if fits else None
+
+    def _ever_cheaper(self, family: Family, proposal: Proposal) -> Iterator[Proposal]:
+        """The proposal itself, then with a booster's steps lengthened, and then on fewer and fewer rows."""
+        yield proposal
+        params = proposal.params
+        if "n_estimators" in family.shares_fit and family.stops_in_time(params):
+            while 0 < 2 * (params.get("learning_rate") or 0) <= MAX_LEARNING_RATE:
+                params = params | {"learning_rate": 2 * params["learning_rate"]}
+                yield replace(proposal, params=params)
         # Halving keeps the sizes few, so that trials share their preprocessed folds.
         rows = self._costs.rows // 2
-        while rows >= MIN_SAMPLED_ROWS and "max_rows" not in proposal.params:
-            params = proposal.params | {"max_rows": rows}
-            if self._costs.expect(family, params) <= seconds:
-                # On a small part of the rows a trial cannot win, but a family's first still shows where it stands.
-                is_worth_it = rows >= MIN_USEFUL_ROWS or not self._started_trials[family.name]
-                return replace(proposal, params=params) if is_worth_it else None
+        while rows >= MIN_SAMPLED_ROWS and "max_rows" not in params:
+            yield replace(proposal, params=params | {"max_rows": rows})
             rows //= 2
-        return None

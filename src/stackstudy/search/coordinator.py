@@ -47,6 +47,10 @@ class Progress:
     best: Trial | None
 
 
+def _limit(task: Task) -> float:
+    return task.seconds * (1 + OVERRUN) + GRACE_SECONDS
+
+
 class Coordinator:
     def __init__(
         self,
@@ -95,14 +99,22 @@ class Coordinator:
             show(self._progress())
 
     def _fill(self) -> None:
-        # Without a clock one call can wait its turn. With one, its seconds would run while it waited.
-        while len(self._running) < max(self._workers.count, 1) + (self._budget is None):
-            if (task := self._next_task()) is None:
-                return
-            future = self._workers.submit(run_task, task, limit=task.seconds * (1 + OVERRUN) + GRACE_SECONDS)
+        while (waiting := self._next_wait()) is not None and (task := self._next_task(waiting)):
+            future = self._workers.submit(run_task, task, limit=_limit(task))
             self._running[future] = task, time.monotonic()
 
-    def _next_task(self) -> Task | None:
+    def _next_wait(self) -> float | None:
+        """The longest that one more call would wait for a worker, or None if none should be made yet.
+
+        One call waits its turn, so that no worker waits for the sampler. Under a budget, only behind a short trial.
+        """
+        queued = len(self._running) - max(self._workers.count, 1)
+        if queued != 0 or self._budget is None:
+            return 0 if queued <= 0 else None
+        longest = min(_limit(task) for task, _ in self._running.values())
+        return longest if longest < self._budget.seconds_left / 3 else None
+
+    def _next_task(self, waiting: float) -> Task | None:
         budget = self._budget
         if budget and budget.seconds_left <= 0 and (self._statuses["FINISHED"] or self._running):
             return None
@@ -112,7 +124,8 @@ class Coordinator:
                 if not (proposals := self._proposers[name].propose()):
                     break
                 is_grid = self._settings.search.sampler == "grid"
-                if admitted := budget.admit(proposals, is_grid=is_grid) if budget else (proposals, math.inf):
+                admitted = budget.admit(proposals, is_grid=is_grid, wait=waiting) if budget else (proposals, math.inf)
+                if admitted:
                     self._refusals[name] = 0
                     self._turns[name] += 1
                     return self._task(self._entrants[name], *admitted)

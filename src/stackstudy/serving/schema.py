@@ -1,6 +1,7 @@
 """The columns that a model takes, and the one path from a frame of raw cells to numbers."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -11,7 +12,7 @@ import pandas as pd
 from .cells import CellError, distinct, key_function
 from .dates import DATE_PARTS, Order, date_parts, read_dates
 from .names import match_names, unique_names
-from .numerals import read_numbers
+from .numerals import FEW_ROWS, read_numbers
 from .spelling import Spelling
 
 __all__ = ["CellError", "Column", "Kind", "Schema", "counted"]
@@ -49,9 +50,12 @@ class Column:
         return tuple(f"{self.name} ({part})" for part in DATE_PARTS if self.has_time or part != "hour")
 
     @cached_property
+    def key(self) -> Callable[[str], str]:
+        return key_function(self.levels)
+
+    @cached_property
     def code_of_key(self) -> dict[str, float]:
-        key = key_function(self.levels)
-        codes = {key(level): float(code) for code, level in enumerate(self.levels)}
+        codes = {self.key(level): float(code) for code, level in enumerate(self.levels)}
         # Exports and JSON turn yes into true and true into 1.
         if set(codes) <= {word for words in _YES_AND_NO for word in words}:
             for words in _YES_AND_NO:
@@ -87,7 +91,7 @@ class Column:
 
     def _encode_category(self, cells: pd.Series, notes: list[str]) -> np.ndarray:
         index, texts = distinct(cells)
-        keys = list(map(key_function(self.levels), texts))
+        keys = list(map(self.key, texts))
         codes = np.array([self.code_of_key.get(key, np.nan) for key in keys])
         if unseen := (np.isnan(codes) & np.array([bool(key) for key in keys]))[index].sum():
             notes.append(
@@ -128,27 +132,37 @@ class Schema:
 
         Text among numbers or dates is refused, except from the training table, whose reader has reported it.
         """
-        columns = self._select(frame)
-        spelling = Spelling.attached(frame) or Spelling().completed(columns)
+        found, dtypes = self._find(frame.columns.tolist()), frame.dtypes.tolist()
         features = np.empty((len(frame), len(self.sources)))
-        start = 0
-        for column, cells in zip(self.columns, columns, strict=True):
-            encoded = column.encode(cells, spelling, [] if notes is None else notes, strict)
-            features[:, start : start + encoded.shape[1]] = encoded
-            start += encoded.shape[1]
+        starts = np.searchsorted(self.sources, range(len(self.columns)))
+        is_done = np.zeros(len(found), dtype=bool)
+        if len(frame) < FEW_ROWS:
+            # With few rows the time goes on making a Series of each column, which plain numbers can do without.
+            is_done[:] = [
+                one.kind == "number" and dtypes[at].kind in "iuf" for one, at in zip(self.columns, found, strict=True)
+            ]
+            numbers = frame.take(found[is_done], axis=1).to_numpy(dtype=float, na_value=np.nan)
+            features[:, starts[is_done]] = numbers
+            is_done[is_done] = ~np.isinf(numbers).any(axis=0)
+        left = np.flatnonzero(~is_done)
+        cells = [frame.iloc[:, at] for at in found[left]]
+        spelling = Spelling.attached(frame) or Spelling().completed(cells)
+        for index, one in zip(left, cells, strict=True):
+            encoded = self.columns[index].encode(one, spelling, [] if notes is None else notes, strict)
+            features[:, starts[index] : starts[index] + encoded.shape[1]] = encoded
         return features
 
-    def _select(self, frame: pd.DataFrame) -> list[pd.Series]:
+    def _find(self, header: list[object]) -> np.ndarray:
+        """Where each column stands in a frame."""
         wanted = [column.name for column in self.columns]
-        found = match_names(wanted, unique_names(frame.columns))
+        found = match_names(wanted, unique_names(header))
         if missing := [repr(name) for name, index in zip(wanted, found, strict=True) if index is None]:
             more = f" and {len(missing) - 10} more" if len(missing) > 10 else ""
             raise CellError(
                 f"The table lacks {counted(len(missing), 'column')} that the model needs: {', '.join(missing[:10])}"
                 f"{more}. Add or rename them; a column that was not measured may be blank."
             )
-        present = [cells for _, cells in frame.items()]
-        return [present[index] for index in found if index is not None]
+        return np.array(found, dtype=np.intp)
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import catboost
 import numpy as np
-import pandas as pd
 
 from ..combining import softmax
 from ..stored import Stored
@@ -13,13 +12,15 @@ from .batches import in_blocks
 
 
 def as_pool(features: np.ndarray, categories: Sequence[int], labels: np.ndarray | None = None) -> catboost.Pool:
-    # A copy, because CatBoost takes an array that it does not have to convert for its own and locks it.
-    numbers = np.array(features, dtype=np.float32, order="F")
+    # Copies, because CatBoost takes an array that it does not have to convert for its own and locks it.
+    numbers = np.delete(features, categories, axis=1).astype(np.float32, order="F")
     if not categories:
         return catboost.Pool(numbers, labels, thread_count=1)
-    # CatBoost refuses categories that are held as floats.
-    columns = dict(enumerate(numbers.T)) | {column: numbers[:, column].astype(np.int32) for column in categories}
-    return catboost.Pool(pd.DataFrame(columns, copy=False), labels, cat_features=list(categories), thread_count=1)
+    # It takes categories as texts, or in a data frame, which costs it far longer for each column.
+    codes = features[:, categories].astype(np.intp)
+    texts = np.array([b"%d" % code for code in range(codes.max(initial=0) + 1)], dtype=object)
+    data = catboost.FeaturesData(numbers if numbers.shape[1] else None, texts[codes])
+    return catboost.Pool(data, labels, thread_count=1)
 
 
 def predict_pool(model: catboost.CatBoost, pool: catboost.Pool, trees: int) -> np.ndarray:

@@ -25,24 +25,27 @@ class Transform:
 
     def recode(self, features: np.ndarray) -> np.ndarray:
         """(rows, categories): the fold's own codes, from 1, with 0 for a level that it did not keep or a gap."""
-        codes = np.nan_to_num(features[:, self.arrays["categories"]], nan=-1).astype(np.intp)
-        return self.arrays["fold_codes"][self.arrays["code_offsets"] + codes + 1]
+        codes = np.fmax(features.take(self.arrays["categories"], axis=1), -1).astype(np.intp)
+        return self.arrays["fold_codes"].take(codes + (self.arrays["code_offsets"] + 1))
 
     def numbers(self, features: np.ndarray, codes: np.ndarray) -> np.ndarray:
         if self.settings["encoding"] != "ordinal":
-            return features[:, self.arrays["numbers"]]
+            return features.take(self.arrays["numbers"], axis=1)
         numbers = features.copy()
         numbers[:, self.arrays["categories"]] = np.where(codes > 0, codes - 1.0, np.nan)
         return numbers
 
     def standardise(self, numbers: np.ndarray) -> np.ndarray:
-        scores = (numbers - self.arrays["mean"]) / self.arrays["spread"]
-        return np.where(np.isnan(scores), self.arrays["fill"], scores)
+        scores = numbers - self.arrays["mean"]
+        scores /= self.arrays["spread"]
+        np.copyto(scores, self.arrays["fill"], where=np.isnan(scores))
+        # A wild value must not overflow single precision, which most libraries work in.
+        return scores.clip(-1e30, 1e30, out=scores)
 
     def reshape(self, scores: np.ndarray) -> np.ndarray:
         if self.settings["scale"] == "robust":
             centred = (scores - self.arrays["centre"]) / self.arrays["width"]
-            return centred / np.hypot(1, centred / SOFT_LIMIT)
+            return centred / np.sqrt(1 + np.square(centred / SOFT_LIMIT))
         if self.settings["scale"] == "quantile":
             reshaped = np.empty_like(scores)
             for column, (points, normal) in enumerate(zip(self.arrays["points"], self.arrays["normal"], strict=True)):
@@ -55,17 +58,15 @@ class Transform:
         codes = self.recode(features)
         numbers = self.numbers(features, codes)
         scores = self.reshape(self.standardise(numbers))
-        # A wild value must not overflow single precision, which most libraries work in.
-        np.clip(scores, -1e30, 1e30, out=scores)
         blocks = [
             scores,
-            np.maximum(scores[:, arrays["hinged"]] - arrays["knots"], 0),
-            np.isnan(numbers[:, arrays["flagged"]]),
+            np.maximum(scores.take(arrays["hinged"], axis=1) - arrays["knots"], 0),
+            np.isnan(numbers.take(arrays["flagged"], axis=1)),
         ]
         if self.settings["encoding"] == "native":
             blocks.append(codes)
         elif self.settings["encoding"] == "one_hot":
-            blocks.append(codes[:, arrays["indicator_category"]] == arrays["indicator_code"])
+            blocks.append(codes.take(arrays["indicator_category"], axis=1) == arrays["indicator_code"])
         return np.ascontiguousarray(np.concatenate(blocks, axis=1, dtype=dtype))
 
     def select(self, columns: np.ndarray) -> np.ndarray:

@@ -1,0 +1,44 @@
+"""How closely --time is kept, how busy the workers are, and the memory of all processes."""
+
+import json
+import tempfile
+from pathlib import Path
+
+from generated import made_up
+from measuring import STACKSTUDY, TABLES, measure
+
+from stackstudy.tracking.ledger import StoreLedger
+from stackstudy.tracking.store import open_store
+from stackstudy.tracking.studies import StoredStudy
+from stackstudy.trials.local import default_count
+
+SLOW = ("--families", "svm,ft_transformer")
+RUNS = (
+    ("large.csv", 10),
+    ("large.csv", 10, *SLOW),
+    ("large.csv", 20, "--families", "svm,ft_transformer,lightgbm,logistic"),
+    (TABLES / "pima.csv", 60),
+    (TABLES / "adult.csv", 60),
+)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        made_up(60_000, 30).to_csv(Path(folder, "large.csv"), index=False)
+        for number, (table, seconds, *options) in enumerate(RUNS):
+            words = [table, "--target", "target", "--time", seconds, "--name", number, "--no-report", "--json"]
+            run = measure([*STACKSTUDY, "run", *words, *options], Path(folder))
+            with open_store(f"sqlite:///{folder}/mlruns/mlflow.db") as store:
+                trials = StoreLedger(StoredStudy.open(store, str(number))).trials
+            in_trials = sum(trial.seconds for trial in trials) / (default_count() * run.seconds)
+            study = json.loads(run.output)
+            print(
+                f"{Path(table).stem} --time {seconds} {' '.join(options)}: {run.seconds:.1f} s, {run.peak_gb:.1f} GB, "
+                f"workers busy {run.running / default_count():.0%}, and {in_trials:.0%} in {len(trials)} trials, "
+                f"{len(study['not_reached'])} families not reached, log loss {study['estimate']['log_loss']['value']:.4f}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+import json
+import time
+from contextlib import closing
+
+import numpy as np
+from cohorts import Notes, cohort_of, patients
+from numpy.testing import assert_allclose
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import stackstudy
+from stackstudy.ensemble.whole_fits import fit_whole
+from stackstudy.study import running
+from stackstudy.trials.local import LocalWorkers
+from stackstudy.trials.records import Trial
+from stackstudy.trials.task import Trainer
+
+
+def test_from_a_thousand_rows_the_champions_member_is_one_fit_of_all_rows(folder):
+    (folder / "logistic.yaml").write_text(json.dumps({"fixed": {"C": 0.01}}))
+    options = {"target": "outcome", "families": "logistic", "search_spaces": folder, "trials": 1, "no_report": True}
+    frame = patients(1000, mixed=False)
+    running.run(frame, options, Notes())
+    running.run(frame[:999], options | {"name": "fewer"}, Notes())
+
+    rows = frame.drop(columns="outcome")
+    expected = make_pipeline(StandardScaler(), LogisticRegression(C=0.01)).fit(rows, frame["outcome"])
+
+    def gap(model):
+        (member,) = stackstudy.load(model).served.members
+        return np.abs(member(rows.to_numpy()) - expected.predict_proba(rows)).max()
+
+    assert_allclose(gap("study@champion"), 0, atol=1e-6)
+    assert min(gap("study@logistic"), gap("fewer@champion")) > 0.01
+
+
+def test_a_whole_fit_that_would_miss_the_deadline_is_left_out():
+    def finished(family, params, seconds=0.1):
+        return Trial(family, 0, params, False, "FINISHED", seconds)
+
+    trials = [
+        finished("logistic", {}),
+        finished("gradient_boosting", {"n_estimators": 10**7}),  # misjudged, so it is stopped
+        finished("decision_tree", {}, seconds=1000),
+        finished("extra_trees", {"max_rows": 100}),
+    ]
+    cohort, trainers = cohort_of(patients(1000)), {trial.family: Trainer(trial.family) for trial in trials}
+    with closing(LocalWorkers(2, ["sklearn.ensemble"])) as workers:
+        workers.load(cohort, 0)
+        workers.submit(bool).result()
+        fits = fit_whole(cohort, trials, trainers, workers, [], time.monotonic() + 3)
+    assert list(fits) == [("logistic", 0)]
