@@ -35,7 +35,8 @@ def main() -> None:
             print(
                 f"{Path(table).stem} --time {seconds} {' '.join(options)}: {run.seconds:.1f} s, {run.peak_gb:.1f} GB, "
                 f"workers busy {run.running / default_count():.0%}, and {in_trials:.0%} in {len(trials)} trials, "
-                f"{len(study['not_reached'])} families not reached, log loss {study['estimate']['log_loss']['value']:.4f}",
+                f"{len(study['not_reached'])} families not reached, "
+                f"log loss {study['estimate']['log_loss']['value']:.4f}",
                 flush=True,
             )
 

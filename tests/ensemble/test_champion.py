@@ -1,8 +1,14 @@
 """Small seeded versions of benchmarks/simulation.py. Their bounds are wide enough for the few cohorts that they use."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from simulation import NOISE, one_cohort, random_labels
+
+from stackstudy.ensemble.champion import Chooser
+from stackstudy.ensemble.library import Library
+from stackstudy.evaluation.metrics import row_losses
+from stackstudy.trials.records import Trial
 
 
 def test_the_estimate_is_near_the_truth_and_its_interval_covers_it(workers):
@@ -18,3 +24,14 @@ def test_random_labels_score_no_better_than_chance_although_the_best_trial_does(
     found = pd.DataFrame([random_labels(setup, seed, workers, **options) for seed in range(6)]).mean()
     assert found[["estimate", "stack", "super_learner"]].between(0.38, 0.6).all()
     assert found["estimate"] < found["uncorrected"] - 0.03
+
+
+@pytest.mark.parametrize("strength, members", [(0.5, {0}), (2, {0, 1})])
+def test_a_lone_tree_joins_only_where_it_is_the_best_trial(strength, members):
+    random = np.random.default_rng(0)
+    logits = random.normal(size=(2, 2000)) * [[1], [strength]]
+    labels = (logits.sum(axis=0) + random.logistic(size=2000) > 0).astype(int)
+    risks = 1 / (1 + np.exp(np.stack([logits, -logits], axis=-1)))
+    trials = [Trial(family, 0, {}, True, "FINISHED") for family in ("logistic", "decision_tree")]
+    chooser = Chooser(Library(trials, risks, row_losses(labels, risks)), labels, np.arange(2000))
+    assert set(chooser.choose(np.ones(2000), 10_000).members) == members

@@ -72,7 +72,8 @@ class EnsembleJob:
         blend, champion_proba = pending_champion.result()
         champion_repeats, champion_scores = gather(self._cohort, champion_proba)
         models = [self._single(trial) for trial in bests]
-        under_way, scored_later = [*draws, *pending_stacks.values()], sum(map(len, untouched.values()))
+        under_way: list[Future[Any]] = [*draws, *pending_stacks.values()]
+        scored_later = sum(map(len, untouched.values()))
         champion = self._champion(blend, mean_and_spread(champion_scores), under_way, scored_later)
         models += [self._stack(alias, pending.result()) for alias, pending in pending_stacks.items()]
         models.append(champion)
