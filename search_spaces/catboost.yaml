@@ -21,7 +21,10 @@ start:
   - {learning_rate: 0.15, depth: 6, l2_leaf_reg: 1.0, random_strength: 2.0, rsm: 0.4, border_count: 32,
      rows: [1000, 9999]}
   - {learning_rate: 0.08, depth: 6, l2_leaf_reg: 1.0, random_strength: 2.0, rsm: 0.4, border_count: 32, rows: [0, 999]}
+  - {learning_rate: 0.1, depth: 6, l2_leaf_reg: 3.0, rsm: 1.0, border_count: 128, leaf_estimation_iterations: 4,
+     rows: [1000, 9999]}
   - {learning_rate: 0.1, depth: 8, l2_leaf_reg: 1.0, random_strength: 2.0, rsm: 0.4, border_count: 64,
      rows: [1000, 9999]}
+  - {learning_rate: 0.1, depth: 5, rsm: 0.7, border_count: 254, rows: [1000, 9999]}
   - {learning_rate: 0.25, depth: 6, rsm: 0.5, border_count: 254, rows: [10000, 1000000000]}
   - {learning_rate: 0.12, depth: 8, rsm: 0.5, border_count: 128, rows: [10000, 1000000000]}

@@ -29,12 +29,14 @@ start:
      subsample: 0.8, max_bin: 63, rows: [0, 999]}
   - {learning_rate: 0.08, num_leaves: 48, min_child_samples: 2, colsample_bytree: 0.8, extra_trees: true,
      reg_lambda: 1.0, max_bin: 63, rows: [1000, 9999]}
+  - {learning_rate: 0.05, num_leaves: 16, min_child_samples: 20, colsample_bytree: 0.9, extra_trees: false,
+     subsample: 0.9, max_bin: 255, rows: [1000, 9999]}
   - {learning_rate: 0.15, num_leaves: 2, min_child_samples: 8, colsample_bytree: 0.4, extra_trees: false,
      subsample: 0.6, max_bin: 63, rows: [0, 999]}
   - {learning_rate: 0.12, num_leaves: 6, min_child_samples: 5, colsample_bytree: 0.5, extra_trees: true,
      subsample: 0.7, max_bin: 63, rows: [1000, 9999]}
   - {learning_rate: 0.06, num_leaves: 16, min_child_samples: 8, colsample_bytree: 0.3, extra_trees: false,
-     data_sample_strategy: goss, top_rate: 0.2, other_rate: 0.3, max_bin: 63, rows: [0, 9999]}
+     data_sample_strategy: goss, top_rate: 0.2, other_rate: 0.3, max_bin: 63, rows: [0, 999]}
   - {learning_rate: 0.1, num_leaves: 24, min_child_samples: 10, colsample_bytree: 0.5, extra_trees: false,
      max_bin: 1023, rows: [10000, 1000000000]}
   - {learning_rate: 0.12, num_leaves: 64, min_child_samples: 5, colsample_bytree: 0.8, extra_trees: true,

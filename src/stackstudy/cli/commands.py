@@ -209,7 +209,7 @@ def predict(
     from stackstudy.study import predicting
     from stackstudy.study.listener import Listener
 
-    predicting.predict(model, table, _options(context), Listener())
+    predicting.predict(model, table, _options(context), Listener(), owns_process=True)
 
 
 @app.command(epilog="Example: stackstudy evaluate patients other_hospital.csv")

@@ -16,7 +16,7 @@ from stackstudy.trials.records import BEST_PER_FAMILY, Ledger, Trial
 
 # Members that add next to nothing would only slow every prediction.
 MAX_MEMBERS = 10
-MIN_WEIGHT_SHARE = 0.01
+MIN_WEIGHT_SHARE = 0.02
 # Rows times classes. A few dozen weights are settled long before the rows run out.
 FITTED_CELLS = 100_000
 REFITTED_CELLS = 10_000

@@ -1,6 +1,7 @@
 """Finding, loading and pulling registered models."""
 
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -87,8 +88,20 @@ class LoadedModel:
         return rows.reset_index(in_index).set_axis(rows.index) if in_index else rows
 
 
-def load(model: str | Path, tracking_uri: str | None, listener: Listener) -> LoadedModel:
+def _spare_scikit_learn(folder: Path) -> None:
+    """LightGBM and XGBoost import it if they can, for wrappers that prediction never uses. That takes a second.
+
+    Only a user's own estimator, which is stored with skops, needs it.
+    """
+    requirements = folder / "requirements.txt"
+    if requirements.is_file() and "skops" not in requirements.read_text(encoding="utf-8"):
+        sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]  # None is how Python marks it as absent
+
+
+def load(model: str | Path, tracking_uri: str | None, listener: Listener, *, owns_process: bool = False) -> LoadedModel:
     with model_folder(model, tracking_uri) as (folder, version):
+        if owns_process:
+            _spare_scikit_learn(folder)
         served = open_model(folder)
     if version is None and model == served.manifest["study"]:
         listener.note(f"This is the model in the folder ./{model}. For the registry's, give {model}@champion.")

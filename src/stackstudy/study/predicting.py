@@ -60,12 +60,14 @@ class _Tally(Listener):
             listener.note(f"{before}{counted(rows, 'row') if rows else ''}{after}")
 
 
-def predict(model: str, table: Path, options: Mapping[str, Any], listener: Listener) -> None:
+def predict(
+    model: str, table: Path, options: Mapping[str, Any], listener: Listener, *, owns_process: bool = False
+) -> None:
     reading, output, identifier = checked(Reading, given(Reading, options)), options.get("output"), options.get("id")
     if output is not None and output.resolve() == table.resolve():
         raise InputError(f"-o {output} would overwrite the table. Give another file.")
     tally = _Tally()
-    loaded = load(model, options.get("tracking_uri"), tally)
+    loaded = load(model, options.get("tracking_uri"), tally, owns_process=owns_process)
     threshold = chosen_threshold(loaded, options)
     with _destination(output) as stream:
         for index, chunk in enumerate(read_in_chunks(table, reading)):
