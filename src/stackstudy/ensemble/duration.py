@@ -28,7 +28,7 @@ class Duration:
         splits = len(cohort.folds) * self.settings.validation.folds
         columns = sum(min(max(levels, 1), MAX_INDICATORS) for levels in cohort.schema.levels)
         stacking = splits * classes * (0.015 + 1e-5 * min(rows, 10_000)) + splits * 4e-4 * columns
-        estimating = 0.6 + 1e-5 * rows * classes
+        estimating = 1.0 + 1e-5 * rows * classes
         baseline = splits * 8e-8 * min(rows, 50_000) * columns
         refit = self.settings.ensembles.refit
         whole = {
