@@ -29,6 +29,8 @@ wheel: setup
 .venv-peers/.installed: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --requirement $<
+	# Neither peer uses it, and a build that does not match torch breaks FLAML's import.
+	.venv-peers/bin/pip uninstall --quiet --yes torchvision
 	touch $@
 
 bench: setup .venv-peers/.installed
