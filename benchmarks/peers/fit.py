@@ -12,6 +12,11 @@ from pathlib import Path
 import pandas as pd
 
 
+def numbered(frame: pd.DataFrame) -> pd.DataFrame:
+    """FLAML hands column names to LightGBM, which refuses some."""
+    return frame.set_axis([f"x{index}" for index in range(frame.shape[1])], axis=1)
+
+
 def fit(peer: str, seconds: float) -> None:
     train = pd.read_csv("train.csv")
     if peer == "autogluon":
@@ -24,7 +29,13 @@ def fit(peer: str, seconds: float) -> None:
         from flaml import AutoML
 
         automl = AutoML()
-        automl.fit(dataframe=train, label="target", task="classification", metric="log_loss", time_budget=seconds)
+        automl.fit(
+            numbered(train.drop(columns="target")),
+            train["target"],
+            task="classification",
+            metric="log_loss",
+            time_budget=seconds,
+        )
         Path("flaml.pickle").write_bytes(pickle.dumps(automl))
 
 
@@ -36,7 +47,7 @@ def predict(peer: str) -> None:
         risks = TabularPredictor.load("autogluon").predict_proba(test)
     else:
         automl = pickle.loads(Path("flaml.pickle").read_bytes())
-        risks = pd.DataFrame(automl.predict_proba(test), columns=automl.classes_)
+        risks = pd.DataFrame(automl.predict_proba(numbered(test)), columns=automl.classes_)
     risks.add_prefix("probability_").to_csv(sys.stdout, index=False)
 
 
