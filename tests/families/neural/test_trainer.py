@@ -139,6 +139,12 @@ def test_without_a_gpu_auto_takes_the_cpu_and_cuda_is_refused(job):
         train_one(MLP, {}, replace(job, device="cuda"))
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+def test_auto_takes_the_gpu_only_for_a_large_cohort():
+    assert [trainer.choose_device("auto", rows).type for rows in (500, 20_000)] == ["cpu", "cuda"]
+    assert trainer.choose_device("cuda", 500).type == "cuda"
+
+
 def test_training_does_not_import_the_compiler():
     code = (
         "import sys, numpy as np\n"

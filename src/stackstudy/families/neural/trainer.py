@@ -25,6 +25,8 @@ from stackstudy.settings import Params
 _WATCHED_ROWS = 4000
 # A smaller fall in log loss is kept, but buys no more patience.
 _LEAST_GAIN = 2e-4
+# On fewer training rows a step is too small to repay its launch, and workers queue for a GPU that is slower than they.
+MIN_ROWS_FOR_CUDA = 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +47,8 @@ def fit(training: Training, job: Job, *, rows_to_follow: int | None = None) -> F
     return _train_until_no_gain(run, job, rows_to_follow or max(len(split.valid) for split in job.splits))
 
 
-def choose_device(name: str) -> torch.device:
-    if name == "cpu":
+def choose_device(name: str, rows: float = math.inf) -> torch.device:
+    if name == "cpu" or (name == "auto" and rows < MIN_ROWS_FOR_CUDA):
         return torch.device("cpu")
     if torch.cuda.is_available():
         return torch.device("cuda")
@@ -59,7 +61,7 @@ class _Run:
     """The networks of one trial while they learn."""
 
     def __init__(self, training: Training, job: Job) -> None:
-        splits, device = job.splits, choose_device(job.device)
+        splits = job.splits
         for_weights, for_order, for_dropout, self.rng = np.random.default_rng(job.seed).spawn(4)
         self.training = training
         self.rows = max(len(split.train) for split in splits)
@@ -72,7 +74,9 @@ class _Run:
         counts = np.stack([np.bincount(split.train_labels, minlength=job.classes) for split in splits])
         new.weights["output.bias"][:, 0] = torch.from_numpy(np.log(counts / counts.sum(axis=1, keepdims=True)))
 
-        self.optimiser = Optimiser(new.weights, training, self.steps_in(training.horizon), device)
+        self.optimiser = Optimiser(
+            new.weights, training, self.steps_in(training.horizon), choose_device(job.device, self.rows)
+        )
         self._layers = TrainingLayers(self.optimiser.weights, training.dropout, for_dropout)
         self._batches = batches(splits, self._layouts, self.batch_size, for_order, self._layers)
 
