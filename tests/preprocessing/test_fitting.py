@@ -106,3 +106,13 @@ def test_any_table_becomes_finite_and_survives_storing(numbers, codes, scale, en
 
     assert np.isfinite(transform(features)).all()
     assert_array_equal(loaded(features[-1:]), transform(features)[-1:])
+
+
+@given(arrays(float, (30, 3), elements=st.integers(-40, 40).map(float)))
+def test_quantile_scaling_interpolates_each_column_by_itself(numbers):
+    features = numbers * [1, 1e-6, 1e6]
+    transform = fit_transform(features[:20], np.arange(20) % 2, (0, 0, 0), Preparation(scale="quantile"), 0, "float64")
+    columns = zip(
+        transform.standardise(features).T, transform.arrays["points"], transform.arrays["normal"], strict=True
+    )
+    assert_allclose(transform(features).T, [np.interp(*column) for column in columns], atol=1e-9)

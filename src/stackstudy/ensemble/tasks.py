@@ -8,7 +8,7 @@ import numpy as np
 from stackstudy.preprocessing.cache import FoldCache
 from stackstudy.serving import predictors
 from stackstudy.serving.model import Combiner
-from stackstudy.serving.predictors.batches import in_bounded_memory
+from stackstudy.serving.predictors.batches import on_all_cores
 from stackstudy.serving.stored import unpack
 from stackstudy.trials.task import Trainer, export, gather
 
@@ -26,7 +26,7 @@ def fit_baseline(cache: FoldCache) -> tuple[np.ndarray, bytes]:
 
 
 def predict_member(_: FoldCache, content: bytes, features: np.ndarray) -> np.ndarray:
-    return in_bounded_memory(predictors.load(unpack(content)), features)
+    return on_all_cores(predictors.load(unpack(content)), features)
 
 
 def combine(

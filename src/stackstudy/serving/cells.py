@@ -79,9 +79,9 @@ def key_function(texts: Iterable[str]) -> Callable[[str], str]:
 def distinct(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Each row's index into the column's distinct texts, so that a text is parsed once. The last text is empty."""
     try:
-        codes, values = pd.factorize(cells)
+        codes, values = cells.array.factorize()
     except (TypeError, NotImplementedError):  # lists or mappings in the cells
-        codes, values = pd.factorize(cells.astype(object).map(str))
+        codes, values = cells.astype(object).map(str).array.factorize()
     return np.where(codes < 0, len(values), codes), [*map(as_text, values.tolist()), ""]
 
 

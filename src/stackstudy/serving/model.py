@@ -11,7 +11,7 @@ import pandas as pd
 
 from . import predictors
 from .combining import blend, decide, meta_features
-from .predictors.batches import in_bounded_memory
+from .predictors.batches import on_all_cores
 from .schema import Schema
 from .stored import unpack
 
@@ -57,7 +57,7 @@ class Model:
             risks = np.array([member(block) for member in self.members])
             return self.combiner(risks.reshape(len(self.members), len(block), len(self.classes_)), block)
 
-        return in_bounded_memory(predict, features) if len(features) else np.empty((0, len(self.classes_)))
+        return on_all_cores(predict, features) if len(features) else np.empty((0, len(self.classes_)))
 
     def predict_proba(self, frame: pd.DataFrame, notes: list[str] | None = None) -> np.ndarray:
         """(rows, classes), in the order of `classes_`."""

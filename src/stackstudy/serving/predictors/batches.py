@@ -8,27 +8,28 @@ import pyarrow as pa
 from . import Predictor
 
 BLOCK_CELLS = 2**20
+MIN_BLOCK_ROWS, MAX_BLOCK_ROWS = 256, 8192
+MAX_THREADS = 8  # between its calls into the libraries a thread holds the GIL, so more would only wait
 
 
-def in_blocks(predict: Predictor, rows_per_block: int, *, in_parallel: bool = True) -> Predictor:
-    """Bound the memory of `predict`, and run its blocks on all cores. It must release the GIL to gain from them.
-
-    A few rows stay on the calling thread, where a library's own thread pool would cost more than the work.
-    """
-    step = max(1, rows_per_block)
-
-    def predict_all(features: np.ndarray) -> np.ndarray:
-        if len(features) <= step:
-            return predict(features)
-        with ThreadPoolExecutor(pa.cpu_count() if in_parallel else 1) as pool:
-            return np.concatenate(list(pool.map(predict, np.split(features, range(step, len(features), step)))))
-
-    return predict_all
+def _blocks(features: np.ndarray, rows: int) -> list[np.ndarray]:
+    return np.split(features, range(max(rows, 1), len(features), max(rows, 1)))
 
 
-def in_bounded_memory(predict: Predictor, features: np.ndarray) -> np.ndarray:
-    """For a whole member or ensemble, whose own predictors already use the cores."""
-    return in_blocks(predict, BLOCK_CELLS // features.shape[1], in_parallel=False)(features)
+def in_blocks(predict: Predictor, rows_per_block: int) -> Predictor:
+    """For a predictor whose memory grows with its own size times the rows."""
+    return lambda features: np.concatenate([predict(block) for block in _blocks(features, rows_per_block)])
+
+
+def on_all_cores(predict: Predictor, features: np.ndarray) -> np.ndarray:
+    """For a whole member or ensemble. Each block goes through all of it on one thread, so predictors start none."""
+    threads = min(pa.cpu_count(), MAX_THREADS)
+    even_share = max(-(-len(features) // threads), MIN_BLOCK_ROWS)
+    blocks = _blocks(features, min(even_share, MAX_BLOCK_ROWS, BLOCK_CELLS // features.shape[1]))
+    if len(blocks) == 1:
+        return predict(features)
+    with ThreadPoolExecutor(threads) as pool:
+        return np.concatenate(list(pool.map(predict, blocks)))
 
 
 def as_proba(shares: np.ndarray) -> np.ndarray:

@@ -8,7 +8,6 @@ import numpy as np
 from ..combining import softmax
 from ..stored import Stored
 from . import Predictor
-from .batches import in_blocks
 
 
 def as_pool(features: np.ndarray, categories: Sequence[int], labels: np.ndarray | None = None) -> catboost.Pool:
@@ -32,4 +31,4 @@ def predict_pool(model: catboost.CatBoost, pool: catboost.Pool, trees: int) -> n
 def load(stored: Stored) -> Predictor:
     model = catboost.CatBoost().load_model(blob=stored.arrays["model"].tobytes())
     categories, trees = stored.settings["categories"], stored.settings["trees"]
-    return in_blocks(lambda features: predict_pool(model, as_pool(features, categories), trees), 16384)
+    return lambda features: predict_pool(model, as_pool(features, categories), trees)

@@ -47,4 +47,4 @@ def load(stored: Stored) -> Predictor:
         votes = [(weights * (labels[nearest] == label)).sum(axis=1) for label in range(stored.settings["classes"])]
         return as_proba(np.column_stack(votes))
 
-    return in_blocks(predict, 2**21 // len(rows) if tree is None else 2048)
+    return in_blocks(predict, 2**21 // len(rows)) if tree is None else predict

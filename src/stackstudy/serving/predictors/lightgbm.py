@@ -5,9 +5,9 @@ import numpy as np
 
 from ..stored import Stored
 from . import Predictor
-from .batches import as_proba, in_blocks
+from .batches import as_proba
 
 
 def load(stored: Stored) -> Predictor:
     booster = lightgbm.Booster(model_str=stored.arrays["model"].tobytes().decode())
-    return in_blocks(lambda features: as_proba(np.asarray(booster.predict(features, num_threads=1))), 2048)
+    return lambda features: as_proba(np.asarray(booster.predict(features, num_threads=1)))

@@ -1,6 +1,7 @@
 """Applies one fold's fitted preprocessing. Training applies it through this code too, so the two cannot drift."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -46,12 +47,22 @@ class Transform:
         if self.settings["scale"] == "robust":
             centred = (scores - self.arrays["centre"]) / self.arrays["width"]
             return centred / np.sqrt(1 + np.square(centred / SOFT_LIMIT))
-        if self.settings["scale"] == "quantile":
-            reshaped = np.empty_like(scores)
-            for column, (points, normal) in enumerate(zip(self.arrays["points"], self.arrays["normal"], strict=True)):
-                reshaped[:, column] = np.interp(scores[:, column], points, normal)
-            return reshaped
+        if self.settings["scale"] == "quantile" and scores.size:
+            return np.interp(self._end_to_end(scores.T), self._quantile_line, self.arrays["normal"].ravel()).T
         return scores
+
+    def _end_to_end(self, values: np.ndarray) -> np.ndarray:
+        """(numbers, any): each number's range gets its own stretch of one line, so that one call interpolates all."""
+        low, high = self.arrays["points"][:, :1], self.arrays["points"][:, -1:]
+        places = values.clip(low, high, order="C")
+        places -= low
+        places /= np.where(high > low, high - low, 1)
+        places += 2 * np.arange(len(low))[:, None]
+        return places
+
+    @cached_property
+    def _quantile_line(self) -> np.ndarray:
+        return self._end_to_end(self.arrays["points"]).ravel()
 
     def expand(self, features: np.ndarray) -> np.ndarray:
         arrays, dtype = self.arrays, self.settings["dtype"]
