@@ -207,6 +207,17 @@ def test_percentages_are_refused_where_training_had_fractions(folder):
         stackstudy.load("study").predict(frame.assign(ejection="35%"))
 
 
+def test_fractions_are_refused_where_training_held_percentages(folder):
+    ejection = 20 + np.arange(200) % 50
+    frame = patients().assign(ejection=[f"{one}%" for one in ejection])
+    run(frame)
+    model = stackstudy.load("study")
+    assert_allclose(model.predict_proba(frame.assign(ejection=ejection)), model.predict_proba(frame))
+    for rows in (1, 200):
+        with pytest.raises(stackstudy.InputError, match=r"'ejection'.*0\.4 as 40%"):
+            model.predict(frame.assign(ejection=ejection / 100)[:rows])
+
+
 @pytest.mark.parametrize("spelling", ["{}/{}", "E{}.{}"])
 def test_pressures_and_diagnoses_are_not_taken_for_patients_and_their_visits(spelling):
     random = np.random.default_rng(0)

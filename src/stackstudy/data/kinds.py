@@ -104,9 +104,9 @@ def _as_numbers(cells: pd.Series, spelling: Spelling, unit: str, has_none: bool)
     infinite = np.isinf(numbers.values)
     values = np.where(infinite, np.nan, numbers.values) if infinite.any() else numbers.values
     is_share = not numbers.percents and not np.any(np.abs(values) > 1) and bool(np.any(values % 1 > 0))
-    profile = Profile(
-        Column(str(cells.name), "number", unit=unit, is_share=is_share), cells, values, unread=numbers.unread
-    )
+    is_percent = bool(100 * np.count_nonzero((values != 0) & (np.abs(values) < 1)) < numbers.percents)
+    column = Column(str(cells.name), "number", unit=unit, is_share=is_share, is_percent=is_percent)
+    profile = Profile(column, cells, values, unread=numbers.unread)
     if not (numbers.unread or numbers.limits or has_none) and (profile.filled or infinite.any()):
         return profile
     if profile.distinct <= FEW_VALUES:  # bands such as `<65` and `>=65`, or grades such as `None`, 1, 2

@@ -12,7 +12,7 @@ import pandas as pd
 from .cells import CellError, distinct, key_function
 from .dates import DATE_PARTS, Order, date_parts, read_dates
 from .names import match_names, unique_names
-from .numerals import FEW_ROWS, read_numbers
+from .numerals import FEW_ROWS, Numbers, read_numbers
 from .spelling import Spelling
 
 __all__ = ["CellError", "Column", "Kind", "Schema", "counted"]
@@ -34,6 +34,7 @@ class Column:
     levels: tuple[str, ...] = ()  # of a category
     unit: str = ""  # of a number, where the cells spell it out
     is_share: bool = False  # its numbers were fractions of 1, which is how a workbook holds percentages
+    is_percent: bool = False  # its cells were written as `40%`, and hardly any lay between 0% and 1%
     gap_words: tuple[str, ...] = ()  # texts that stood for a gap among the numbers or dates of the training table
     date_order: Order | None = None  # of the training table
     has_time: bool = False  # whether a date's hour is a feature
@@ -75,10 +76,7 @@ class Column:
             return date_parts(dates.values)[:, : len(self.feature_names)]
         numbers = read_numbers(cells, spelling.decimal, self.unit)
         self._check(numbers.unread, strict)
-        if self.is_share and numbers.percents and np.nanmax(numbers.values) > 1:
-            raise CellError(
-                f"Column {self.name!r} holds percentages, and in training it held fractions of 1. Write 40% as 0.4."
-            )
+        self._check_scale(numbers)
         if numbers.limits:
             notes.append(
                 f"{self.name!r} gives a limit (< or >) in {counted(numbers.limits, 'row')}; the limit is used."
@@ -99,6 +97,18 @@ class Column:
                 "it counts as missing."
             )
         return codes[index]
+
+    def _check_scale(self, numbers: Numbers) -> None:
+        values = numbers.values
+        if self.is_share and numbers.percents and np.any(values > 1):
+            raise CellError(
+                f"Column {self.name!r} holds percentages, and in training it held fractions of 1. Write 40% as 0.4."
+            )
+        if self.is_percent and not (numbers.percents or np.any(np.abs(values) > 1)) and np.any(values % 1 > 0):
+            raise CellError(
+                f"Column {self.name!r} holds fractions of 1, and in training it held percentages. Write 0.4 as 40%. "
+                "If the cells are a workbook's percentages, save it as CSV."
+            )
 
     def _check(self, unread: Counter[str], strict: bool) -> None:
         if strict and (texts := [text for text in unread if text not in self.gap_words]):
@@ -139,14 +149,16 @@ class Schema:
         if len(frame) < FEW_ROWS:
             # With few rows the time goes on making a Series of each column, which plain numbers can do without.
             is_done[:] = [
-                one.kind == "number" and dtypes[at].kind in "iuf" for one, at in zip(self.columns, found, strict=True)
+                one.kind == "number" and not one.is_percent and dtypes[at].kind in "iuf"
+                for one, at in zip(self.columns, found, strict=True)
             ]
             numbers = frame.take(found[is_done], axis=1).to_numpy(dtype=float, na_value=np.nan)
             features[:, starts[is_done]] = numbers
             is_done[is_done] = ~np.isinf(numbers).any(axis=0)
         left = np.flatnonzero(~is_done)
-        cells = [frame.iloc[:, at] for at in found[left]]
-        spelling = Spelling.attached(frame) or Spelling().completed(cells)
+        cells = [one for _, one in frame.take(found[left], axis=1).items()]
+        needs_spelling = any(self.columns[index].kind != "category" for index in left)
+        spelling = Spelling.attached(frame) or Spelling().completed(cells if needs_spelling else [])
         for index, one in zip(left, cells, strict=True):
             encoded = self.columns[index].encode(one, spelling, [] if notes is None else notes, strict)
             features[:, starts[index] : starts[index] + encoded.shape[1]] = encoded
