@@ -42,6 +42,13 @@ def test_with_no_time_left_only_one_small_trial_runs(large):
     assert admit(budget, "svm", 1) is None
 
 
+def test_a_first_trial_that_can_stop_early_outlasts_the_budget_only_on_its_second_try(large):
+    budget = budget_of(large, 0.5, "ft_transformer")
+    assert admit(budget, "ft_transformer")[1] <= 2
+    budget.observe(Trial("ft_transformer", 0, {}, False, "KILLED", seconds=2))
+    assert admit(budget, "ft_transformer", 1)[1] > 2
+
+
 def test_a_booster_takes_longer_steps_before_it_takes_fewer_rows(large):
     (proposal,), _ = admit(budget_of(large, 8, "lightgbm"), "lightgbm", learning_rate=0.01)
     assert proposal.params["learning_rate"] > 0.01 and "max_rows" not in proposal.params

@@ -130,6 +130,20 @@ def test_a_trial_that_cannot_finish_in_time_is_never_ranked(workers):
     assert [trial.family for trial in trials if trial.status == "FINISHED"] == ["logistic"]
 
 
+def test_a_cell_with_no_time_to_wait_for_a_worker_runs_once_one_is_free(workers, monkeypatch):
+    admit, refused = Budget.admit, []
+
+    def admit_unless_waiting(budget, proposals, *, is_grid, wait=0):
+        if wait:
+            return refused.append(proposals)
+        return admit(budget, proposals, is_grid=is_grid)[0], 10
+
+    monkeypatch.setattr(Budget, "admit", admit_unless_waiting)
+    spaces = {"logistic": Space(grid={"C": [1, 2, 3, 4, 5, 6]})}
+    trials = search(cohort_of(patients()), spaces, workers, seconds=600, sampler="grid").trials
+    assert refused and sorted(trial.params["C"] for trial in trials) == [1, 2, 3, 4, 5, 6]
+
+
 def test_a_family_too_slow_for_a_large_cohort_is_tried_on_a_sample_of_its_rows():
     cohort, entrant = cohort_of(patients(60_000)), Entrant("svm", Space(), True, True)
     budget = Budget(cohort, [entrant], time.monotonic() + 60, lambda *_: 0)

@@ -55,6 +55,10 @@ class Cohort:
     folds: np.ndarray  # (repeats, training rows): the fold in which each row is scored
     holdout: Rows | None
 
+    @property
+    def split_count(self) -> int:
+        return len(self.folds) * (int(self.folds.max()) + 1)
+
     def splits(self) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """(repeat, training index, validation index) for every fold of the plan, always in the same order."""
         for repeat, fold_of_row in enumerate(self.folds):

@@ -10,7 +10,7 @@ from stackstudy.data.cohort import Cohort
 from stackstudy.ensemble.whole_fits import gains_from_whole_fit, whole_fit_seconds
 from stackstudy.preprocessing.fitting import MAX_INDICATORS
 from stackstudy.settings import Settings
-from stackstudy.trials.records import Trial, by_family, ranked
+from stackstudy.trials.records import Trial, best_of_each_family
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Duration:
         """`members` are the champion's, as far as they are known. `slowness` is that of this machine."""
         cohort, workers = self.cohort, min(max(self.workers, 1), 4)
         rows, classes = len(cohort.train), len(cohort.outcome.classes)
-        splits = len(cohort.folds) * self.settings.validation.folds
+        splits = cohort.split_count
         columns = sum(min(max(levels, 1), MAX_INDICATORS) for levels in cohort.schema.levels)
         stacking = splits * classes * (0.015 + 1e-5 * min(rows, 10_000)) + splits * 4e-4 * columns
         estimating = 1.0 + 1e-5 * rows * classes
@@ -48,5 +48,4 @@ class Duration:
 
     @property
     def _bests(self) -> list[Trial]:
-        families = by_family(self.trials).values()
-        return [best for family in families for best in ranked(family, self.settings.search.metric)[:1]]
+        return best_of_each_family(self.trials, self.settings.search.metric)

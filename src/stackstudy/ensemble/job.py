@@ -21,7 +21,7 @@ from stackstudy.evaluation.estimate import Estimate, Judge, Kind, estimate_corre
 from stackstudy.evaluation.metrics import Scores, by_metric, mean_and_spread
 from stackstudy.families import family_name, find_family
 from stackstudy.settings import Settings
-from stackstudy.trials.records import Ledger, Trial, by_family, ranked
+from stackstudy.trials.records import Ledger, Trial, best_of_each_family, ranked
 from stackstudy.trials.task import Trainer, fit_again, gather
 from stackstudy.trials.workers import Workers
 
@@ -61,9 +61,9 @@ class EnsembleJob:
         pending_baseline, pending_champion = submit(fit_baseline), submit(fit_champion, library)
         pending_stacks = {alias: submit(fit_stack, library, design) for alias, design in self._stack_designs().items()}
         bests = [
-            ranked(trials, self._settings.search.metric)[0]
-            for name, trials in by_family(self._finished).items()
-            if untouched or self._families[name].may_store
+            best
+            for best in best_of_each_family(self._finished, self._settings.search.metric)
+            if untouched or self._families[best.family].may_store
         ]
         self._fetch(bests)
         baseline_risks, baseline_model = pending_baseline.result()

@@ -26,7 +26,7 @@ def gains_from_whole_fit(cohort: Cohort, trial: Trial) -> bool:
 
 
 def whole_fit_seconds(cohort: Cohort, trial: Trial) -> float:
-    return COST_IN_FOLDS * trial.seconds / (len(cohort.folds) * (int(cohort.folds.max()) + 1))
+    return COST_IN_FOLDS * trial.seconds / cohort.split_count
 
 
 def _lengthened(trial: Trial) -> Trial:
@@ -45,11 +45,11 @@ def fit_whole(
 ) -> dict[tuple[str, int], tuple[Trial, bytes]]:
     """The fits that finished by `deadline`. Each waits for a free worker, since its limit runs only from then."""
     busy, fits = set(under_way), []
-    for trial in trials:
+    for trial in (trial for trial in trials if gains_from_whole_fit(cohort, trial)):
         while len(busy) >= max(workers.count, 1):
             busy = wait(busy, return_when=FIRST_COMPLETED).not_done
         left = deadline - time.monotonic()
-        if gains_from_whole_fit(cohort, trial) and 0.7 * whole_fit_seconds(cohort, trial) < left:
+        if 0.7 * whole_fit_seconds(cohort, trial) < left:
             longer = _lengthened(trial)
             fits.append((longer, workers.submit(fit_again, trainers[trial.family], longer, True, limit=left)))
             busy.add(fits[-1][1])

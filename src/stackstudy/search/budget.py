@@ -24,18 +24,20 @@ SEARCHED_SHARE = 0.3  # a sampled trial adds less to the blend than a starting p
 OVERRUN = 0.1  # a trial that stops at its deadline gets this share more, to score its rows and store its models
 UNTRIED_FIRST_AFTER = 0.5  # of the search
 URGENT_TRIAL = 0.4  # of the search: below this, a promising family's first trial precedes any other's second
+LEAST_USEFUL_SECONDS = 2.0  # for a trial that can stop at any moment
 OWED_TRIAL = 0.04  # of the search: a family that costs more is not put first merely because it is untried
-MAX_MEMBERS_RESERVE = 0.2  # of the budget, for fitting the champion's members on all rows
+MAX_OPTIONAL_RESERVE = 0.2  # of the budget, for work after the search that can be left out
 
-# The seconds to leave for what follows the search, given the champion's likely members and this machine's slowness.
-Reserve = Callable[[Sequence[Trial], float], float]
+# The seconds to leave for what follows the search, given the champion's likely members, this machine's slowness, and
+# the most seconds for work that can be left out.
+Reserve = Callable[[Sequence[Trial], float, float], float]
 
 
 class Budget:
     def __init__(self, cohort: Cohort, entrants: Sequence[Entrant], deadline: float, reserve: Reserve) -> None:
         self.deadline = deadline
         self._reserve = reserve
-        self._reserved = reserve([], 1)
+        self._reserved = reserve([], 1, 0)
         self._started = time.monotonic()
         self._costs = Costs(cohort)
         self._families = {entrant.name: entrant.family for entrant in entrants}
@@ -64,8 +66,8 @@ class Budget:
         """Take in the members of a blend of the trials so far, with their shares."""
         self._weights = {name: sum(share for one, share in blend if one.family == name) for name in self._families}
         slowness = min(max(self._costs.slowness, 1), 2)
-        most = self._reserve([], slowness) + MAX_MEMBERS_RESERVE * (self.deadline - self._started)
-        self._reserved = min(self._reserve([trial for trial, _ in blend], slowness), most)
+        optional = MAX_OPTIONAL_RESERVE * (self.deadline - self._started)
+        self._reserved = self._reserve([trial for trial, _ in blend], slowness, optional)
 
     def order(self) -> list[str]:
         """The families, the one furthest behind its share first. The promising ones' starting points precede all."""
@@ -109,7 +111,10 @@ class Budget:
                 return None
             # However short the budget, a study needs one result.
             proposals = proposals if is_grid else [list(self._ever_cheaper(family, proposals[0]))[-1]]
-            allowed = 3 * self._expect(proposals) + (2 if family.stops_in_time(proposals[0].params) else 10)
+            stops = family.stops_in_time(proposals[0].params)
+            allowed = 3 * self._expect(proposals) + (2 if stops else 10)
+            if stops and not self._started_trials:  # only if this yields nothing is the deadline given up
+                allowed = min(allowed, max(left, LEAST_USEFUL_SECONDS))
         expected = self._expect(proposals)
         self._started_trials[family.name] += 1
         self._spent[family.name] += expected

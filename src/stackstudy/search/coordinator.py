@@ -78,6 +78,7 @@ class Coordinator:
         self._turns: Counter[str] = Counter()
         self._refusals: Counter[str] = Counter()
         self._failures: Counter[str] = Counter()
+        self._put_off: dict[str, Sequence[Proposal]] = {}
         self._next_review = 0.0
         for trial in ledger.trials:
             self._statuses[trial.status] += 1
@@ -121,7 +122,7 @@ class Coordinator:
         for name in budget.order() if budget else sorted(self._entrants, key=self._turns.__getitem__):
             is_hopeless = budget and not self._kept[name] and self._failures[name] >= MAX_FAILURES
             while not is_hopeless and self._refusals[name] < MAX_REFUSALS:
-                if not (proposals := self._proposers[name].propose()):
+                if not (proposals := self._put_off.pop(name, None) or self._proposers[name].propose()):
                     break
                 is_grid = self._settings.search.sampler == "grid"
                 admitted = budget.admit(proposals, is_grid=is_grid, wait=waiting) if budget else (proposals, math.inf)
@@ -129,6 +130,9 @@ class Coordinator:
                     self._refusals[name] = 0
                     self._turns[name] += 1
                     return self._task(self._entrants[name], *admitted)
+                if waiting:  # it may yet fit, once a worker is free
+                    self._put_off[name] = proposals
+                    return None
                 self._refusals[name] += 1
         return None
 

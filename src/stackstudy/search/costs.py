@@ -20,7 +20,7 @@ REMEMBERED = 15
 class Costs:
     def __init__(self, cohort: Cohort) -> None:
         folds = int(cohort.folds.max()) + 1
-        self.splits = folds * len(cohort.folds)
+        self.splits = cohort.split_count
         self.rows = len(cohort.train) * (folds - 1) // folds
         self._levels = np.array(cohort.schema.levels)
         self._class_shares = np.bincount(cohort.train.labels) / len(cohort.train)

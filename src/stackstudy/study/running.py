@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -80,18 +81,8 @@ def run(
                 tuner.tune(cohort, ledger, deadline, scored_later)
             tell_of_grids(tuner, ledger)
             if builds:
-                job = (
-                    stored,
-                    record.settings,
-                    ledger,
-                    cohort,
-                    intake.test,
-                    workers,
-                    settings.compute.device,
-                    listener,
-                    deadline,
-                )
-                store.patiently(lambda: build_and_register(*job), listener.note)
+                build = partial(build_and_register, stored, record.settings, ledger, cohort, intake.test, workers)
+                store.patiently(lambda: build(settings.compute.device, listener, deadline), listener.note)
             study = summarise(stored, ledger.standings)
     if not builds or settings.output.no_report:
         return study
@@ -122,8 +113,8 @@ def ensemble(name: str, table: Any, options: Mapping[str, Any], listener: Listen
             test = read_test(settings.validation.test, settings.reading, training, cohort, listener)
             with StoreLedger(stored, listener.note) as ledger:
                 pass  # opening it to write mends what a killed search left
-            job = (stored, settings, ledger, cohort, test, workers, compute.device, listener)
-            store.patiently(lambda: build_and_register(*job), listener.note)
+            build = partial(build_and_register, stored, settings, ledger, cohort, test, workers)
+            store.patiently(lambda: build(compute.device, listener), listener.note)
             return summarise(stored, ledger.standings)
 
 

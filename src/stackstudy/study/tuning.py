@@ -49,11 +49,13 @@ class Tuner:
     def tune(self, cohort: Cohort, ledger: Ledger, deadline: float | None, untouched_rows: int | None) -> None:
         """`untouched_rows` is how many the ensemble job will score, or None if no such job follows."""
 
-        def reserve(members: Sequence[Trial], slowness: float) -> float:
+        def reserve(members: Sequence[Trial], slowness: float, optional: float) -> float:
             if untouched_rows is None:
                 return CLOSING_SECONDS
             duration = Duration(cohort, self.settings, ledger.trials, untouched_rows, self.workers.count)
-            return duration.in_all(members, slowness)
+            seconds = duration.in_all(members, slowness)
+            # Only under --refit must the members be fitted on all rows.
+            return seconds if self.settings.ensembles.refit else min(seconds, duration.in_all([], slowness) + optional)
 
         budget = None
         if deadline is not None:

@@ -78,6 +78,10 @@ def by_family(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
     return families
 
 
+def best_of_each_family(trials: Iterable[Trial], metric: str) -> list[Trial]:
+    return [best for family in by_family(trials).values() for best in ranked(family, metric)[:1]]
+
+
 def worth_keeping(family_trials: Sequence[Trial], metric: str) -> list[Trial]:
     """The trials of one family that an ensemble may ask for."""
     by_log_loss = ranked(family_trials, "log_loss")

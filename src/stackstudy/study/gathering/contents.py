@@ -24,7 +24,7 @@ from stackstudy.tracking.fetching import fetch_model
 from stackstudy.tracking.ledger import StoreLedger
 from stackstudy.tracking.records import ResultRecord
 from stackstudy.tracking.studies import StoredStudy
-from stackstudy.trials.records import Trial, by_family, ranked
+from stackstudy.trials.records import Trial, best_of_each_family, by_family
 
 
 def gather(
@@ -54,7 +54,7 @@ def gather(
         if (model := result.models.get(alias))
     }
     members = [trial for trial, _ in ensembles["champion"].members]
-    bests = [best for family in families.values() for best in ranked(family, metric)[:1]]
+    bests = best_of_each_family(ledger.trials, metric)
     explanation = None
     if members:
         with tempfile.TemporaryDirectory() as scratch:
