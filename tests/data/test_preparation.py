@@ -77,6 +77,8 @@ UNIQUE = np.random.default_rng(0).choice(5000, ROWS, replace=False)
 LEFT_OUT = {
     **dict.fromkeys(["PATNO", "PatientID", "mrn", "sample_id"], UNIQUE),
     **dict.fromkeys(["eventtime", "Time", "futime", "OS_MONTHS", "Follow-up (days)", "days_to_death"], MONTHS),
+    **dict.fromkeys(["hospital_number", "chart_no", "UHID", "MR_number", "screening_no"], UNIQUE),
+    **dict.fromkeys(["progression_free_survival_months", "Disease Free (Months)", "PFI.time"], MONTHS),
     "EVENT_ID": ["BL", "V04"] * 100,
     "counter": np.arange(ROWS) + 1,
     "copy": np.where(np.arange(ROWS) < 2, 1 - Y, Y),
@@ -91,6 +93,8 @@ LEFT_OUT = {
 }
 KEPT = {
     **dict.fromkeys(["clotting_time", "years_since_diagnosis", "time_to_treatment", "PT", "lipid", "duration"], MONTHS),
+    **dict.fromkeys(["Osm", "disease_free_interval"], MONTHS),
+    "hospital_number": np.arange(ROWS) % 12,
     "platelet_count": np.random.default_rng(0).permutation(ROWS),
     "wbc": UNIQUE,
     "troponin": Y * 3 + noise(),
@@ -115,6 +119,28 @@ def test_real_predictors_that_look_alike_stay(name):
 def test_strong_measurements_stay(load):
     table = read_table(load(as_frame=True).frame, Reading())
     assert make_cohort(table, Columns(target="target"), Validation()).findings.left_out == {}
+
+
+@pytest.mark.parametrize(
+    ("target", "name", "is_left_out"),
+    [
+        ("had_stroke", "days_to_stroke", True),
+        ("stroke_event", "stroke_time", True),
+        ("MI", "time_to_mi", True),
+        ("diabetes", "diabetes_duration", True),
+        ("survival_status", "survival_duration", True),
+        ("death_or_mi", "death_or_mi_time", True),
+        ("cvd", "cvdtime_years", True),
+        ("y", "OS (m)", True),
+        ("MI", "time_to_admission", False),
+        ("disease_progression", "disease_duration", False),
+        ("in_hospital_mortality", "time_to_intubation", False),
+        ("is_dead", "time_to_thrombolysis", False),
+    ],
+)
+def test_follow_up_time_is_known_by_the_outcomes_name(target, name, is_left_out):
+    table = read_table(pd.DataFrame({"x": noise(2), name: MONTHS, target: Y}), Reading())
+    assert (name in make_cohort(table, Columns(target=target), Validation()).findings.left_out) == is_left_out
 
 
 def test_keep_overrides_and_follow_up_is_still_reported():

@@ -112,6 +112,7 @@ def test_rows_that_only_look_like_furniture_stay(read):
     ]
     assert read("400,402,y\n1.5,2.5,a\n1.6,2.1,a\n1.7,2,a\n").frame.columns.tolist() == ["400", "402", "y"]
     assert read('"a","b"\n"1",5,6\n"2",7,8\n').frame["b"].tolist() == ["6", "8"]
+    assert read("age,y\n0,63,a\n1,58,b\n2,71,a\n").frame["age"].tolist() == ["63", "58", "71"]
     assert read('a, b\n1, "x, y"\n2, z\n').frame["b"].str.strip().tolist() == ["x, y", "z"]
     assert read("city\nNew York\nParis\nSão Paulo\n").frame.shape == (3, 1)
 
@@ -136,6 +137,7 @@ def test_one_column_settles_the_decimal_mark_of_another(read):
         (BODY, "t.csv", "--no-header"),
         ("n;y\n1.250;a\n900;b\n", "t.csv", "--decimal"),
         (CLEAN.replace("São Paulo", "São, Paulo"), "t.csv", "Row 3 .* 5 cells"),
+        ("age,bmi,sex\n63,27,5,M\n58,31,2,F\n71,24,9,F\n", "t.csv", "4 cells, but the header names 3"),
         (CLEAN.replace("61.5", '"61.5'), "t.csv", "quote"),
         (CLEAN.replace("yes", '"yes', 1), "t.csv", "quote"),
         ('[{"a": 1}]', "t.json", "JSON"),

@@ -39,6 +39,7 @@ def test_other_text_is_not_taken_for_a_number(text):
 
 def test_three_digits_after_a_mark_follow_the_column_then_the_table():
     assert read_numbers(texts("1,250", "2,5"), "point").values[0] == 1.25
+    assert read_numbers(texts("1.020", "1.015", "1,03"), "point").values.tolist() == [1.02, 1.015, 1.03]
     assert read_numbers(texts("1,250"), "point").values[0] == 1250
     assert read_numbers(texts("1.250", times=40), "comma").values[0] == 1250
     assert read_numbers(pd.Series([1.125, "2,5"], dtype=object), "comma").values.tolist() == [1.125, 2.5]

@@ -106,6 +106,12 @@ def _delimiter(lines: list[str]) -> str:
     return (dialect and dialect.delimiter) or ","
 
 
+def _are_row_names(cells: list[str], are_quoted: bool) -> bool:
+    """R and pandas can leave these without a heading. Otherwise the extra cell is the likes of a split 27,5."""
+    numbers = [float(cell) for cell in cells if re.fullmatch(r"-?\d+(\.\d+)?", cell)]
+    return len(set(cells)) == len(cells) and (are_quoted or numbers == sorted(numbers))
+
+
 class Delimited:
     def __init__(self, path: Path, reading: Reading, notes: list[str]) -> None:
         self._path, self._notes = path, notes
@@ -147,8 +153,15 @@ class Delimited:
         top = find_top([row + [""] * (widest - len(row)) for row in rows], no_header, self._notes)
         named = usual if no_header else next(len(row) for row in rows if row == top.header[: len(row)] and any(row))
         header = top.header[:named]
-        if named == usual - 1 and any(row[-1].strip() for row in rows[top.rows :] if len(row) == usual):
-            header = ["", *header] if len(rows) > top.rows + 1 else header  # R leaves its row names without a name
+        body = [row for row in rows[top.rows :] if len(row) == usual]
+        if named == usual - 1 and len(rows) > top.rows + 1 and any(row[-1].strip() for row in body):
+            if not _are_row_names([row[0] for row in body], are_quoted=filled[:HEAD_ROWS][-1].startswith('"')):
+                raise InputError(
+                    f"Its rows have {usual} cells, but the header names {named} columns. Add the missing name, or "
+                    f"put quotes around any cell that holds {self.delimiter!r}."
+                )
+            self._notes.append("The header has one name fewer than the rows have cells; the first cells name the rows.")
+            header = ["", *header]
         return Top(header + [""] * (usual - len(header)) * (len(rows) > top.rows + 1), top.rows)
 
     def _split(self, row: Row) -> Row:

@@ -21,7 +21,10 @@ _PERSON = "(patient|subject|subj|participant|person|individual|respondent|member
 _PATIENT = re.compile(
     rf"[a-z]*{_PERSON}{_NUMBERED}|{_PERSON}|(pat|pt|sub|case|study|record|child|user|customer|nhs){_NUMBERED}"
     r"|id(patient|subject)|id|idno|idnum|idnumber|[persu]id|mrn|ssn|seqn|(full|first|last|sur)?name|medicalrecordnumber"
+    r"|uhid|(chart|mr)(no|nr|nbr|num|number)"
 )
+# With few values these number sites or rounds.
+_OFTEN_PATIENT = re.compile(r"(hospital|hosp|screening|randomi[sz]ation|registration)(no|nr|nbr|num|number)")
 _RECORD = re.compile(
     rf"(event|visit|encounter|admission|hadm|stay|icustay|sample|specimen|accession|row|rec|file|image|scan){_NUMBERED}"
 )
@@ -49,7 +52,10 @@ def _has_identifier_ending(profile: Profile) -> bool:
 
 def names_a_patient(profile: Profile) -> bool:
     """With only a few values, `patient` or `ID` is a flag or a diagnosis."""
-    if not (_PATIENT.fullmatch(_joined(profile)) and _could_identify(profile)):
+    is_named = _PATIENT.fullmatch(name := _joined(profile)) or (
+        _OFTEN_PATIENT.fullmatch(name) and 5 * profile.distinct > max(profile.filled, 250)
+    )
+    if not (is_named and _could_identify(profile)):
         return False
     return profile.distinct > 4 or profile.distinct == profile.filled
 

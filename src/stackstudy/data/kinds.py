@@ -10,13 +10,14 @@ import pandas as pd
 
 from stackstudy.serving.cells import MEASUREMENT_GAPS, Categories, fold, read_categories, spread
 from stackstudy.serving.dates import parse_date, read_dates
-from stackstudy.serving.numerals import parse_numeral, read_numbers
+from stackstudy.serving.numerals import FLAGGED, FLAGS, Numbers, parse_numeral, read_numbers
 from stackstudy.serving.schema import Column
 from stackstudy.serving.spelling import Spelling
 
 MIN_PATIENTS = 3  # who must share a text before it is stored
 MAX_LEVELS = 1000
 FEW_VALUES = 10  # up to here, numbers beside words are grades or codes, not a measurement with remarks
+MAX_SHARE = 2  # a share of a predicted value, such as FEV1, can pass 100%
 _SAMPLE_ROWS = 300
 _PLAIN = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[-+]?\d+)?")
 
@@ -101,11 +102,18 @@ def _as_dates(cells: pd.Series, spelling: Spelling) -> Profile:
 
 def _as_numbers(cells: pd.Series, spelling: Spelling, unit: str, has_none: bool) -> Profile:
     numbers = read_numbers(cells, spelling.decimal, unit)
+    if not unit and _has_flags(numbers):
+        return _as_numbers(cells, spelling, FLAGGED, has_none)
     infinite = np.isinf(numbers.values)
     values = np.where(infinite, np.nan, numbers.values) if infinite.any() else numbers.values
-    is_share = not numbers.percents and not np.any(np.abs(values) > 1) and bool(np.any(values % 1 > 0))
-    is_percent = bool(100 * np.count_nonzero((values != 0) & (np.abs(values) < 1)) < numbers.percents)
-    column = Column(str(cells.name), "number", unit=unit, is_share=is_share, is_percent=is_percent)
+    column = Column(
+        str(cells.name),
+        "number",
+        unit=unit,
+        is_share=not len(numbers.percents) and _are_shares(values),
+        least_percent=_least_percent(values, numbers.percents),
+        has_commas=spelling.decimal == "comma",
+    )
     profile = Profile(column, cells, values, unread=numbers.unread)
     if not (numbers.unread or numbers.limits or has_none) and (profile.filled or infinite.any()):
         return profile
@@ -116,6 +124,31 @@ def _as_numbers(cells: pd.Series, spelling: Spelling, unit: str, has_none: bool)
     codes = sum(bool(re.fullmatch(r"[a-z]+-?[\d.]+|[\d.]+[a-z]", text)) for text in numbers.unread)
     is_text = codes >= 3 or len(numbers.unread) > max(3, profile.filled // 10)
     return as_categories(cells) if is_text else profile
+
+
+def _has_flags(numbers: Numbers) -> bool:
+    """Whether `148H` and `128L` are high and low results, where `2 h` among minutes and `1.5 L` among mL are not."""
+    flagged = [one for one in map(parse_numeral, numbers.unread) if one and one.unit in FLAGS]
+    if not flagged or len(np.unique(plain := numbers.values[np.isfinite(numbers.values)])) <= FEW_VALUES:
+        return False
+    usual, sizes = np.median(plain), [min(one.readings.values()) for one in flagged]
+    return all(
+        size > usual if "h" in one.unit else usual / 50 < size < usual for one, size in zip(flagged, sizes, strict=True)
+    )
+
+
+def _are_shares(values: np.ndarray) -> bool:
+    return not np.any(np.abs(values) > MAX_SHARE) and bool(np.any(values % 1 > 0))
+
+
+def _least_percent(values: np.ndarray, percents: np.ndarray) -> float:
+    """Below all of the column's percentages, and a tenth of the usual one. One digit, since it is stored."""
+    if not len(percents):
+        return 0
+    sizes = np.abs(values[percents] if _are_shares(np.delete(values, percents)) else values)
+    if not len(sizes := sizes[sizes > 0]):
+        return 0
+    return float(f"{min(sizes.min() / 2, np.median(sizes) / 10):.0e}")
 
 
 def _patients_per_code(codes: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
@@ -162,4 +195,17 @@ def _with_levels(profile: Profile, rows: np.ndarray, groups: np.ndarray) -> Colu
         return f"it is free text or an identifier: most of its values belong to fewer than {MIN_PATIENTS} patients"
     commonest = sorted(shared, key=lambda code: (-patients[code], keys[code]))[:MAX_LEVELS]
     levels = tuple(map(profile.categories.label, sorted(commonest, key=keys.__getitem__)))
-    return replace(profile.column, levels=levels)
+    nones = [level for level in levels if fold(level) == "none" and (profile.categories.codes >= 0).all()]
+    return replace(profile.column, levels=levels, blank_level=nones[0] if nones else "")
+
+
+def with_aliases(column: Column, aliases: dict[str, str], values: np.ndarray, groups: np.ndarray) -> Column:
+    """Labels can have been made from the cells, so only those of gaps and of shared values are stored."""
+    level_keys = set(map(column.key, column.levels))
+
+    def is_shared(meant: str) -> bool:
+        if column.kind == "category":
+            return column.key(meant) in level_keys
+        return bool(_PLAIN.fullmatch(meant)) and len(pd.unique(groups[values == float(meant)])) >= MIN_PATIENTS
+
+    return replace(column, aliases={key: meant for key, meant in aliases.items() if not meant or is_shared(meant)})

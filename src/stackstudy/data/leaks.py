@@ -21,26 +21,41 @@ JUDGED_ROWS_A_CLASS = 10_000
 MAX_RECODED_VALUES = 30
 
 _SPAN = "(time|times|days?|weeks?|months?|mos?|years?|yrs?|duration|period|length)"
-_FOLLOW_UP = "(followup|follow|fup?|survival|surv|overallsurvival|os|pfs|dfs|rfs|efs|dss|censor(ed|ing)?)"
+_FOLLOW_UP = (
+    "(followup|follow|fup?|surv|([a-z]+(free|specific)|overall)?survival|os|pfs|dfs|rfs|efs|dss|censor(ed|ing)?)"
+)
+_SMALL_WORDS = ("an", "any", "at", "by", "had", "has", "is", "no", "on", "or", "the", "to", "was")
 _EVENT = "event|death|died|dead|relapse|recurrence|progression|failure|outcome|censor(ed|ing)?|endpoint"
 _LAST_SEEN = "last(followup|fu|contact|seen|knownalive|alive)|end(followup|study)"
+
+
+def _telling_words(name: str) -> list[str]:
+    return [word for word in words_of(name) if word not in ("in", "of") and not word.isdecimal()]
 
 
 def is_follow_up(profile: Profile, target: str) -> bool:
     """By name: a clotting time, or the years since a diagnosis, look no different in their values."""
     if profile.column.kind == "category" or profile.column.unit == CLOCK:
         return False
-    name = "".join(word for word in words_of(profile.name) if word not in ("in", "of") and not word.isdecimal())
-    own = [word for word in words_of(target) if len(word) > 1 and not word.isdecimal()]
-    event = "|".join([_EVENT, _LAST_SEEN, *map(re.escape, own), re.escape("".join(own) or "?")])
+    words, target_words = _telling_words(profile.name), _telling_words(target)
+    name, own = "".join(words), [word for word in target_words if len(word) > 1 and word not in _SMALL_WORDS]
+    spellings = [spelling for spelling in ("".join(target_words), "".join(own), *own) if len(spelling) > 1]
+    event = "|".join([_EVENT, _LAST_SEEN, *map(re.escape, spellings)])
+    # A short word counts only by itself: `mi` is in `time_to_mi`, but not in `time_to_admission`.
+    distinct = [word for word in spellings if len(word) > 3 or word in words or len(words) == 1]
+    event_inside = "|".join([_EVENT, _LAST_SEEN, *map(re.escape, distinct)])
     if profile.column.kind == "date":
         return bool(re.fullmatch(f"(date|dt|time)?({event}|{_FOLLOW_UP})(date|dt|time)?|dod", name))
+    subjects = [word for word in own if not re.fullmatch(f"{_EVENT}|{_FOLLOW_UP}", word)] if len(own) > 1 else []
+    if words == ["osm"] or name in [f"{subject}duration" for subject in subjects]:
+        return False  # osmolality, or a `disease_duration` that is known before the `disease_progression`
     patterns = (
         f"{_FOLLOW_UP}({_SPAN}{{1,2}}|[dmy])?",
         f"{_SPAN}({_FOLLOW_UP}|followed|survived|observed|atrisk){_SPAN}?",
-        f"([a-z]*{_SPAN}|t)(to|until|till)[a-z]*?({event})[a-z]*",
+        f"([a-z]*{_SPAN}|t)(to|until|till)[a-z]*?({event_inside})[a-z]*",
         f"({event}|observation|obs){_SPAN}{{1,2}}",
         f"time({event})",
+        f"((disease|progression|relapse|recurrence|event|metastasis)free|pfi|dfi){_SPAN}{{1,2}}",
         f"(time|tte|dtime|stime|lenfol|personyears){_SPAN}?",
     )
     # With a handful of values it is a flag, or the number of a visit.

@@ -11,7 +11,7 @@ from stackstudy.data import cautions, identifiers, leaks
 from stackstudy.data.cohort import Cohort, Findings, Outcome, Rows
 from stackstudy.data.copies import find_copies, join_groups
 from stackstudy.data.folds import make_folds, split_holdout
-from stackstudy.data.kinds import Profile, as_categories, learn_column, profile_column
+from stackstudy.data.kinds import Profile, as_categories, learn_column, profile_column, with_aliases
 from stackstudy.data.outcomes import find_outcome, read_labels
 from stackstudy.data.reading import Table
 from stackstudy.errors import InputError
@@ -33,6 +33,7 @@ class _Roles:
     """The columns that may still become features, and why the others will not."""
 
     kept: set[str]
+    aliases: dict[str, dict[str, str]]
     candidates: list[Profile] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
     follow_up: str | None = None
@@ -93,6 +94,8 @@ def labelled_rows(table: Table, schema: Schema, outcome: Outcome, group: str | N
     positions = _labelled_positions(labels, target, notes)
     if not len(positions):
         raise InputError(f"No row has a value for the outcome {target!r}. Use predict for unlabelled rows.")
+    if absent := [label for code, label in enumerate(outcome.classes) if code not in labels]:
+        notes.append(f"No row has the outcome {cautions.listed(absent)}, so the figures say nothing of that class.")
     features = schema.encode(table.frame.iloc[positions], notes)
     patients = np.arange(len(labels))
     if group and (found := table.find(group)):
@@ -142,7 +145,7 @@ def _read_columns(table: Table, columns: Columns, target: str) -> _Roles:
             raise InputError(f"{option} names the outcome {target!r}. Take it out of {option}.")
     if both := [name for name in kept if name in excluded]:
         raise InputError(f"--exclude and --keep both name {cautions.listed(both)}. Choose one.")
-    roles = _Roles(set(kept), left_out=dict.fromkeys(excluded, "--exclude names it"))
+    roles = _Roles(set(kept), table.aliases, left_out=dict.fromkeys(excluded, "--exclude names it"))
     spelling = Spelling.attached(table.frame) or Spelling()
     for name, cells in table.frame.items():
         try:
@@ -207,6 +210,8 @@ def _learn_schema(
             if profile.name in roles.kept:
                 roles.warnings.append(f"--keep cannot keep {profile.name!r}: {column}.")
             continue
+        if aliases := roles.aliases.get(profile.name):
+            column = with_aliases(column, aliases, profile.values[rows], groups)
         learnt[profile.name] = column
         if max_missing < 1 and np.isnan(profile.values[rows]).mean() > max_missing:
             roles.suspect(profile.name, f"over {max_missing:.0%} of its values are missing")

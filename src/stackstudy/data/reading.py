@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
@@ -30,6 +30,7 @@ class Table:
     frame: pd.DataFrame  # with a RangeIndex and unique names; cells of text files and workbooks are text
     path: Path | None = None
     notes: tuple[str, ...] = ()
+    aliases: dict[str, dict[str, str]] = field(default_factory=dict)  # by column, from a file's value labels
 
     def find(self, name: str) -> str | None:
         """The column that a user means, whatever the case and spaces."""
@@ -63,12 +64,13 @@ def read_table(source: Path | str | pd.DataFrame, reading: Reading) -> Table:
         return Table(_finish(_as_frame(source), Spelling(reading.decimal, reading.date_order), None)[0])
     path = Path(source).expanduser()
     notes: list[str] = []
+    aliases: dict[str, dict[str, str]] = {}
     with _refusals(path):
-        pieces, delimiter = _open(path, reading, notes)
+        pieces, delimiter = _open(path, reading, notes, aliases)
         frames = list(pieces)
         whole = frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
         frame, _ = _finish(whole, Spelling(reading.decimal, reading.date_order), delimiter)
-    return Table(frame, path, tuple(notes))
+    return Table(frame, path, tuple(notes), aliases)
 
 
 def read_in_chunks(path: Path | str, reading: Reading) -> Iterator[Table]:
@@ -77,7 +79,7 @@ def read_in_chunks(path: Path | str, reading: Reading) -> Iterator[Table]:
     notes: list[str] = []
     spelling = Spelling(reading.decimal, reading.date_order)
     with _refusals(path):
-        pieces, delimiter = _open(path, reading, notes)
+        pieces, delimiter = _open(path, reading, notes, {})
         waiting = next(pieces)
         for piece in pieces:
             if len(waiting) and len(piece):
@@ -89,7 +91,9 @@ def read_in_chunks(path: Path | str, reading: Reading) -> Iterator[Table]:
         yield Table(_finish(waiting, spelling, delimiter, drop_spacers=False)[0], path, tuple(notes))
 
 
-def _open(path: Path, reading: Reading, notes: list[str]) -> tuple[Iterator[pd.DataFrame], str | None]:
+def _open(
+    path: Path, reading: Reading, notes: list[str], aliases: dict[str, dict[str, str]]
+) -> tuple[Iterator[pd.DataFrame], str | None]:
     """The file's rows in one piece or more, and its delimiter if it has one."""
     if not path.is_file():
         if path.exists():
@@ -103,7 +107,7 @@ def _open(path: Path, reading: Reading, notes: list[str]) -> tuple[Iterator[pd.D
     if signature == b"PAR1":
         return read_parquet(path), None
     if path.suffix.lower() in STATISTICAL_READERS:
-        return iter([read_statistical(path, reading.encoding)]), None
+        return iter([read_statistical(path, reading.encoding, aliases)]), None
     # By content, since many a program exports text under the name .xls.
     if signature == b"\xd0\xcf\x11\xe0" or (signature == b"PK\x03\x04" and path.suffix.lower() != ".zip"):
         from stackstudy.data.workbooks import read_workbook

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from stackstudy.data import limits
 from stackstudy.errors import InputError
-from stackstudy.serving.cells import as_text, fold
+from stackstudy.serving.cells import as_text, category_key, distinct, fold
 
 STATISTICAL_READERS = {
     ".sav": "read_sav",
@@ -47,7 +47,8 @@ def read_parquet(path: Path) -> Iterator[pd.DataFrame]:
             yield arrow_to_frame(pa.table(batch))
 
 
-def read_statistical(path: Path, encoding: str | None) -> pd.DataFrame:
+def read_statistical(path: Path, encoding: str | None, aliases: dict[str, dict[str, str]]) -> pd.DataFrame:
+    """Each column with value labels adds its `Column.aliases` to `aliases`."""
     import pyreadstat
 
     name = STATISTICAL_READERS[path.suffix.lower()]
@@ -61,13 +62,24 @@ def read_statistical(path: Path, encoding: str | None) -> pd.DataFrame:
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
         raise InputError(f"The file cannot be read ({error}). Save it again, or pass --encoding.") from None
     for column, labels in outline.variable_value_labels.items():
-        frame[column] = _labelled(frame[column], labels)
+        frame[column], aliases[column] = _labelled(frame[column], labels)
     return frame
 
 
-def _labelled(codes: pd.Series, labels: dict[object, str]) -> pd.Series:
-    """Labels replace codes when most values have one. A scale with labels at its ends or on 99 stays a number."""
+def _labelled(codes: pd.Series, labels: dict[object, str]) -> tuple[pd.Series, dict[str, str]]:
+    """Labels replace codes when most values have one. A scale with labels at its ends or on 99 stays a number.
+
+    Another file may come out the other way, so the aliases lead from that spelling to this one.
+    """
     values = codes.dropna().unique()
     if 2 * sum(value in labels for value in values) > len(values):
-        return codes.map({value: labels.get(value, as_text(value)) for value in values})
-    return codes.mask(codes.isin([code for code, label in labels.items() if _NO_ANSWER.search(fold(label))]))
+        cells = codes.map({value: labels.get(value, as_text(value)) for value in values})
+        aliases = {category_key(as_text(code)): label for code, label in labels.items()}
+    else:
+        gaps = [code for code, label in labels.items() if _NO_ANSWER.search(fold(label))]
+        cells = codes.mask(codes.isin(gaps))
+        aliases = {category_key(label): "" if code in gaps else as_text(code) for code, label in labels.items()}
+        aliases |= {category_key(as_text(code)): "" for code in gaps}
+    aliases.pop("", None)
+    # Where labels are numbers themselves, a number could be either.
+    return cells, {} if any(category_key(text) in aliases for text in distinct(cells)[1]) else aliases

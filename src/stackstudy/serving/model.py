@@ -38,11 +38,6 @@ class Combiner:
 class Model:
     def __init__(self, folder: str | Path) -> None:
         self.manifest: dict[str, Any] = json.loads(Path(folder, MANIFEST).read_text(encoding="utf-8"))
-        if self.manifest["format"] > FORMAT:
-            raise ValueError(
-                f"This model has format {self.manifest['format']}, and its code reads up to format {FORMAT}. "
-                "Pull it again with a newer stackstudy."
-            )
         _import_from(Path(folder).resolve().with_name(CODE), self.manifest["package"])
         self.schema = Schema.from_json(self.manifest["schema"])
         self.classes_ = typed_labels(self.manifest["classes"])
@@ -79,6 +74,8 @@ def typed_labels(classes: list[str]) -> np.ndarray:
     """Labels as pandas reads them from a file, so that predictions compare equal to the user's own column."""
     if all(re.fullmatch(r"0|-?[1-9]\d{0,17}", label) for label in classes):
         return np.array([int(label) for label in classes])
+    if all(re.fullmatch(r"-?(0|[1-9]\d{0,5})(\.\d{0,5}[1-9])?", label) for label in classes):
+        return np.array([float(label) for label in classes])
     if {label.casefold() for label in classes} == {"false", "true"}:
         return np.array([label.casefold() == "true" for label in classes])
     return np.array(classes, dtype=object)

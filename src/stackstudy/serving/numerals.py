@@ -15,6 +15,8 @@ from .cells import MEASUREMENT_GAPS, CellError, distinct, fold, spread
 
 Mark = Literal["point", "comma"]
 CLOCK = "h:mm"  # the unit of a time of day, which is read as hours
+FLAGGED = "H or L"  # the unit of results that a laboratory marks as high or low
+FLAGS = ("h", "l", "hh", "ll")
 FEW_ROWS = 16  # below this, calls into Arrow cost more than they save
 
 _NUMERAL = re.compile(
@@ -76,7 +78,7 @@ class Numbers:
     values: np.ndarray  # (rows,), NaN for a gap and for what could not be read
     unread: Counter[str] = field(default_factory=Counter)  # rows per text that is neither a number nor a gap
     limits: int = 0  # rows such as `<0.5`, which are read as the limit itself
-    percents: int = 0  # rows such as `40%`, which are read as 40
+    percents: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))  # the rows such as `40%`, read as 40
 
 
 def read_numbers(cells: pd.Series, decimal: Mark | None, unit: str = "") -> Numbers:
@@ -87,7 +89,7 @@ def read_numbers(cells: pd.Series, decimal: Mark | None, unit: str = "") -> Numb
         return Numbers((cells / pd.Timedelta(days=1)).to_numpy(dtype=float, na_value=np.nan))
     sample = spread(cells, 200)
     if decimal == "comma" or any("," in text or text.count(".") > 1 for text in sample):
-        decimal = shown_mark(marked_numerals(sample)) or decimal
+        decimal = _columns_mark(marked_numerals(sample), decimal)
     if len(cells) < FEW_ROWS or not isinstance(cells.dtype, pd.StringDtype):
         return _read_one_by_one(cells, decimal, unit)
     values, left = _read_plain(pa.array(cells), decimal or "point", sample)
@@ -95,7 +97,16 @@ def read_numbers(cells: pd.Series, decimal: Mark | None, unit: str = "") -> Numb
         return Numbers(values)
     rest = _read_one_by_one(cells.iloc[left], decimal, unit)
     values[left] = rest.values
-    return Numbers(values, rest.unread, rest.limits, rest.percents)
+    return Numbers(values, rest.unread, rest.limits, left[rest.percents])
+
+
+def _columns_mark(numerals: list[Numeral], tables: Mark | None) -> Mark | None:
+    """One slip, such as `1,02` among `1.020` and `1.015`, must not turn the rest into thousands."""
+    if (own := shown_mark(numerals)) is None or tables is None:
+        return own or tables
+    proofs = sum(len(numeral.readings) == 1 for numeral in numerals)
+    enlarged = sum(one.is_ambiguous and abs(one.readings[own]) > abs(one.readings[tables]) for one in numerals)
+    return tables if enlarged > proofs else own
 
 
 def _read_plain(texts: pa.Array, decimal: Mark, sample: list[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -121,13 +132,14 @@ def _read_one_by_one(cells: pd.Series, decimal: Mark | None, unit: str) -> Numbe
     floats = {str(cell): cell for cell in cells.tolist() if isinstance(cell, float)} if cells.dtype == object else {}
     values = np.full(len(texts), np.nan)
     unread: Counter[str] = Counter()
-    limits = percents = 0
+    units = ("", *FLAGS) if unit == FLAGGED else ("", unit)
+    limits, is_percent = 0, np.zeros(len(texts), dtype=bool)
     for position, (text, rows) in enumerate(zip(texts, np.bincount(index, minlength=len(texts)), strict=True)):
         if text in floats:
             values[position] = floats[text]
         elif (folded := fold(text)) in MEASUREMENT_GAPS:
             continue
-        elif (numeral := parse_numeral(folded)) is None or numeral.unit not in ("", unit):
+        elif (numeral := parse_numeral(folded)) is None or numeral.unit not in units:
             unread[folded] += int(rows)
         elif numeral.is_ambiguous and decimal is None and "," in folded:
             raise CellError(
@@ -137,5 +149,5 @@ def _read_one_by_one(cells: pd.Series, decimal: Mark | None, unit: str) -> Numbe
         else:
             values[position] = numeral.readings.get(decimal or "point", next(iter(numeral.readings.values())))
             limits += int(rows) * numeral.is_limit
-            percents += int(rows) * ("%" in folded)
-    return Numbers(values[index], unread, limits, percents)
+            is_percent[position] = "%" in folded
+    return Numbers(values[index], unread, limits, np.flatnonzero(is_percent[index]))

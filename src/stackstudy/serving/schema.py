@@ -2,17 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from .cells import CellError, distinct, key_function
+from .cells import CellError, category_key, distinct, key_function
 from .dates import DATE_PARTS, Order, date_parts, read_dates
 from .names import match_names, unique_names
-from .numerals import FEW_ROWS, Numbers, read_numbers
+from .numerals import FEW_ROWS, Numbers, marked_numerals, read_numbers
 from .spelling import Spelling
 
 __all__ = ["CellError", "Column", "Kind", "Schema", "counted"]
@@ -34,7 +34,11 @@ class Column:
     levels: tuple[str, ...] = ()  # of a category
     unit: str = ""  # of a number, where the cells spell it out
     is_share: bool = False  # its numbers were fractions of 1, which is how a workbook holds percentages
-    is_percent: bool = False  # its cells were written as `40%`, and hardly any lay between 0% and 1%
+    least_percent: float = 0  # if its cells were written as `40%`: a bare number below this is taken for a fraction
+    has_commas: bool = field(default=False, compare=False)  # for decimals, in the training table
+    # What a value label stood for where the training file held codes, or a code where it held their labels.
+    aliases: dict[str, str] = field(default_factory=dict, hash=False)
+    blank_level: str = ""  # pandas reads the answer `None` as a gap. Where training had no gaps, that is what one is
     gap_words: tuple[str, ...] = ()  # texts that stood for a gap among the numbers or dates of the training table
     date_order: Order | None = None  # of the training table
     has_time: bool = False  # whether a date's hour is a feature
@@ -42,7 +46,8 @@ class Column:
     @property
     def example(self) -> float | str:
         """A value that belongs to no patient."""
-        return self.levels[0] if self.kind == "category" else "2020-01-31" if self.kind == "date" else 1.0
+        number = max(1.0, self.least_percent)
+        return self.levels[0] if self.kind == "category" else "2020-01-31" if self.kind == "date" else number
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -61,11 +66,14 @@ class Column:
         if set(codes) <= {word for words in _YES_AND_NO for word in words}:
             for words in _YES_AND_NO:
                 if known := [word for word in words if word in codes]:
-                    codes = dict.fromkeys(words, codes[known[0]]) | codes
+                    spellings = words[1:] if self.aliases else words  # a file's own codes may have 1 for no
+                    codes = dict.fromkeys(spellings, codes[known[0]]) | codes
         return codes
 
     def encode(self, cells: pd.Series, spelling: Spelling, notes: list[str], strict: bool) -> np.ndarray:
         """(rows,) -> (rows, this column's features)."""
+        if self.aliases:
+            cells = self._without_aliases(cells)
         if self.kind == "category":
             return self._encode_category(cells, notes)[:, None]
         if self.kind == "date":
@@ -74,6 +82,8 @@ class Column:
                 notes.append(f"Dates in {self.name!r} were read {dates.order}.")
             self._check(dates.unread, strict)
             return date_parts(dates.values)[:, : len(self.feature_names)]
+        if self.has_commas and spelling.decimal is None:
+            self._check_points(cells)
         numbers = read_numbers(cells, spelling.decimal, self.unit)
         self._check(numbers.unread, strict)
         self._check_scale(numbers)
@@ -91,7 +101,11 @@ class Column:
         index, texts = distinct(cells)
         keys = list(map(self.key, texts))
         codes = np.array([self.code_of_key.get(key, np.nan) for key in keys])
-        if unseen := (np.isnan(codes) & np.array([bool(key) for key in keys]))[index].sum():
+        is_blank = np.array([not key for key in keys])
+        if self.blank_level and (blanks := is_blank[index].sum()):
+            notes.append(f"{self.name!r} is blank in {counted(blanks, 'row')}; it counts as {self.blank_level!r}.")
+            codes[is_blank] = self.levels.index(self.blank_level)
+        if unseen := (np.isnan(codes) & ~is_blank)[index].sum():
             notes.append(
                 f"{self.name!r} has a value that was unseen or rare in training in {counted(unseen, 'row')}; "
                 "it counts as missing."
@@ -99,16 +113,31 @@ class Column:
         return codes[index]
 
     def _check_scale(self, numbers: Numbers) -> None:
-        values = numbers.values
-        if self.is_share and numbers.percents and np.any(values > 1):
+        if self.is_share and np.any(numbers.values[numbers.percents] > 1):
             raise CellError(
                 f"Column {self.name!r} holds percentages, and in training it held fractions of 1. Write 40% as 0.4."
             )
-        if self.is_percent and not (numbers.percents or np.any(np.abs(values) > 1)) and np.any(values % 1 > 0):
+        if self.least_percent:
+            bare = np.abs(np.delete(numbers.values, numbers.percents))
+            if len(small := bare[(bare > 0) & (bare < self.least_percent)]):
+                raise CellError(
+                    f"Column {self.name!r} is for percentages, and {small[0]:g} looks like a fraction of 1. Write 0.4 "
+                    "as 40%, with the sign. If the cells are a workbook's percentages, save it as CSV."
+                )
+
+    def _check_points(self, cells: pd.Series) -> None:
+        numerals = marked_numerals(cell for cell in cells.tolist() if isinstance(cell, str) and "." in cell)
+        if numerals and all(numeral.is_ambiguous for numeral in numerals):
             raise CellError(
-                f"Column {self.name!r} holds fractions of 1, and in training it held percentages. Write 0.4 as 40%. "
-                "If the cells are a workbook's percentages, save it as CSV."
+                f"Column {self.name!r} was trained with decimal commas, and nothing here shows whether its points "
+                "mark decimals or thousands. Pass --decimal point or --decimal comma, or give numbers instead of text."
             )
+
+    def _without_aliases(self, cells: pd.Series) -> pd.Series:
+        index, texts = distinct(cells)
+        meant = np.array([self.aliases.get(category_key(text)) for text in texts], dtype=object)[index]
+        is_alias = pd.notna(meant)
+        return cells.astype(object).mask(is_alias, meant) if is_alias.any() else cells
 
     def _check(self, unread: Counter[str], strict: bool) -> None:
         if strict and (texts := [text for text in unread if text not in self.gap_words]):
@@ -149,7 +178,7 @@ class Schema:
         if len(frame) < FEW_ROWS:
             # With few rows the time goes on making a Series of each column, which plain numbers can do without.
             is_done[:] = [
-                one.kind == "number" and not one.is_percent and dtypes[at].kind in "iuf"
+                one.kind == "number" and not (one.least_percent or one.aliases) and dtypes[at].kind in "iuf"
                 for one, at in zip(self.columns, found, strict=True)
             ]
             numbers = frame.take(found[is_done], axis=1).to_numpy(dtype=float, na_value=np.nan)

@@ -12,6 +12,7 @@ from typing import Any, TextIO
 from stackstudy.data.reading import read_in_chunks
 from stackstudy.data.writing import write_csv
 from stackstudy.errors import InputError
+from stackstudy.serving.cells import as_text
 from stackstudy.serving.schema import counted
 from stackstudy.settings import Ensembles, Reading, checked, given
 from stackstudy.study.listener import Listener
@@ -74,6 +75,8 @@ def predict(
             for note in chunk.notes:
                 tally.note(note)
             predicted = loaded.predict_table(chunk.frame, threshold)
+            if loaded.classes_.dtype.kind == "f":
+                predicted["prediction"] = predicted["prediction"].map(as_text)  # 1, as in `probability_1`
             if identifier is not None:
                 column = chunk.column(identifier, "--id")
                 predicted.insert(0, column, chunk.frame[column], allow_duplicates=True)

@@ -45,7 +45,9 @@ class FolderMaker:
         columns = cohort.schema.columns
         # Any narrower type makes MLflow refuse ordinary input, such as a blank in a column of whole numbers.
         inputs = {column.name: "any" for column in columns}
-        label_type = {"i": "long", "b": "boolean"}.get(typed_labels(list(cohort.outcome.classes)).dtype.kind, "string")
+        label_type = {"i": "long", "f": "double", "b": "boolean"}.get(
+            typed_labels(list(cohort.outcome.classes)).dtype.kind, "string"
+        )
         outputs = {"prediction": label_type} | {f"probability_{label}": "double" for label in cohort.outcome.classes}
         self._signature = {"inputs": _column_specs(inputs), "outputs": _column_specs(outputs), "params": None}
         self._example = {"columns": [c.name for c in columns], "data": [[c.example for c in columns]]}
