@@ -101,6 +101,36 @@ def test_the_estimator_keeps_scikit_learns_class_order_on_raw_columns_and_throug
     assert fitted.score(frame, labels) > 0.55
 
 
+def test_the_estimator_knows_a_leak_by_the_outcomes_name(folder):
+    frame = patients().assign(days_to_stroke=np.arange(200) % 41 * 3)
+    fitted = StackStudyClassifier(**QUICK).fit(frame, frame.pop("outcome").rename("stroke"))
+    assert list(fitted.study_.to_json()["left_out"]) == ["days_to_stroke"]
+
+
+def test_each_fit_into_a_store_is_a_study_of_its_own(folder):
+    estimator = StackStudyClassifier(**QUICK, tracking_uri="sqlite:///store/mlflow.db", name="risk")
+    assert estimator.fit(patients(), "outcome").study_.name == "risk"
+    study = estimator.set_params(families=["decision_tree"]).fit(patients(), "outcome").study_
+    assert (study.name, study.trials) == ("risk-2", 1)
+
+
+def test_the_estimator_predicts_the_table_that_named_its_outcome(folder):
+    frame = patients().assign(outcome=lambda rows: (rows["outcome"] == "yes").astype("Int64").mask(rows.index < 3))
+    frame.to_csv("cohort.csv", index=False)
+    for table in (frame, "cohort.csv"):
+        fitted = StackStudyClassifier(**QUICK).fit(table, "outcome")
+        assert fitted.score(frame[3:], frame["outcome"][3:].astype(int)) > 0.75
+
+
+def test_a_network_with_another_releases_code_predicts_once_its_folder_has_gone(folder, monkeypatch):
+    frame = patients()
+    fitted = StackStudyClassifier(**QUICK | {"families": ["mlp"]}).fit(frame, "outcome")
+    monkeypatch.setattr("stackstudy.bundle.serving_code", lambda: ("a_later_release", b""))
+    for name in [name for name in sys.modules if name.startswith("stackstudy_model_")]:
+        monkeypatch.delitem(sys.modules, name)
+    assert_allclose(pickle.loads(pickle.dumps(fitted)).predict_proba(frame), fitted.predict_proba(frame))
+
+
 EXCEPTIONS = {"check_pipeline_consistency": "each column of its data gives the outcome away, and is left out as a leak"}
 
 

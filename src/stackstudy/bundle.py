@@ -4,6 +4,7 @@ import hashlib
 import importlib.util
 import io
 import json
+import pkgutil
 import sys
 import zipfile
 from functools import cache
@@ -49,4 +50,9 @@ def open_model(folder: Path) -> Model:
         if spec is None:
             raise InputError(f"The model in {folder} lacks its code. Pull it again.")
         sys.modules[package] = importlib.util.module_from_spec(spec)
-    return importlib.import_module(f"{package}.model").Model(folder / DATA)
+    model: Model = importlib.import_module(f"{package}.model").Model(folder / DATA)
+    # A network's module is imported at its first prediction, by when a downloaded folder has gone.
+    if networks := sys.modules.get(f"{package}.networks"):
+        for module in pkgutil.iter_modules(networks.__path__):
+            importlib.import_module(f"{networks.__name__}.{module.name}")
+    return model

@@ -14,12 +14,25 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from stackstudy.bundle import open_model
 from stackstudy.data.outcomes import read_labels
-from stackstudy.data.reading import read_table
+from stackstudy.data.reading import Table, read_table
 from stackstudy.errors import InputError
-from stackstudy.serving.cells import category_key
+from stackstudy.serving.cells import category_key, read_categories
+from stackstudy.serving.model import typed_labels
 from stackstudy.settings import Reading, checked, given
 from stackstudy.study import models, running
 from stackstudy.study.listener import Listener
+
+
+def _without_outcome(table: Table, name: str) -> tuple[pd.DataFrame, pd.Series]:
+    """The labelled rows, and their labels. A file's are typed as pandas would read them."""
+    cells = table.frame[table.column(name, "y")]
+    classes = read_categories(cells)
+    is_labelled = classes.codes >= 0
+    labels = cells[is_labelled]
+    if table.path:
+        typed = typed_labels([classes.label(code) for code in range(len(classes.keys))])
+        labels = pd.Series(typed[classes.codes[is_labelled]], name=cells.name)
+    return table.frame.drop(columns=cells.name)[is_labelled], labels
 
 
 class StackStudyClassifier(ClassifierMixin, BaseEstimator):
@@ -30,6 +43,8 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
     `X` may also be a file's path, and `y` the name of one of its columns.
     After fitting, `study_` has the leaderboard and the estimate.
     """
+
+    _names_outcome = False  # whether `y` named a column, so that tables to predict may hold it too
 
     def __init__(
         self,
@@ -65,25 +80,29 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        if isinstance(X, str | Path):
+        self._names_outcome = isinstance(y, str) and (isinstance(X, str | Path) or hasattr(X, "columns"))
+        if self._names_outcome:
+            X, y = _without_outcome(read_table(X, self._reading()), y)
+        elif isinstance(X, str | Path):
             X = read_table(X, self._reading()).frame
-        if isinstance(y, str) and hasattr(X, "columns"):
-            table = read_table(X, self._reading())
-            X, y = table.frame.drop(columns=table.column(y, "y")), table.frame[table.column(y, "y")]
         frame = self._frame(X, reset=True)
         labels = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_consistent_length(frame, labels)
-        check_classification_targets(labels)
+        if not self._names_outcome:
+            check_classification_targets(labels)
         self.classes_ = np.unique(labels)
         if len({category_key(str(label)) for label in self.classes_} - {""}) < len(self.classes_):
             raise InputError(f"Among the classes {self.classes_}, one is blank or two differ only in case or spaces.")
-        target = "outcome" + "_" * max(len(name) for name in frame) if "outcome" in frame else "outcome"
+        # Under its own name, by which a column such as `days_to_stroke` is known for a leak.
+        target = name if isinstance(name := getattr(y, "name", None), str) and name.strip() else "outcome"
+        while target in frame:
+            target += "_"
         options = self.get_params() | {"seed": self.random_state, "target": target, "no_report": True}
         del options["random_state"], options["options"]
         with tempfile.TemporaryDirectory() as scratch:
             options["tracking_uri"] = self.tracking_uri or f"sqlite:///{scratch}/mlflow.db"
             options |= self.options or {}
-            self.study_ = running.run(frame.assign(**{target: labels}), options, Listener())
+            self.study_ = running.run(frame.assign(**{target: labels}), options, Listener(), continues=False)
             with models.model_folder(f"{self.study_.name}@champion", options["tracking_uri"]) as (folder, _):
                 files = (path for path in folder.rglob("*") if path.is_file())
                 # As bytes, so that the estimator can be pickled and outlives its store.
@@ -112,7 +131,8 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         if isinstance(X, str | Path):
             return self._model.predict_table(read_table(X, self._reading()).frame)
-        return self._model.predict_table(self._frame(X, reset=False))
+        by_name = self._names_outcome and hasattr(X, "columns")
+        return self._model.predict_table(X if by_name else self._frame(X, reset=False))
 
     def _reading(self) -> Reading:
         return checked(Reading, given(Reading, self.options or {}))

@@ -35,3 +35,15 @@ def test_a_lone_tree_joins_only_where_it_is_the_best_trial(strength, members):
     trials = [Trial(family, 0, {}, True, "FINISHED") for family in ("logistic", "decision_tree")]
     chooser = Chooser(Library(trials, risks, row_losses(labels, risks)), labels, np.arange(2000))
     assert set(chooser.choose(np.ones(2000), 10_000).members) == members
+
+
+def test_a_blend_from_a_sample_of_rows_stays_calibrated_on_a_rare_outcome():
+    random = np.random.default_rng(0)
+    logits = random.normal(-7, 1.5, 100_000)
+    labels = (logits + random.logistic(size=len(logits)) > 0).astype(int)
+    risks = 1 / (1 + np.exp(np.stack([logits, -logits], axis=-1)))[None]
+    library = Library([Trial("logistic", 0, {}, True, "FINISHED")], risks, row_losses(labels, risks))
+    everyone = np.arange(len(labels))
+    blend = Chooser(library, labels, everyone).choose(np.ones(len(labels)), 4000)
+    assert blend.weights[0] == pytest.approx(1, abs=0.1)
+    assert blend.risks(library, everyone)[:, 1].mean() == pytest.approx(labels.mean(), rel=0.1)

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 from stackstudy.data.cohort import Rows
-from stackstudy.evaluation.estimate import Estimate, Interval, Judge, estimate_untouched, resample
+from stackstudy.evaluation.estimate import Estimate, Interval, Judge, estimate_untouched, newcombe, resample
+from stackstudy.evaluation.metrics import auc
 from stackstudy.evaluation.verdict import verdict
 
 
@@ -47,6 +49,31 @@ def test_six_events_all_found_do_not_claim_perfect_sensitivity():
     labels = np.array([1] * 6 + [0] * 94)
     found = estimate(labels, 0.1 + 0.8 * labels, np.arange(100)).metrics["sensitivity"]
     assert (found.value, found.low) == pytest.approx((1, 0.6097), abs=1e-4)  # Wilson's bound for 6 of 6
+
+
+def test_visits_do_not_count_as_patients_in_wilsons_interval():
+    labels = np.repeat([1] * 6 + [0] * 20, 10)
+    found = estimate(labels, 0.1 + 0.8 * labels, np.arange(260) // 10).metrics["sensitivity"]
+    assert found.low == pytest.approx(0.6097, abs=1e-4)
+
+
+def test_two_events_that_rank_top_do_not_claim_a_perfect_auc():
+    labels = np.array([1] * 2 + [0] * 58)
+    found = estimate(labels, 0.1 + 0.8 * labels, np.arange(60)).metrics["roc_auc"]
+    assert found.value == found.high == 1
+    assert 0.55 < found.low < 0.7
+
+
+def test_newcombes_interval_covers_a_known_auc_with_four_events():
+    rng = np.random.default_rng(0)
+    is_event, true = np.arange(44) < 4, norm.cdf(1.8 / np.sqrt(2))
+    bounds = np.array([newcombe(auc(is_event, rng.normal(1.8 * is_event)), 4, 40) for _ in range(500)])
+    assert 0.93 < ((bounds[:, 0] <= true) & (true <= bounds[:, 1])).mean() < 0.995
+
+
+def test_draws_without_events_do_not_count_as_perfect_balanced_accuracy():
+    labels = np.array([1] * 2 + [0] * 58)
+    assert estimate(labels, np.full(60, 0.1), np.arange(60)).metrics["balanced_accuracy"] == Interval(0.5, 0.5, 0.5)
 
 
 def test_the_comparison_with_logistic_regression_is_paired():

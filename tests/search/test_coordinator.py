@@ -144,6 +144,13 @@ def test_a_cell_with_no_time_to_wait_for_a_worker_runs_once_one_is_free(workers,
     assert refused and sorted(trial.params["C"] for trial in trials) == [1, 2, 3, 4, 5, 6]
 
 
+def test_a_first_trial_that_gives_nothing_is_followed_by_another(workers, monkeypatch):
+    monkeypatch.setattr(Budget, "_fitted", lambda _, family, proposal, left: (proposal, None))  # nothing fits
+    space = Space(ranges={"C": {"low": 0.1, "high": 10}}, start=[{"C": -1}])
+    trials = search(cohort_of(patients()), {"logistic": space}, workers, seconds=600).trials
+    assert [trial.status for trial in trials] == ["FAILED", "FINISHED"]
+
+
 def test_a_family_too_slow_for_a_large_cohort_is_tried_on_a_sample_of_its_rows():
     cohort, entrant = cohort_of(patients(60_000)), Entrant("svm", Space(), True, True)
     budget = Budget(cohort, [entrant], time.monotonic() + 60, lambda *_: 0)

@@ -16,6 +16,7 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 
 import stackstudy
 from stackstudy.errors import InputError
+from stackstudy.report.sections.methods import SAMPLERS
 from stackstudy.study import reporting, running
 
 MARKUP, DOLLARS = "<script>alert(1)</script>", "=cost $_ per $ 年"
@@ -142,6 +143,23 @@ def test_without_a_logistic_family_the_plain_models_coefficients_are_scikit_lear
         | {("site", f"{site} vs {commonest}"): expected[site] - expected[commonest] for site in others},
         abs=0.06,
     )
+
+
+def test_new_sites_ticked_boxes_and_earlier_searches_are_reported(folder):
+    def table(rows, seed):
+        frame = patients(rows, seed=seed)
+        return frame.assign(smoker=np.where((frame["outcome"] == "yes") ^ (frame.index % 4 == 0), "yes", None))
+
+    table(90, 1).assign(site=np.resize(["Leeds", "York"], 90)).to_csv("test.csv", index=False)
+    study_of(table(200, 0), sampler="grid", time=600)
+    study_of(table(200, 0), trials=3, test="test.csv")
+    report = Report(subgroups="site")
+
+    assert report.table("subgroups_1")["subgroup"].tolist() == ["Leeds", "York"]
+    terms = report.table("coefficients_tuned").set_index("column")
+    assert terms["term"]["smoker"] == "missing or rare vs yes" and terms["coefficient"]["smoker"] < -1
+    assert all(SAMPLERS[name] in report.text for name in ("grid", "tpe"))
+    assert "An earlier search had a time limit" in report.text
 
 
 def test_a_tiny_cohort_and_a_champion_without_members_still_get_a_report(folder):

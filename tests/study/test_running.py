@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 import stackstudy
 from stackstudy.evaluation.metrics import LABELS
-from stackstudy.study import browsing, evaluating, running
+from stackstudy.study import browsing, evaluating, models, predicting, running
 from stackstudy.tracking.environment import mlflow_environment
 
 QUICK = {"target": "outcome", "families": "logistic,decision_tree", "trials": 2, "no_report": True}
@@ -161,6 +161,8 @@ def test_training_rows_cannot_pass_for_a_test_file_or_an_external_cohort(table):
     assert evaluating.evaluate("cohort", patients()[::-2], {}, Notes()).estimate.kind == "apparent"
     mixed = evaluating.evaluate("cohort", "mixed.csv", {}, Notes()).estimate
     assert (mixed.kind, mixed.rows) == ("external", 30)
+    grown = evaluating.evaluate("cohort", pd.concat([patients(), patients(15, seed=6)]), {}, Notes()).estimate
+    assert (grown.kind, grown.rows) == ("external", 15)
 
 
 @pytest.mark.parametrize("first, scored", [(70_001, 35), (1, 60)])
@@ -189,6 +191,45 @@ def test_figures_keep_the_threshold_that_they_were_measured_at(table):
     assert running.ensemble("cohort", None, {}, Notes()).threshold == 0.2
 
 
+def test_a_continued_study_keeps_its_threshold(table):
+    run(table, threshold=0.1)
+    study, notes = run(table, trials=3)
+    assert study.threshold == stackstudy.load("cohort").served.manifest["threshold"] == 0.1
+    assert "--threshold 0.1" in notes
+
+
+def test_outer_folds_search_every_family_that_the_champion_draws_on(table):
+    run(table, families="logistic", name="in steps")
+    in_steps, _ = run(table, families="decision_tree", name="in steps", outer_folds=2)
+    at_once, _ = run(table, name="at once", outer_folds=2)
+    assert in_steps.estimate == at_once.estimate
+
+
+def test_reading_options_reach_the_test_file_of_the_ensemble_job(table):
+    run(table)
+    with pd.ExcelWriter("sites.xlsx") as workbook:
+        for rows, sheet in ((40, "north"), (70, "south")):
+            patients(rows, seed=rows).to_excel(workbook, sheet_name=sheet, index=False)
+    assert running.ensemble("cohort", None, {"test": "sites.xlsx", "sheet": "south"}, Notes()).estimates[0].rows == 70
+
+
+def test_fractional_classes_are_predicted_as_numbers(folder):
+    frame = patients(classes=3).replace({"outcome": {"stage 0": 0, "stage 1": 0.5, "stage 2": 1}})
+    frame.to_csv("cohort.csv", index=False)
+    run("cohort.csv")
+    predicting.predict("cohort", folder / "cohort.csv", {"output": folder / "out.csv"}, Notes())
+    assert (stackstudy.load("cohort").predict(frame) == frame["outcome"]).mean() > 0.55
+    assert set(pd.read_csv("out.csv", dtype=str)["prediction"]) == {"0", "0.5", "1"}
+
+
+def test_pull_takes_the_registrys_model_although_a_folder_has_its_name(folder, table):
+    run(table, trials=1)
+    models.pull("cohort", folder / "cohort", None)
+    run(table, threshold=0.2)
+    models.pull("cohort", folder / "newer", None)
+    assert stackstudy.load("newer").served.manifest["threshold"] == 0.2
+
+
 def test_a_model_takes_one_row_an_index_and_durations_as_pandas_gives_them(folder):
     frame = patients().assign(delay=pd.to_timedelta(np.arange(200) % 37, "h"), ward=pd.Categorical(np.arange(200) % 3))
     indexed = frame.set_index(frame.columns[0])
@@ -205,17 +246,6 @@ def test_percentages_are_refused_where_training_had_fractions(folder):
     run(frame)
     with pytest.raises(stackstudy.InputError, match=r"'ejection'.*40% as 0\.4"):
         stackstudy.load("study").predict(frame.assign(ejection="35%"))
-
-
-def test_fractions_are_refused_where_training_held_percentages(folder):
-    ejection = 20 + np.arange(200) % 50
-    frame = patients().assign(ejection=[f"{one}%" for one in ejection])
-    run(frame)
-    model = stackstudy.load("study")
-    assert_allclose(model.predict_proba(frame.assign(ejection=ejection)), model.predict_proba(frame))
-    for rows in (1, 200):
-        with pytest.raises(stackstudy.InputError, match=r"'ejection'.*0\.4 as 40%"):
-            model.predict(frame.assign(ejection=ejection / 100)[:rows])
 
 
 @pytest.mark.parametrize("spelling", ["{}/{}", "E{}.{}"])

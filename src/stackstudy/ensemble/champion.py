@@ -56,13 +56,9 @@ class Chooser:
         candidates = np.unique(np.concatenate([self._starts, *best]))
         if self._is_steady[losses.argmin()]:
             candidates = candidates[self._is_steady[candidates]]
-        rows = np.flatnonzero(counts)
-        if len(rows) > (most := max(cells // self._library.risks.shape[2], 1)):
-            rows = np.sort(np.random.default_rng(int(rows.sum())).choice(rows, most, replace=False))
-        risks, shown = (
-            self._library.risks[np.ix_(candidates, rows)],
-            (self._labels[rows], counts[rows] * self._row_weight),
-        )
+        rows, stands_for = self._sample(np.flatnonzero(counts), max(cells // self._library.risks.shape[2], 1))
+        risks = self._library.risks[np.ix_(candidates, rows)]
+        shown = self._labels[rows], counts[rows] * stands_for * self._row_weight
 
         penalty = weight_ridge(len(candidates))
         weights, _ = fit_blend(risks, *shown, penalty)
@@ -71,6 +67,16 @@ class Chooser:
         weights, intercepts = fit_blend(risks[kept], *shown, penalty, start=weights[kept])
         order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
         return Blend(candidates[kept][order], weights[order], intercepts)
+
+    def _sample(self, rows: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+        """Up to about so many rows, and the weight of each. A rare class is thinned last, as it says the most."""
+        if len(rows) <= most:
+            return rows, np.ones(len(rows))
+        labels, rng = self._labels[rows], np.random.default_rng(int(rows.sum()))
+        sizes = np.bincount(labels)
+        fractions = np.minimum(max(most // np.count_nonzero(sizes), 1) / np.maximum(sizes, 1), 1)
+        is_kept = rng.random(len(rows)) < fractions[labels]
+        return rows[is_kept], fractions[sizes > 0].max() / fractions[labels[is_kept]]
 
 
 def fit_champion(cache: FoldCache, library: Library) -> tuple[Blend, list[np.ndarray]]:

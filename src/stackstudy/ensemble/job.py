@@ -103,7 +103,7 @@ class EnsembleJob:
 
     def corrected_estimate(self, draws: Sequence[Future[list[tuple[Scores, Scores]]]]) -> Estimate:
         unseen, drawn = zip(*(pair for task in draws for pair in task.result()), strict=True)
-        return estimate_corrected(self._cohort.train.labels, self._judge, by_metric(unseen), by_metric(drawn))
+        return estimate_corrected(self._cohort.train, self._judge, by_metric(unseen), by_metric(drawn))
 
     def champion_risks(self, features: np.ndarray) -> dict[str, np.ndarray]:
         """Build the champion alone, and give its risks and the baseline's for rows of an outer fold."""

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from stackstudy.data.cohort import Rows
+from stackstudy.evaluation.bands import count_patients
 from stackstudy.evaluation.metrics import LABELS, LOWER_IS_BETTER, Scores, by_metric, defined_mean, score
 
 Kind = Literal["corrected", "nested", "holdout", "test", "external", "apparent"]
@@ -22,6 +23,7 @@ Z_95 = 1.959964
 MIN_DRAWS = 40  # the fewest whose extremes span 95%
 MAX_DRAWS = 500
 RESAMPLED_CELLS = 4_000_000
+FEW_PATIENTS = 30  # in a class, below which resampling them shows too little of how an AUC varies
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class Judge:
 
     def __call__(self, labels: np.ndarray, risks: np.ndarray, baseline: np.ndarray | None = None) -> Scores:
         scores = score(labels, risks, self.positive, self.threshold)
+        if labels.min() == labels.max():  # a mean over one class would pass for a perfect score
+            scores |= dict.fromkeys(("balanced_accuracy", "precision", "recall", "f1"), np.nan)
         if baseline is not None:
             other = score(labels, baseline, self.positive, self.threshold)
             scores |= {f"gain_{metric}": scores[metric] - other[metric] for metric in ("log_loss", "roc_auc")}
@@ -77,11 +81,11 @@ def estimate_untouched(
     for counts in resample(rows.groups, seed, range(draws)):
         drawn = np.repeat(np.arange(len(rows)), counts)
         drawn_scores.append(judge(rows.labels[drawn], risks[drawn], None if baseline is None else baseline[drawn]))
-    return _summarise(kind, rows.labels, judge, by_metric(drawn_scores), judge(rows.labels, risks, baseline))
+    return _summarise(kind, rows, judge, by_metric(drawn_scores), judge(rows.labels, risks, baseline))
 
 
 def estimate_corrected(
-    labels: np.ndarray, judge: Judge, unseen: Mapping[str, np.ndarray], drawn: Mapping[str, np.ndarray]
+    rows: Rows, judge: Judge, unseen: Mapping[str, np.ndarray], drawn: Mapping[str, np.ndarray]
 ) -> Estimate:
     """Bootstrap bias correction (Tsamardinos et al. 2018), from each draw's scores on unseen and on drawn patients.
 
@@ -97,16 +101,18 @@ def estimate_corrected(
     corrected = {metric: unseen[metric] - overfitting * gaps[metric] / 2 for metric in unseen}
     for metric in corrected.keys() & LABELS.keys():
         corrected[metric] = corrected[metric].clip(0, None if metric in LOWER_IS_BETTER else 1)
-    return _summarise("corrected", labels, judge, corrected)
+    return _summarise("corrected", rows, judge, corrected)
 
 
 def _summarise(
-    kind: Kind, labels: np.ndarray, judge: Judge, draws: Mapping[str, np.ndarray], values: Scores | None = None
+    kind: Kind, rows: Rows, judge: Judge, draws: Mapping[str, np.ndarray], values: Scores | None = None
 ) -> Estimate:
     """Percentile intervals of the draws, around `values` or else around the draws' means."""
-    events = 0 if judge.positive is None else int((labels == judge.positive).sum())
-    others = 0 if judge.positive is None else len(labels) - events
-    denominators = {"accuracy": len(labels), "sensitivity": events, "specificity": others}
+    events = others = 0
+    if judge.positive is not None:
+        is_event = rows.labels == judge.positive
+        events, others = count_patients(rows.groups[is_event]), count_patients(rows.groups[~is_event])
+    denominators = {"accuracy": count_patients(rows.groups), "sensitivity": events, "specificity": others}
     intervals = {}
     for metric, drawn in draws.items():
         if not len(drawn := drawn[np.isfinite(drawn)]):
@@ -116,12 +122,22 @@ def _summarise(
         if denominators.get(metric):
             # Resampling cannot invent an error that it never saw: 6 of 6 would come out as 1.00 to 1.00.
             bounds += wilson(value, denominators[metric])
+        elif metric == "roc_auc" and 0 < min(events, others) < FEW_PATIENTS:
+            bounds += newcombe(value, events, others)
         intervals[metric] = Interval(value, float(min(bounds)), float(max(bounds)))
     gains = {name.removeprefix("gain_"): intervals.pop(name) for name in list(intervals) if name.startswith("gain_")}
-    return Estimate(kind, len(labels), intervals, gains)
+    return Estimate(kind, len(rows), intervals, gains)
 
 
 def wilson(share: float, count: int) -> list[float]:
     centre = share + Z_95**2 / (2 * count)
     margin = Z_95 * np.sqrt(share * (1 - share) / count + Z_95**2 / (4 * count**2))
     return list(np.clip(np.array([centre - margin, centre + margin]) / (1 + Z_95**2 / count), 0, 1))
+
+
+def newcombe(area: float, events: int, others: int) -> list[float]:
+    """The score interval of an AUC (Newcombe 2006), which like Wilson's has a width even at 1."""
+    true = np.linspace(0, 1, 10_001)
+    pairs = 1 + ((events + others) / 2 - 1) * ((1 - true) / (2 - true) + true / (1 + true))
+    plausible = true[np.square(true - area) <= Z_95**2 * true * (1 - true) * pairs / (events * others)]
+    return [plausible.min(initial=area), plausible.max(initial=area)]

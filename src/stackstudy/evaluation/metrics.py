@@ -58,7 +58,7 @@ def score(labels: np.ndarray, risks: np.ndarray, positive: int | None, threshold
     counts = confusion(labels, decide(risks, positive, threshold), classes)
     hits, actual, called = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
     seen = actual + called > 0
-    events = list(range(classes)) if positive is None else [positive]
+    events = np.flatnonzero(actual).tolist() if positive is None else [positive]
     with np.errstate(invalid="ignore", divide="ignore"):
         recall = hits / actual
         specificity = 1 - (called - hits) / (rows - actual)

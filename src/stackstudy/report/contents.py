@@ -101,6 +101,8 @@ class Ensemble:
 class Contents:
     name: str
     settings: Settings
+    samplers: Sequence[str]  # of all the study's searches
+    was_timed: bool  # whether any earlier one ran against a clock
     versions: Mapping[str, str]
     fingerprint: str
     outcome: Outcome

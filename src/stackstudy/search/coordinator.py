@@ -119,6 +119,8 @@ class Coordinator:
         budget = self._budget
         if budget and budget.seconds_left <= 0 and (self._statuses["FINISHED"] or self._running):
             return None
+        if not (self._running or self._statuses["FINISHED"]):
+            self._refusals.clear()  # they counted on a result from a trial that gave none
         for name in budget.order() if budget else sorted(self._entrants, key=self._turns.__getitem__):
             is_hopeless = budget and not self._kept[name] and self._failures[name] >= MAX_FAILURES
             while not is_hopeless and self._refusals[name] < MAX_REFUSALS:

@@ -65,8 +65,15 @@ def evaluate(model: str, source: Any, options: Mapping[str, Any], listener: List
 def _new_rows(stored: StoredStudy, table: Table, rows: Rows, listener: Listener) -> tuple[Kind, Rows]:
     """The rows that the model has not seen or, if it has seen nearly all, all of them under their true name."""
     with suppress(InputError):
-        restore(stored, table.frame)  # which refuses any table but the study's own
-        return "apparent", rows
+        _, cohort = restore(stored, table.frame)  # which refuses any table but the study's own, or that one grown
+        own = np.concatenate([part.positions for part in (cohort.train, cohort.holdout) if part])
+        is_seen = np.isin(rows.groups, rows.groups[np.isin(rows.positions, own)])
+        for is_shared in shared_identifiers(table, cohort, table, rows).values():
+            is_seen |= is_shared
+        if is_seen.all():
+            return "apparent", rows
+        listener.note(f"Not scored, as the study's own patients: {counted(is_seen.sum(), 'row')}.")
+        return "external", rows.take(np.flatnonzero(~is_seen))
     try:
         training, cohort = restore(stored)
     except InputError:

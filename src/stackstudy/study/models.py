@@ -24,21 +24,26 @@ def model_folder(model: str | Path, tracking_uri: str | None) -> Iterator[tuple[
     """The model's folder, and its version if it came from the registry. A pulled folder needs no store."""
     if Path(model, "MLmodel").is_file():
         yield Path(model), None
-        return
+    else:
+        with stored_folder(str(model), tracking_uri) as found:
+            yield found
 
+
+@contextmanager
+def stored_folder(model: str, tracking_uri: str | None) -> Iterator[tuple[Path, int | None]]:
     from stackstudy.tracking.fetching import fetch_model
     from stackstudy.tracking.store import open_store
 
     with tempfile.TemporaryDirectory() as scratch:
         with open_store(tracking_uri) as store:
-            fetched = fetch_model(store, str(model), Path(scratch))
+            fetched = fetch_model(store, model, Path(scratch))
         yield fetched.folder, fetched.version
 
 
 def pull(model: str, folder: Path, tracking_uri: str | None) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already exists and is not an empty folder. Give a new one.")
-    with model_folder(model, tracking_uri) as (source, _):
+    with stored_folder(model, tracking_uri) as (source, _):
         shutil.copytree(source, folder, dirs_exist_ok=True)
 
 
@@ -84,8 +89,7 @@ class LoadedModel:
             return pd.DataFrame([rows])
         if not isinstance(rows, pd.DataFrame):
             return read_table(rows, Reading()).frame
-        in_index = [name for name in rows.index.names if name in self.columns and name not in rows.columns]
-        return rows.reset_index(in_index).set_axis(rows.index) if in_index else rows
+        return read_table(rows, Reading()).frame.set_axis(rows.index) if any(rows.index.names) else rows
 
 
 def _spare_scikit_learn(folder: Path) -> None:

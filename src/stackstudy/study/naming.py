@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -99,18 +100,25 @@ def differences(stored: StudyRecord, wanted: StudyRecord) -> list[str]:
 
 
 @contextmanager
-def claim(store: Store, intake: Intake, wanted: StudyRecord, listener: Listener) -> Iterator[StoredStudy]:
-    """The study, continued or new, which no other process can change during the block."""
-    given, base = wanted.settings.output.name, default_name(intake.path)
+def claim(
+    store: Store, intake: Intake, wanted: StudyRecord, listener: Listener, continues: bool
+) -> Iterator[StoredStudy]:
+    """The study, continued or new, which no other process can change during the block.
+
+    Without `continues` it is always a new one, under the first free name.
+    """
+    given = wanted.settings.output.name
+    base = given or default_name(intake.path)
     first_refusal = None
     for number in itertools.count(1):
-        name = given or (base if number == 1 else f"{base}-{number}")
+        name = base if number == 1 else f"{base}-{number}"
+        find = partial(_same_study, store, name, wanted, continues)
         with ExitStack() as held:
             try:
-                confirm_lease = _take_lease(store, name, wanted, held)
-                stored = _same_study(store, name, wanted)  # again: until now it could change
+                confirm_lease = _take_lease(store, name, find, held)
+                stored = find()  # again: until now it could change
             except NameTaken as refusal:
-                if given:
+                if given and continues:
                     raise InputError(f"{refusal} Pass another --name.") from None
                 first_refusal = first_refusal or refusal
                 continue
@@ -122,18 +130,20 @@ def claim(store: Store, intake: Intake, wanted: StudyRecord, listener: Listener)
             return
 
 
-def _same_study(store: Store, name: str, wanted: StudyRecord) -> StoredStudy | None:
+def _same_study(store: Store, name: str, wanted: StudyRecord, continues: bool) -> StoredStudy | None:
     stored = StoredStudy.find(store, name)
+    if stored and not continues:
+        raise NameTaken(f"{name!r} is taken.")
     if stored and (found := differences(stored.record, wanted)):
         raise NameTaken(f"{name!r} is another study: {'; '.join(found)}.")
     return stored
 
 
-def _take_lease(store: Store, name: str, wanted: StudyRecord, held: ExitStack) -> Callable[[], None]:
+def _take_lease(store: Store, name: str, find: Callable[[], StoredStudy | None], held: ExitStack) -> Callable[[], None]:
     """Whether a study that is still being created is this one can only be told once it is there."""
     give_up = time.monotonic() + CREATION_SECONDS
     while True:
-        exists = _same_study(store, name, wanted) is not None
+        exists = find() is not None
         try:
             return held.enter_context(hold(store, name))
         except StudyBusy:
@@ -142,10 +152,23 @@ def _take_lease(store: Store, name: str, wanted: StudyRecord, held: ExitStack) -
         time.sleep(0.2)
 
 
-def continued(stored: StudyRecord, wanted: StudyRecord) -> StudyRecord:
-    """The stored study under the latest command's options. A family keeps the space that it began with."""
+def continued(stored: StudyRecord, wanted: StudyRecord, listener: Listener) -> StudyRecord:
+    """The stored study under the latest command's options. A family keeps the space that it began with.
+
+    So does the threshold until another is given: it decides who is called positive.
+    """
+    settings, threshold = wanted.settings, stored.settings.ensembles.threshold
+    if threshold and settings.ensembles.threshold is None:
+        listener.note(f"The study keeps its --threshold {threshold:g}.")
+        ensembles = settings.ensembles.model_copy(update={"threshold": threshold})
+        settings = settings.model_copy(update={"ensembles": ensembles})
     entrants = dict(stored.entrants)
     for name, new in wanted.entrants.items():
         old = entrants.get(name, new)
         entrants[name] = Entrant(name, old.space, old.is_own, old.is_named or new.is_named)
-    return wanted.model_copy(update={"entrants": entrants, "versions": stored.versions})
+    history = {
+        "versions": stored.versions,
+        "earlier_samplers": tuple(dict.fromkeys([*stored.earlier_samplers, stored.settings.search.sampler])),
+        "was_timed": stored.was_timed or stored.settings.search.seconds is not None,
+    }
+    return wanted.model_copy(update={"settings": settings, "entrants": entrants, **history})

@@ -33,7 +33,13 @@ def check(source: Any, options: Mapping[str, Any], listener: Listener) -> "Intak
 
 
 def run(
-    source: Any, options: Mapping[str, Any], listener: Listener, *, started: float | None = None, builds: bool = True
+    source: Any,
+    options: Mapping[str, Any],
+    listener: Listener,
+    *,
+    started: float | None = None,
+    builds: bool = True,
+    continues: bool = True,
 ) -> "Study":
     """Search and, with `builds`, register the ensembles. A time budget counts from `started`, a time.monotonic()."""
     started = started or time.monotonic()
@@ -62,13 +68,15 @@ def run(
         wanted = naming.make_record(intake, settings, recipe, entrants)
         with (
             open_store(settings.output.tracking_uri, create=True) as store,
-            naming.claim(store, intake, wanted, listener) as stored,
+            naming.claim(store, intake, wanted, listener, continues) as stored,
         ):
             listener.study = stored.name
-            record = naming.continued(stored.record, wanted)
+            record = naming.continued(stored.record, wanted, listener)
             tuner = Tuner([record.entrants[entrant.name] for entrant in entrants], settings, workers, listener)
             if outer:
-                nested_file = stored.write_arrays("nested.npz", tuner.nest(cohort, outer, deadline))
+                # The champion draws on every family of the study, not only on this command's.
+                nested = replace(tuner, entrants=list(record.entrants.values())).nest(cohort, outer, deadline)
+                nested_file = stored.write_arrays("nested.npz", nested)
                 record = record.model_copy(update={"nested_file": nested_file})
             stored.save_record(record)
             stored.save_rows(cohort)
@@ -106,10 +114,12 @@ def ensemble(name: str, table: Any, options: Mapping[str, Any], listener: Listen
         _check_workers(workers, compute, listener)
         with open_store(options.get("tracking_uri")) as store, open_held(store, name) as stored:
             listener.study, settings = name, stored.record.settings
-            training, cohort = restore(stored, table, reading)
-            if test_file := options.get("test"):
+            test_file = options.get("test")
+            training, cohort = restore(stored, table, {} if test_file and table is None else reading)
+            if test_file:
                 validation = settings.validation.model_copy(update={"test": Path(test_file).resolve()})
-                settings = settings.model_copy(update={"validation": validation})
+                of_test = checked(Reading, settings.reading.model_dump() | reading)
+                settings = settings.model_copy(update={"validation": validation, "reading": of_test})
             test = read_test(settings.validation.test, settings.reading, training, cohort, listener)
             with StoreLedger(stored, listener.note) as ledger:
                 pass  # opening it to write mends what a killed search left

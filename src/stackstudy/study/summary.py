@@ -14,7 +14,7 @@ from stackstudy.evaluation.estimate import Estimate
 from stackstudy.evaluation.metrics import as_loss
 from stackstudy.evaluation.verdict import verdict
 from stackstudy.serving.schema import Schema
-from stackstudy.settings import ENSEMBLES, Reading
+from stackstudy.settings import ENSEMBLES, USUAL_METRICS, Reading
 
 if TYPE_CHECKING:
     from stackstudy.tracking.studies import StoredStudy
@@ -131,7 +131,7 @@ class Study:
 def summarise(stored: "StoredStudy", standings: Mapping[str, "Standing"]) -> Study:
     record, result = stored.record, stored.result
     built, metrics = result.models if result else {}, record.settings.shown_metrics
-    blank = {f"cv_{metric}": None for metric in (*metrics, "log_loss", "roc_auc", "accuracy")}
+    blank = {f"cv_{metric}": None for metric in (*metrics, *USUAL_METRICS)}
     lines: list[dict[str, Any]] = []
     for name, standing in standings.items():
         line: dict[str, Any] = {"model": name, "trials": standing.trials, "failed": standing.failed, **blank}

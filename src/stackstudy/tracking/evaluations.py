@@ -11,9 +11,9 @@ from stackstudy.tracking.view import describe
 def log_evaluation(study: StoredStudy, estimate: Estimate, params: Mapping[str, object], sentence: str) -> str:
     write = study.store.write
     tags = {keys.KIND_TAG: "evaluation", keys.NOTE_TAG: describe(sentence)}
-    run_id = write.create_run(study.experiment_id, "external validation", tags).run_id
+    run_id = write.create_run(study.experiment_id, f"{estimate.kind} validation", tags).run_id
     metrics = {
-        f"external_{metric}{suffix}": value
+        f"{estimate.kind}_{metric}{suffix}": value
         for metric, interval in estimate.metrics.items()
         for suffix, value in (("", interval.value), ("_low", interval.low), ("_high", interval.high))
     }

@@ -12,7 +12,6 @@ from stackstudy.tracking.studies import StoredStudy
 @dataclass(frozen=True)
 class Fetched:
     folder: Path
-    name: str | None = None
     version: int | None = None
 
 
@@ -33,7 +32,7 @@ def fetch_model(store: Store, model: str, scratch: Path) -> Fetched:
     files = store.files(location)
     if files.local_folder is None:
         files.download(scratch)
-    return Fetched(files.local_folder or scratch, name, version)
+    return Fetched(files.local_folder or scratch, version)
 
 
 def _version(store: Store, name: str, alias: str, number: str | None) -> int:

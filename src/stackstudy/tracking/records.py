@@ -27,6 +27,8 @@ class StudyRecord(Document):
     recipe: Params
     entrants: dict[str, Entrant]
     versions: dict[str, str]
+    earlier_samplers: tuple[str, ...] = ()
+    was_timed: bool = False  # whether an earlier search ran against a clock
     nested_file: str | None = None  # the outer folds' risks, if the latest search had any
 
 

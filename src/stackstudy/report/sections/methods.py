@@ -113,11 +113,12 @@ def _search(contents: Contents, finished: list[Trial]) -> list[str]:
     search, by_family = contents.settings.search, Counter(trial.family for trial in finished)
     families = listed([f"{family} ({count:,})" for family, count in by_family.items()])
     starts = sum(trial.is_start for trial in finished)
-    sources = f"All came from {SAMPLERS[search.sampler]}."
+    samplers = listed([SAMPLERS[sampler] for sampler in contents.samplers])
+    sources = f"All came from {samplers}."
     if starts == len(finished):
         sources = "All were preset starting points."
     elif starts:
-        sources = f"After {counted(starts, 'preset starting point')}, they came from {SAMPLERS[search.sampler]}."
+        sources = f"After {counted(starts, 'preset starting point')}, they came from {samplers}."
     text = [
         f"Hyperparameters were tuned for mean {LABELS[search.metric]} over the folds, in "
         f"{counted(len(finished), 'finished trial')}: {families}. {sources}"
@@ -126,6 +127,8 @@ def _search(contents: Contents, finished: list[Trial]) -> list[str]:
         text.append(f"Another {unfinished:,} failed or ran out of time, and played no part.")
     if search.seconds:
         text.append(f"The latest search had a limit of {search.seconds:,g} seconds, so its trials are not repeatable.")
+    elif contents.was_timed:
+        text.append("An earlier search had a time limit, so its trials are not repeatable.")
     if any(trial.settled for trial in finished):
         text.append("Where training stopped early, it stopped at one point for all folds, chosen on their pooled loss.")
     return text
@@ -199,7 +202,8 @@ def _evaluation(contents: Contents) -> list[str]:
             times = "once" if estimate.times_scored == 1 else f"{estimate.times_scored} times"
             text.append(f"{opening} on {CHOSEN_ROWS[estimate.kind]} ({estimate.rows:,} rows), scored {times}.")
     text.append(
-        "The 95% intervals are percentiles over resampled patients, widened to Wilson's interval for proportions. The "
+        "The 95% intervals are percentiles over resampled patients, widened to Wilson's interval for proportions "
+        "and, with under 30 patients in one of two classes, to Newcombe's for the AUC. The "
         "comparator, on the same rows, was an untuned logistic regression with a light ridge penalty. Calibration was "
         "assessed by its slope and intercept, and clinical usefulness by net benefit (Vickers and Elkin 2006)."
     )

@@ -47,7 +47,8 @@ def leaderboard(contents: Contents) -> Section:
         )
     )
     for kind, by_model in contents.untouched.items():
-        order = [line["model"] for line in contents.leaderboard if line["model"] in by_model]
+        # A family whose best trial is newer than the ensembles has no such score.
+        order = [one["model"] for one in contents.leaderboard if one["model"] in by_model and f"{kind}_log_loss" in one]
         lines = [
             {"model": BASELINE if model == "baseline" else model}
             | {k: v for m in metrics for k, v in interval_cells(LABELS[m], by_model[model].metrics.get(m)).items()}

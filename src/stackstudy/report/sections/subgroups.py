@@ -32,7 +32,7 @@ def subgroups(contents: Contents) -> Section | None:
         areas += [
             (f"{short(one.column, 20)}: {band.label}", (area.value, area.low, area.high))
             for band, estimate in one.bands
-            if (area := estimate.metrics.get("roc_auc"))
+            if one.scored.kind == contents.scored.kind and (area := estimate.metrics.get("roc_auc"))
         ]
     if areas:
         overall = score(contents.scored.labels, contents.scored.champion, contents.outcome.positive_index)["roc_auc"]

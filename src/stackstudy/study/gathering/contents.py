@@ -68,6 +68,8 @@ def gather(
     return Contents(
         name=stored.name,
         settings=settings,
+        samplers=list(dict.fromkeys([*record.earlier_samplers, record.settings.search.sampler])),
+        was_timed=record.was_timed,
         versions=record.versions,
         fingerprint=record.fingerprint,
         outcome=cohort.outcome,

@@ -92,11 +92,14 @@ def _table(folds: Sequence[tuple[Transform, Stored]], cohort: Cohort) -> pd.Data
         if isinstance(term, int):
             codes = cohort.train.features[:, feature]
             reference = int(np.bincount(codes[~np.isnan(codes)].astype(int), minlength=1).argmax())
-            patients = (count_patients(cohort.train.groups[codes == level]) for level in (term, reference))
-            if term in (reference, RARE_OR_MISSING) or min(patients) < MIN_PATIENTS:
+            has_term = np.isnan(codes) if term == RARE_OR_MISSING else codes == term
+            patients = (count_patients(cohort.train.groups[rows]) for rows in (has_term, codes == reference))
+            if term == reference or min(patients) < MIN_PATIENTS:
                 continue
             values = values - by_term.get((feature, reference), 0)
-            term = f"{column.levels[term]} vs {column.levels[reference]}"
+            term = (
+                f"{'missing or rare' if term == RARE_OR_MISSING else column.levels[term]} vs {column.levels[reference]}"
+            )
         elif names[feature] != column.name:
             term = f"{names[feature].removeprefix(column.name).strip(' ()')}, {term}"
         lines += [

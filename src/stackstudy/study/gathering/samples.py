@@ -79,20 +79,23 @@ def subgroups_of(column: str, samples: Sequence[Sample], schema: Schema, judge: 
     # A test file need not have a column that is no predictor.
     sample = next(one for one in samples if column in names or one.table.find(column))
     rows, risks = sample.rows, sample.risks["champion"]
-    if column in names:
+    # To the models a new site is a gap, so a category goes by its cells.
+    is_category = column in names and schema.columns[names.index(column)].kind == "category"
+    if column in names and not is_category:
         bands = column_bands(schema, names.index(column), rows, SUBGROUP_BANDS)
     else:
-        bands = _cell_bands(sample.table, column, rows)
+        bands = _cell_bands(sample.table, column, rows, is_category)
     estimates = [
         estimate_untouched(sample.kind, rows.take(one.rows), risks[one.rows], None, judge, seed) for one in bands
     ]
     return Subgroups(column, sample.scored, list(zip(bands, estimates, strict=True)))
 
 
-def _cell_bands(table: Table, column: str, rows: Rows) -> list[Band]:
+def _cell_bands(table: Table, column: str, rows: Rows, is_category: bool) -> list[Band]:
     cells = table.frame[table.column(column)]
     try:
-        profile = profile_column(cells, Spelling.attached(table.frame) or Spelling())
+        spelling = Spelling.attached(table.frame) or Spelling()
+        profile = as_categories(cells) if is_category else profile_column(cells, spelling)
     except CellError:
         profile = as_categories(cells)
     values = profile.values[rows.positions]
