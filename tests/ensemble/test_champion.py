@@ -47,3 +47,13 @@ def test_a_blend_from_a_sample_of_rows_stays_calibrated_on_a_rare_outcome():
     blend = Chooser(library, labels, everyone).choose(np.ones(len(labels)), 4000)
     assert blend.weights[0] == pytest.approx(1, abs=0.1)
     assert blend.risks(library, everyone)[:, 1].mean() == pytest.approx(labels.mean(), rel=0.1)
+
+
+def test_of_two_members_that_say_the_same_one_is_dropped():
+    random = np.random.default_rng(0)
+    logits = random.normal(size=(2, 40_000))
+    labels = (logits.sum(axis=0) + random.logistic(size=40_000) > 0).astype(int)
+    risks = 1 / (1 + np.exp(np.stack([logits, -logits], axis=-1)))[[0, 0, 1]]
+    trials = [Trial("logistic", number, {}, True, "FINISHED") for number in range(3)]
+    chooser = Chooser(Library(trials, risks, row_losses(labels, risks)), labels, np.arange(40_000))
+    assert sorted(chooser.choose(np.ones(40_000), 100_000).members) in ([0, 2], [1, 2])

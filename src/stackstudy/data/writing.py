@@ -1,30 +1,39 @@
 """CSV that is safe to open in a spreadsheet."""
 
-import csv
-import re
+from collections.abc import Sequence
 from typing import TextIO
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
-_FORMULA = re.compile(r"[\t\r]|\s*[-+=@\uff0d\uff0b\uff1d\uff20].", re.DOTALL)
-_NUMBER = re.compile(r"[-+](?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+# A leading apostrophe is how spreadsheets themselves mark text.
+_FORMULA = r"^(?:[\t\r]|[\s\pZ\v\x1c-\x1f\x85]*[-+=@\x{ff0d}\x{ff0b}\x{ff1d}\x{ff20}](?s:.))"
+_NUMBER = r"^[-+](?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?$"
 
 
-def _as_inert(cell: object) -> object:
-    """A leading apostrophe is how spreadsheets themselves mark text."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+def _as_inert(cells: pd.Series) -> pa.Array:
+    if cells.dtype.kind in "iuf":
+        return pa.array(cells)
+    texts = pa.array(cells.astype("str")).cast(pa.string())
+    is_formula = pc.and_not(pc.match_substring_regex(texts, _FORMULA), pc.match_substring_regex(texts, _NUMBER))
+    return pc.if_else(is_formula, pc.binary_join_element_wise("'", texts, ""), texts)
+
+
+def _lines(columns: Sequence[pd.Series]) -> str:
+    table = pa.table({str(at): _as_inert(cells) for at, cells in enumerate(columns)})
+    # Arrow quotes either all texts or none.
+    texts = [column for column in table.columns if column.type == pa.string()]
+    needs_quotes = any(pc.any(pc.match_substring_regex(column, r'[",\r\n]')).as_py() for column in texts)
+    sink = pa.BufferOutputStream()
+    csv.write_csv(
+        table, sink, csv.WriteOptions(include_header=False, quoting_style="needed" if needs_quotes else "none")
+    )
+    return str(sink.getvalue(), "utf-8")
 
 
 def write_csv(frame: pd.DataFrame, stream: TextIO, header: bool = True) -> None:
-    names = [_as_inert(name) for name in frame.columns]
-    has_return = any("\r" in str(name) for name in names)
-    safe = frame.copy(deep=False)
-    for index, (_, cells) in enumerate(frame.items()):
-        if cells.dtype.kind in "OU":
-            values = [_as_inert(cell) for cell in cells.tolist()]
-            has_return |= any(isinstance(cell, str) and "\r" in cell for cell in values)
-            safe.isetitem(index, pd.Series(values, index=frame.index, dtype=object))
-    # The csv module leaves a bare carriage return unquoted, where it would start a new row.
-    quoting = csv.QUOTE_NONNUMERIC if has_return else csv.QUOTE_MINIMAL
-    safe.columns = names
-    safe.to_csv(stream, header=header, index=False, lineterminator="\n", quoting=quoting)
+    if header:
+        stream.write(_lines([pd.Series([name]) for name in frame.columns]))
+    stream.write(_lines([cells for _, cells in frame.items()]))

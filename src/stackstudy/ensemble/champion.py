@@ -17,6 +17,7 @@ from stackstudy.trials.records import BEST_PER_FAMILY, Ledger, Trial
 # Members that add next to nothing would only slow every prediction.
 MAX_MEMBERS = 10
 MIN_WEIGHT_SHARE = 0.02
+MIN_WORTH = 2e-4  # of the log loss
 # Rows times classes. A few dozen weights are settled long before the rows run out.
 FITTED_CELLS = 100_000
 REFITTED_CELLS = 10_000
@@ -61,10 +62,14 @@ class Chooser:
         shown = self._labels[rows], counts[rows] * stands_for * self._row_weight
 
         penalty = weight_ridge(len(candidates))
-        weights, _ = fit_blend(risks, *shown, penalty)
+        weights = fit_blend(risks, *shown, penalty).weights
         heaviest = np.argsort(-weights, kind="stable")[:MAX_MEMBERS]
         kept = heaviest[weights[heaviest] > MIN_WEIGHT_SHARE * weights.sum()]
-        weights, intercepts = fit_blend(risks[kept], *shown, penalty, start=weights[kept])
+        weights, intercepts, worth = fit_blend(risks[kept], *shown, penalty, start=weights[kept])
+        while len(kept) > 1 and worth.min() < MIN_WORTH:
+            stays = np.arange(len(kept)) != worth.argmin()
+            kept = kept[stays]
+            weights, intercepts, worth = fit_blend(risks[kept], *shown, penalty, start=weights[stays])
         order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
         return Blend(candidates[kept][order], weights[order], intercepts)
 

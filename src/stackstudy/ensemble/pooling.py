@@ -4,8 +4,10 @@ The weights need not sum to one, so their sum is a temperature and the fit calib
 convex, and Newton's method solves it in a few steps, which matters because the estimate solves it hundreds of times.
 """
 
+from typing import NamedTuple
+
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import cho_solve, cholesky, solve_triangular
 from scipy.optimize import nnls
 
 from stackstudy.serving.combining import log_risks, softmax
@@ -17,6 +19,12 @@ TOLERANCE = 1e-2  # of the summed log loss
 MAX_STEPS = 30
 
 
+class Pooled(NamedTuple):
+    weights: np.ndarray  # (members,)
+    intercepts: np.ndarray  # (classes,)
+    worth: np.ndarray  # (members,): by about what share the loss would rise if the others had to do without each
+
+
 def weight_ridge(candidates: int) -> float:
     """Among many candidates each weight is expected to be small. A lone one needs a weight near 1."""
     return min(2 + 0.7 * candidates, MAX_WEIGHT_RIDGE)
@@ -24,8 +32,8 @@ def weight_ridge(candidates: int) -> float:
 
 def fit_blend(
     risks: np.ndarray, labels: np.ndarray, counts: np.ndarray, penalty: float, start: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """(members, rows, classes), (rows,), each row's multiplicity -> weights (members,), intercepts (classes,)."""
+) -> Pooled:
+    """(members, rows, classes), (rows,), and each row's multiplicity."""
     members, rows, classes = risks.shape
     # An intercept is one more member, which votes for its class on every row. Softmax ignores a shift common to all
     # classes, so keeping these non-negative too loses nothing.
@@ -57,4 +65,5 @@ def fit_blend(
         theta, gained, (value, fitted) = theta + step, value - trial[0], trial
         if gained < TOLERANCE:
             break
-    return theta[:members], theta[members:]
+    variances = cho_solve((root, False), np.eye(len(theta)), check_finite=False).diagonal()
+    return Pooled(theta[:members], theta[members:], (theta**2 / (2 * variances * value))[:members])

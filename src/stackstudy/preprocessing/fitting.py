@@ -3,7 +3,6 @@
 import warnings
 
 import numpy as np
-from scipy.special import ndtri
 
 from stackstudy.preprocessing.preparation import Preparation
 from stackstudy.serving.predictors.transform import Transform
@@ -101,6 +100,8 @@ def _fit_shape(scores: np.ndarray, scale: str) -> dict[str, np.ndarray]:
         # Where most rows share one value the quartiles nearly meet, and dividing by their gap would saturate the rest.
         return {"centre": centre, "width": np.maximum((high - low) / 1.35, 0.25)}
     if scale == "quantile":
+        from scipy.special import ndtri
+
         points = np.quantile(scores, QUANTILES, axis=0).reshape(len(QUANTILES), -1).T  # (numbers, quantiles)
         tied = points[:, :, None] == points[:, None, :]
         return {"points": points, "normal": ndtri(tied @ QUANTILES / tied.sum(axis=2))}
