@@ -9,6 +9,7 @@ import sys
 import mlflow
 import numpy as np
 import polars as pl
+import pyreadstat
 import pytest
 from cohorts import patients
 from numpy.testing import assert_allclose, assert_array_equal
@@ -120,6 +121,13 @@ def test_the_estimator_predicts_the_table_that_named_its_outcome(folder):
     for table in (frame, "cohort.csv"):
         fitted = StackStudyClassifier(**QUICK).fit(table, "outcome")
         assert fitted.score(frame[3:], frame["outcome"][3:].astype(int)) > 0.75
+
+
+def test_the_estimator_takes_the_codes_of_a_files_value_labels(folder):
+    frame = patients().assign(smoker=lambda rows: 1.0 + ((rows["outcome"] == "yes") ^ (rows.index % 4 == 0)))
+    pyreadstat.write_sav(frame, "cohort.sav", variable_value_labels={"smoker": {1: "No", 2: "Yes"}})
+    fitted = StackStudyClassifier(**QUICK).fit("cohort.sav", "outcome")
+    assert_allclose(fitted.predict_proba(frame), fitted.predict_proba("cohort.sav"))
 
 
 def test_a_network_with_another_releases_code_predicts_once_its_folder_has_gone(folder, monkeypatch):

@@ -81,10 +81,11 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         self._names_outcome = isinstance(y, str) and (isinstance(X, str | Path) or hasattr(X, "columns"))
-        if self._names_outcome:
-            X, y = _without_outcome(read_table(X, self._reading()), y)
-        elif isinstance(X, str | Path):
-            X = read_table(X, self._reading()).frame
+        aliases = {}
+        if self._names_outcome or isinstance(X, str | Path):
+            table = read_table(X, self._reading())
+            X, y = _without_outcome(table, y) if self._names_outcome else (table.frame, y)
+            aliases = table.aliases
         frame = self._frame(X, reset=True)
         labels = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_consistent_length(frame, labels)
@@ -102,7 +103,8 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
         with tempfile.TemporaryDirectory() as scratch:
             options["tracking_uri"] = self.tracking_uri or f"sqlite:///{scratch}/mlflow.db"
             options |= self.options or {}
-            self.study_ = running.run(frame.assign(**{target: labels}), options, Listener(), continues=False)
+            labelled = Table(frame.assign(**{target: labels}), aliases=aliases)
+            self.study_ = running.run(labelled, options, Listener(), continues=False)
             with models.model_folder(f"{self.study_.name}@champion", options["tracking_uri"]) as (folder, _):
                 files = (path for path in folder.rglob("*") if path.is_file())
                 # As bytes, so that the estimator can be pickled and outlives its store.

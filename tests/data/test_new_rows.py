@@ -44,6 +44,11 @@ def test_a_percentage_among_fractions_is_refused_in_training_and_after():
         cohort_of(with_x([">55%", *map(str, FEV1[1:] / 100)]))
 
 
+@pytest.mark.parametrize("cells", [[">2%", *map(str, FEV1[1:] / 100)], ["1.5", *(f"{one}%" for one in FEV1[1:])]])
+def test_small_percentages_without_their_sign_are_no_fractions(cells):
+    assert encoded(schema_of(with_x(cells)), 1.5, 5) == [1.5, 5]
+
+
 def test_the_answer_none_survives_pandas_where_training_had_no_gaps():
     frame = with_x(np.resize(["None", "Minor", "Major"], 200))
     schema, reread = schema_of(frame), pd.read_csv(io.StringIO(frame.to_csv()))

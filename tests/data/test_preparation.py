@@ -129,6 +129,7 @@ def test_strong_measurements_stay(load):
         ("MI", "time_to_mi", True),
         ("diabetes", "diabetes_duration", True),
         ("survival_status", "survival_duration", True),
+        ("remission_status", "remission_duration", True),
         ("death_or_mi", "death_or_mi_time", True),
         ("cvd", "cvdtime_years", True),
         ("y", "OS (m)", True),

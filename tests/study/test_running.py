@@ -222,6 +222,14 @@ def test_fractional_classes_are_predicted_as_numbers(folder):
     assert set(pd.read_csv("out.csv", dtype=str)["prediction"]) == {"0", "0.5", "1"}
 
 
+@pytest.mark.parametrize(("identifier", "written"), [(198502101234.0, "198502101234"), (b"\xff\x01", "ff01")])
+def test_a_typed_identifier_is_written_in_full(folder, table, identifier, written):
+    run(table, trials=1)
+    patients(2).assign(id=[identifier, None]).to_parquet("new.parquet")
+    predicting.predict("cohort", folder / "new.parquet", {"output": folder / "out.csv", "id": "id"}, Notes())
+    assert pd.read_csv("out.csv", dtype=str, keep_default_na=False)["id"].tolist() == [written, ""]
+
+
 def test_pull_takes_the_registrys_model_although_a_folder_has_its_name(folder, table):
     run(table, trials=1)
     models.pull("cohort", folder / "cohort", None)

@@ -145,10 +145,12 @@ def _least_percent(values: np.ndarray, percents: np.ndarray) -> float:
     """Below all of the column's percentages, and a tenth of the usual one. One digit, since it is stored."""
     if not len(percents):
         return 0
-    sizes = np.abs(values[percents] if _are_shares(np.delete(values, percents)) else values)
+    bare = np.delete(values, percents)
+    is_mixed = np.isfinite(bare).sum() > 1 and _are_shares(bare) and np.median(np.abs(values[percents])) > 10
+    sizes = np.abs(values[percents] if is_mixed else values)
     if not len(sizes := sizes[sizes > 0]):
         return 0
-    return float(f"{min(sizes.min() / 2, np.median(sizes) / 10):.0e}")
+    return float(f"{min(sizes.min() / 2, np.median(sizes) / 10, MAX_SHARE):.0e}")
 
 
 def _patients_per_code(codes: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:

@@ -25,6 +25,7 @@ _FOLLOW_UP = (
     "(followup|follow|fup?|surv|([a-z]+(free|specific)|overall)?survival|os|pfs|dfs|rfs|efs|dss|censor(ed|ing)?)"
 )
 _SMALL_WORDS = ("an", "any", "at", "by", "had", "has", "is", "no", "on", "or", "the", "to", "was")
+_MARKS_AN_OUTCOME = ("status", "event", "flag", "indicator", "outcome", "label", "class", "binary", "yn")
 _EVENT = "event|death|died|dead|relapse|recurrence|progression|failure|outcome|censor(ed|ing)?|endpoint"
 _LAST_SEEN = "last(followup|fu|contact|seen|knownalive|alive)|end(followup|study)"
 
@@ -46,7 +47,8 @@ def is_follow_up(profile: Profile, target: str) -> bool:
     event_inside = "|".join([_EVENT, _LAST_SEEN, *map(re.escape, distinct)])
     if profile.column.kind == "date":
         return bool(re.fullmatch(f"(date|dt|time)?({event}|{_FOLLOW_UP})(date|dt|time)?|dod", name))
-    subjects = [word for word in own if not re.fullmatch(f"{_EVENT}|{_FOLLOW_UP}", word)] if len(own) > 1 else []
+    topics = [word for word in own if word not in _MARKS_AN_OUTCOME]
+    subjects = [word for word in topics if not re.fullmatch(f"{_EVENT}|{_FOLLOW_UP}", word)] if len(topics) > 1 else []
     if words == ["osm"] or name in [f"{subject}duration" for subject in subjects]:
         return False  # osmolality, or a `disease_duration` that is known before the `disease_progression`
     patterns = (

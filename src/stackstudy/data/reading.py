@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -59,7 +59,9 @@ class Table:
         return list(dict.fromkeys(names))
 
 
-def read_table(source: Path | str | pd.DataFrame, reading: Reading) -> Table:
+def read_table(source: Path | str | pd.DataFrame | Table, reading: Reading) -> Table:
+    if isinstance(source, Table):
+        return replace(read_table(source.frame, reading), aliases=source.aliases)
     if not isinstance(source, Path | str):
         return Table(_finish(_as_frame(source), Spelling(reading.decimal, reading.date_order), None)[0])
     path = Path(source).expanduser()

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
+import pandas as pd
+
 from stackstudy.data.reading import read_in_chunks
 from stackstudy.data.writing import write_csv
 from stackstudy.errors import InputError
@@ -46,6 +48,15 @@ def _destination(output: Path | None) -> Iterator[TextIO]:
             draft.unlink(missing_ok=True)
 
 
+def _as_identifiers(cells: pd.Series) -> pd.Series:
+    """SPSS and SAS hold a patient's number as a float, and Parquet may hold it as bytes."""
+
+    def spelled(cell: object) -> str:
+        return cell.hex() if isinstance(cell, bytes) and not cell.isascii() else as_text(cell)
+
+    return cells.astype(object).map(spelled, na_action="ignore") if cells.dtype.kind in "fO" else cells
+
+
 class _Tally(Listener):
     """A large file is read in chunks, each with the same notes. This adds up the rows that they count."""
 
@@ -79,6 +90,6 @@ def predict(
                 predicted["prediction"] = predicted["prediction"].map(as_text)  # 1, as in `probability_1`
             if identifier is not None:
                 column = chunk.column(identifier, "--id")
-                predicted.insert(0, column, chunk.frame[column], allow_duplicates=True)
+                predicted.insert(0, column, _as_identifiers(chunk.frame[column]), allow_duplicates=True)
             write_csv(predicted, stream, header=index == 0)
     tally.tell(listener)
