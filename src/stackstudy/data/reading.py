@@ -18,7 +18,7 @@ from stackstudy.data.typed_files import STATISTICAL_READERS, arrow_to_frame, rea
 from stackstudy.errors import InputError, suggest
 from stackstudy.serving.cells import tidy
 from stackstudy.serving.names import match_names, unique_names
-from stackstudy.serving.numerals import marked_numerals
+from stackstudy.serving.numerals import has_only_doubtful_points
 from stackstudy.serving.spelling import Spelling, sample_texts
 from stackstudy.settings import Reading
 
@@ -168,8 +168,7 @@ def _finish(
 def _refuse_doubtful_points(columns: list[pd.Series]) -> None:
     """Semicolons come from the countries where 1.250 is over a thousand."""
     for cells, texts in zip(columns, sample_texts(columns), strict=True):
-        numerals = marked_numerals(text for text in texts if "." in text)
-        if numerals and all(numeral.is_ambiguous for numeral in numerals):
+        if has_only_doubtful_points(texts):
             raise InputError(
                 f"Column {cells.name!r} holds {next(text for text in texts if '.' in text)!r}, and nothing shows "
                 "whether its point marks decimals or thousands. Pass --decimal point or --decimal comma."

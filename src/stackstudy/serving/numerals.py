@@ -67,6 +67,12 @@ def marked_numerals(texts: Iterable[str]) -> list[Numeral]:
     return [numeral for text in set(texts) if ("," in text or "." in text) and (numeral := parse_numeral(fold(text)))]
 
 
+def has_only_doubtful_points(texts: Iterable[str]) -> bool:
+    """Whether some of these are numbers with a point, and each of those could be thousands, as `1.250` could."""
+    numerals = marked_numerals(text for text in texts if "." in text)
+    return bool(numerals) and all(numeral.is_ambiguous for numeral in numerals)
+
+
 def shown_mark(numerals: Iterable[Numeral]) -> Mark | None:
     """The decimal mark that these numbers prove, as `12,5` does and `1,250` does not."""
     marks = {mark for numeral in numerals if len(numeral.readings) == 1 for mark in numeral.readings}

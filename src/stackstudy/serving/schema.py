@@ -12,7 +12,7 @@ import pandas as pd
 from .cells import CellError, category_key, distinct, key_function
 from .dates import DATE_PARTS, Order, date_parts, read_dates
 from .names import match_names, unique_names
-from .numerals import FEW_ROWS, Numbers, marked_numerals, read_numbers
+from .numerals import FEW_ROWS, Numbers, has_only_doubtful_points, read_numbers
 from .spelling import Spelling
 
 __all__ = ["CellError", "Column", "Kind", "Schema", "counted"]
@@ -126,8 +126,7 @@ class Column:
                 )
 
     def _check_points(self, cells: pd.Series) -> None:
-        numerals = marked_numerals(cell for cell in cells.tolist() if isinstance(cell, str) and "." in cell)
-        if numerals and all(numeral.is_ambiguous for numeral in numerals):
+        if has_only_doubtful_points(cell for cell in cells.tolist() if isinstance(cell, str)):
             raise CellError(
                 f"Column {self.name!r} was trained with decimal commas, and nothing here shows whether its points "
                 "mark decimals or thousands. Pass --decimal point or --decimal comma, or give numbers instead of text."

@@ -86,8 +86,6 @@ def predict(
             for note in chunk.notes:
                 tally.note(note)
             predicted = loaded.predict_table(chunk.frame, threshold)
-            if loaded.classes_.dtype.kind == "f":
-                predicted["prediction"] = predicted["prediction"].map(as_text)  # 1, as in `probability_1`
             if identifier is not None:
                 column = chunk.column(identifier, "--id")
                 predicted.insert(0, column, _as_identifiers(chunk.frame[column]), allow_duplicates=True)
