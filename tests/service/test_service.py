@@ -23,6 +23,7 @@ from stackstudy.errors import InputError, StudyError
 from stackstudy.study import browsing, deleting, running
 from stackstudy.tracking import keys, lease
 from stackstudy.tracking.store import open_store
+from stackstudy.tracking.studies import StoredStudy
 
 PASSWORD = SECRETS["MLFLOW_ADMIN_PASSWORD"]
 
@@ -166,6 +167,14 @@ def test_a_second_launch_is_refused_and_a_killed_holder_is_replaced_at_once(stac
     (folder / "open").touch()
     assert running.run("cohort.csv", options, Notes(), builds=False).trials == 5
     assert finished < run_ids(None, "twice")
+
+
+def test_a_reader_follows_a_study_that_replaces_its_record_on_the_server(stack):
+    run("read", trials=1)
+    with open_store(None) as store:
+        opened = StoredStudy.open(store, "read")
+        run("read", trials=2)
+        assert opened.record.settings.search.trials == 2
 
 
 def test_ctrl_c_does_not_wait_for_a_hung_server(stack, folder):

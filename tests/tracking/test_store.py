@@ -17,10 +17,11 @@ from stored import QUICK, embedded, logged, write_table
 
 from stackstudy.errors import InputError, StudyError
 from stackstudy.study import browsing, deleting, running
-from stackstudy.tracking import failures
+from stackstudy.tracking import failures, keys
 from stackstudy.tracking.environment import mlflow_environment
 from stackstudy.tracking.reading import ClientReader
 from stackstudy.tracking.store import open_store
+from stackstudy.tracking.studies import StoredStudy
 from stackstudy.tracking.writing import ClientWriter
 
 
@@ -197,6 +198,30 @@ def test_no_password_reaches_a_message(middle):
     uri = f"https://me:SECRET{middle}SECRET@host:5000/path"
     assert failures.public_address(uri) == "https://host:5000/path"
     assert "SECRET" not in failures.explain(uri, OSError(f"Request to {uri}/api failed"))
+
+
+def test_a_reason_that_stands_below_a_heading_is_kept():
+    error = OSError("The following failures occurred:\n##### File study.json #####\n404 Not Found")
+    assert failures.reason("http://host", error).endswith("File study.json ##### 404 Not Found.")
+
+
+def test_a_reader_follows_a_study_that_replaces_its_files_meanwhile(table):
+    with open_store(None) as store:
+        of_record, of_result, of_risks = (StoredStudy.open(store, "cohort") for _ in range(3))
+        assert of_risks.result.trials == 4
+        running.run(table, QUICK | {"trials": 3}, Notes())
+        assert of_record.record.settings.search.trials == 3
+        assert of_result.result.trials == 6
+        result, risks = of_risks.result_with_risks()
+        assert result.trials == 6 and len(risks["corrected/champion"]) == 90
+
+
+def test_a_file_that_is_gone_for_good_is_not_waited_for(table):
+    with open_store(None) as store:
+        study = StoredStudy.open(store, "cohort")
+        study.files.delete(study.tags[keys.RECORD_TAG])
+        with pytest.raises(FileNotFoundError):
+            study.record  # noqa: B018
 
 
 def test_studies_that_overlap_in_threads_give_the_environment_back(monkeypatch):

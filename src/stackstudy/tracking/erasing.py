@@ -5,12 +5,12 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 
-from stackstudy.errors import InputError, suggest
 from stackstudy.tracking import embedded, keys
 from stackstudy.tracking.lease import hold
 from stackstudy.tracking.outbox import Outbox
 from stackstudy.tracking.reading import Experiment
 from stackstudy.tracking.store import Store
+from stackstudy.tracking.studies import no_study
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,7 @@ def find_erasable(store: Store, name: str) -> Experiment:
     """A study, even one that was only half made, half erased, or deleted in MLflow's UI."""
     experiment = store.read.experiment(name)
     if experiment is None or keys.FORMAT_TAG not in experiment.tags:
-        known = [study.name for study in store.read.studies()]
-        raise InputError(f"There is no study {name!r} in this store. {suggest(name, known)}")
+        raise no_study(store, name)
     return experiment
 
 

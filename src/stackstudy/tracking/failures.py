@@ -9,7 +9,7 @@ from stackstudy.errors import public_address
 _LIBRARIES = ("mlflow", "sqlalchemy", "requests", "urllib3")
 _REFUSALS = ("UNAUTHENTICATED", "CUSTOMER_UNAUTHORIZED", "PERMISSION_DENIED")
 _OUTAGES = ("INTERNAL_ERROR", "TEMPORARILY_UNAVAILABLE", "REQUEST_LIMIT_EXCEEDED")
-MAX_REASON_CHARACTERS = 300
+MAX_REASON_CHARACTERS = 400
 
 
 def is_store_error(error: BaseException) -> bool:
@@ -46,7 +46,9 @@ def reason(uri: str, error: BaseException) -> str:
     text = re.sub(r"://[^/\s]*@", "://", str(error).replace(uri, public_address(uri)))
     if credentials := re.search(r"(?s)://[^/:]*:(.+)@", uri):
         text = text.replace(credentials[1], "***")
-    return (text.strip() or type(error).__name__).splitlines()[0][:MAX_REASON_CHARACTERS].rstrip(".") + "."
+    first, *rest = (text.strip() or type(error).__name__).splitlines()
+    line = " ".join([first, *rest]) if first.endswith(":") else first  # MLflow lists failed files below a heading
+    return line[:MAX_REASON_CHARACTERS].rstrip(".") + "."
 
 
 def _status(error: BaseException) -> int | None:

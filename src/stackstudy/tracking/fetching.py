@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stackstudy.errors import InputError, suggest
 from stackstudy.tracking.store import Store
-from stackstudy.tracking.studies import StoredStudy
+from stackstudy.tracking.studies import StoredStudy, no_models
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def _version(store: Store, name: str, alias: str, number: str | None) -> int:
     registered = store.read.registered_model(name)
     if registered is None or registered.latest is None:
         StoredStudy.open(store, name)  # says so if there is no such study either
-        raise InputError(f"The study {name!r} has no models yet. Build them with `stackstudy ensemble`.")
+        raise no_models(name)
     if number is not None:
         return registered.latest if number == "latest" else int(number)
     if alias not in registered.aliases:
