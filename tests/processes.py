@@ -1,5 +1,6 @@
 """Starts, watches and ends real processes. Every wait is for a condition, so that a busy machine only makes it slow."""
 
+import itertools
 import os
 import signal
 import socket
@@ -24,10 +25,15 @@ def wait_until(condition, what="the condition", pause=0.05):
     return found
 
 
+# Below the range that the system hands out, and apart for each pytest worker: some stay unbound for a while.
+_PORTS = itertools.count(20_000 + 500 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")))
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    while True:
+        with suppress(OSError), socket.socket() as probe:
+            probe.bind(("127.0.0.1", port := next(_PORTS)))
+            return port
 
 
 def answers(url):

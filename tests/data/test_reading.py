@@ -142,7 +142,7 @@ def test_one_column_settles_the_decimal_mark_of_another(read):
         (CLEAN.replace("yes", '"yes', 1), "t.csv", "quote"),
         ('[{"a": 1}]', "t.json", "JSON"),
         (b"a,b\n\x81\x8d,1\n", "t.csv", "--encoding"),
-        (gzip.compress(CLEAN.encode())[:-20], "t.csv.gz", "damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-20], "t.csv.gz", "damaged"),
         (b"PK\x03\x04junk", "t.xlsx", "cannot be opened"),
         (b"PAR1junk", "t.parquet", "damaged"),
         (b"junk", "t.sav", "cannot be read"),

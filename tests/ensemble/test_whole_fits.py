@@ -48,6 +48,6 @@ def test_a_whole_fit_that_would_miss_the_deadline_is_left_out():
     cohort, trainers = cohort_of(patients(1000)), {trial.family: Trainer(trial.family) for trial in trials}
     with closing(LocalWorkers(2, ["sklearn.ensemble"])) as workers:
         workers.load(cohort, 0)
-        workers.submit(bool).result()
-        fits = fit_whole(cohort, trials, trainers, workers, [], time.monotonic() + 3)
+        fit_whole(cohort, trials[:1], trainers, workers, [])  # pays for the imports
+        fits = fit_whole(cohort, trials, trainers, workers, [], time.monotonic() + 4)
     assert list(fits) == [("logistic", 0)]

@@ -36,7 +36,7 @@ def test_kills_while_creating_searching_and_registering_change_nothing(folder):
         return launch("run", table, *flags(options), "--workers=1", cwd=folder, env=no_cached_schema)
 
     with start() as study:
-        study.until(lambda: any(path.stat().st_size for path in folder.glob("mlruns/.*-new/" + "?" * 32)), pause=0.01)
+        study.until(lambda: list(folder.glob("mlruns/.*-new/" + "?" * 32)), pause=0.01)
         assert kill(study)
     assert not (folder / "mlruns" / "mlflow.db").exists()
 
@@ -78,7 +78,7 @@ def test_a_running_study_turns_others_away_and_stops_when_asked(folder, stop):
         study.popen.send_signal(stop)
         study.ends(130)
         assert "same command" in study.stderr and "stackstudy ensemble cohort" in study.stderr
-    assert all(map(is_gone, workers))
+        wait_until(lambda: all(map(is_gone, workers)), "the workers to end")
     assert run_ids(uri) == finished
     assert running.ensemble("cohort", None, {}, Notes()).trials == 2
     (folder / "open").touch()

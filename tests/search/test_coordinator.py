@@ -124,9 +124,10 @@ def test_only_the_trials_that_an_ensemble_may_want_keep_their_fold_models(worker
     assert [ledger.model(trial) is not None for trial in ranked] == [True] * 3 + [False] * 8 + [True]
 
 
-def test_a_trial_that_cannot_finish_in_time_is_never_ranked(workers):
+def test_a_trial_that_cannot_finish_in_time_is_never_ranked(workers, monkeypatch):
+    monkeypatch.setattr("stackstudy.search.budget.MOST_MISJUDGED", 1000)  # a busy machine must not stop the other
     spaces = {"logistic": Space(), "gradient_boosting": Space(fixed={"n_estimators": 10**7})}
-    trials = search(cohort_of(patients()), spaces, workers, seconds=3).trials
+    trials = search(cohort_of(patients()), spaces, workers, seconds=60).trials
     assert [trial.family for trial in trials if trial.status == "FINISHED"] == ["logistic"]
 
 

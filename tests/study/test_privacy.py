@@ -1,4 +1,5 @@
 import io
+import re
 import struct
 import zipfile
 
@@ -30,9 +31,11 @@ def test_no_planted_value_reaches_the_store_in_a_default_run(folder):
     frame.loc[0, ["age", "site"]] = NUMBERS[0], "Zyxwich"
     frame.loc[1, "noise"] = NUMBERS[1]
     frame.to_csv("planted.csv", index=False)
-    texts = ["MRN-77", "Quillfeather", "Zyxwich", "zyxwich", "987654", "4242.42", "31.415926"]
+    texts = ["MRN-77", "Quillfeather", "Zyxwich", "zyxwich", "4242.42", "31.415926"]
     planted = [text.encode() for text in texts] + [struct.pack("<d", number) for number in NUMBERS]
     planted += [struct.pack("<f", NUMBERS[0])]
+    # Not within a longer number or an id, where six digits turn up by chance.
+    patterns = [*map(re.escape, planted), rb"(?<![\da-f.])987654"]
 
     study = stackstudy.run("planted.csv", target="outcome", trials=1, folds=2)
 
@@ -41,8 +44,8 @@ def test_no_planted_value_reaches_the_store_in_a_default_run(folder):
         (value, path.name)
         for path in files
         for content in contents(path.name, path.read_bytes())
-        for value in planted
-        if value in content
+        for value in patterns
+        if re.search(value, content)
     }
     assert found == set()
     assert any(path.name == "report.html" for path in files)

@@ -29,10 +29,14 @@ def browser():
         yield context
 
 
-def run_names(page, count):
-    links = page.locator(".ag-row a[href*='/runs/']")
-    links.nth(count - 1).wait_for()
-    return [link.inner_text() for link in sorted(links.all(), key=lambda link: link.bounding_box()["y"])]
+def texts(page, selector, axis):
+    """In the order shown, and of one moment, since the grid is drawn several times."""
+    placed = f"all => all.map(one => [one.getBoundingClientRect().{axis}, one.innerText.trim()])"
+    return [text for _, text in sorted(page.locator(selector).evaluate_all(placed)) if text]
+
+
+def run_names(page):
+    return texts(page, ".ag-row a[href*='/runs/']", "y")
 
 
 def follow(page, name):
@@ -54,20 +58,14 @@ def test_the_link_opens_on_the_leaderboard_with_trials_report_and_models_at_hand
         link = ui.until(lambda: re.search(r"http://127\.0\.0\.1:\S+(?=\n)", ui.stdout))[0]
         page = browser.new_page()
         page.goto(link)
-        names = run_names(page, 5)
         losses = {line["model"]: round(line["cv_log_loss"], 4) for line in study.models}
-        assert sorted(names) == sorted(losses) and names == sorted(names, key=losses.get)
-        headers = sorted(page.locator(".ag-header-cell").all(), key=lambda header: header.bounding_box()["x"])
-        shown = [text for header in headers if (text := header.inner_text().strip())]
-        assert shown[:5] == ["Run Name", "Created", "cv_log_loss", "cv_roc_auc", "cv_accuracy"]
+        wait_until(lambda: [losses.get(name) for name in run_names(page)] == sorted(losses.values()), "the ranking")
+        headers = ["Run Name", "Created", "cv_log_loss", "cv_roc_auc", "cv_accuracy"]
+        wait_until(lambda: texts(page, ".ag-header-cell", "x")[:5] == headers, "the columns")
         page.get_by_text(study.verdict).wait_for()
 
-        assert sorted(run_names(follow(page, "Trials"), 4)) == [
-            "decision_tree-0",
-            "decision_tree-1",
-            "logistic-0",
-            "logistic-1",
-        ]
+        trials, names = follow(page, "Trials"), ["decision_tree-0", "decision_tree-1", "logistic-0", "logistic-1"]
+        wait_until(lambda: sorted(run_names(trials)) == names, "the trials")
         follow(page, "Report").frame_locator("iframe").get_by_text("The findings").wait_for()
 
         page.goto(f"{link.partition('#')[0]}#/models/{study.name}?workflowType=machine_learning")

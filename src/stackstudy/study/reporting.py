@@ -29,7 +29,8 @@ def report(name: str, table: Any, options: Mapping[str, Any], listener: Listener
     listener.stage("Writing the report")
     with open_store(options.get("tracking_uri")) as store:
         stored = StoredStudy.open(store, name)
-        result, risks = stored.result_with_risks()
+        if stored.result is None:
+            raise InputError(f"The study {name!r} has no models yet. Build them with `stackstudy ensemble`.")
         found, cohort = restore(stored, table, reading)
         subgroups = found.names(options.get("subgroups") or stored.record.settings.output.subgroups, "--subgroups")
 
@@ -37,7 +38,7 @@ def report(name: str, table: Any, options: Mapping[str, Any], listener: Listener
         from stackstudy.report.page import write_report
         from stackstudy.study.gathering.contents import gather
 
-        files = write_report(gather(stored, result, risks, found, cohort, subgroups))
+        files = write_report(gather(stored, stored.result, found, cohort, subgroups))
         _log(stored, files)
     path = _default_path(name) if output is None else Path(output)
     try:

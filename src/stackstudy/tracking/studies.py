@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -20,20 +20,9 @@ from stackstudy.tracking.records import ResultRecord, StudyRecord
 from stackstudy.tracking.store import Store
 from stackstudy.tracking.view import describe, experiment_note, saved_views
 
-Read = TypeVar("Read")
-
 
 class NameTaken(InputError):
     """The name belongs to something else."""
-
-
-def no_study(store: Store, name: str) -> InputError:
-    known = [experiment.name for experiment in store.read.studies()]
-    return InputError(f"There is no study {name!r} in this store. {suggest(name, known)}")
-
-
-def no_models(name: str) -> InputError:
-    return InputError(f"The study {name!r} has no models yet. Build them with `stackstudy ensemble`.")
 
 
 def row_arrays(cohort: Cohort) -> dict[str, np.ndarray]:
@@ -85,7 +74,8 @@ class StoredStudy:
     def open(cls, store: Store, name: str) -> Self:
         experiment = store.read.experiment(name)
         if experiment is None or not experiment.is_active or keys.STUDY_RUN_TAG not in experiment.tags:
-            raise no_study(store, name)
+            known = [experiment.name for experiment in store.read.studies()]
+            raise InputError(f"There is no study {name!r} in this store. {suggest(name, known)}")
         return cls(store, experiment)
 
     @classmethod
@@ -118,7 +108,7 @@ class StoredStudy:
 
     @cached_property
     def record(self) -> StudyRecord:
-        record = StudyRecord.model_validate_json(self._latest(keys.RECORD_TAG, self.files.read))
+        record = StudyRecord.model_validate_json(self.files.read(self.tags[keys.RECORD_TAG]))
         database, relative = self.store.database, self.tags.get(keys.TABLE_TAG)
         if database and relative and record.table and not Path(record.table).exists():
             moved = (database.parent / relative).resolve()  # along with the store
@@ -127,18 +117,8 @@ class StoredStudy:
 
     @cached_property
     def result(self) -> ResultRecord | None:
-        return self._latest(keys.RESULT_TAG, self._read_result) if keys.RESULT_TAG in self.tags else None
-
-    def result_with_risks(self) -> tuple[ResultRecord, Mapping[str, np.ndarray]]:
-        """Both of one build."""
-
-        def read(name: str) -> tuple[ResultRecord, Mapping[str, np.ndarray]]:
-            result = self.result = self._read_result(name)
-            return result, self.read_arrays(result.risks_file)
-
-        if keys.RESULT_TAG not in self.tags:
-            raise no_models(self.name)
-        return self._latest(keys.RESULT_TAG, read)
+        name = self.tags.get(keys.RESULT_TAG)
+        return None if name is None else ResultRecord.model_validate_json(self.files.read(name))
 
     @property
     def built_under(self) -> Settings:
@@ -196,20 +176,6 @@ class StoredStudy:
         report_run = self.run_id if self.files.has(keys.REPORT_FILE) else None
         note = experiment_note(self.tags.get(keys.NOTE_TAG), self.experiment_id, report_run)
         self.store.write.tag_experiment(self.experiment_id, {keys.NOTE_TAG: note})
-
-    def _read_result(self, name: str) -> ResultRecord:
-        return ResultRecord.model_validate_json(self.files.read(name))
-
-    def _latest(self, tag: str, read: Callable[[str], Read]) -> Read:
-        """Readers hold no lease, so a running study can replace the file that a tag named before they open it."""
-        while True:
-            name = self.tags[tag]
-            try:
-                return read(name)
-            except Exception:  # each kind of artifact store has its own error for a file that has gone
-                self.tags = self.store.read.run(self.run_id).tags
-                if self.tags[tag] == name:
-                    raise
 
     def _replace(self, tag: str, name: str, content: bytes) -> None:
         named, earlier = _content_named(name, content), self.tags.get(tag)

@@ -1,7 +1,7 @@
 """Brings together all that a report shows."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -28,18 +28,13 @@ from stackstudy.trials.records import Trial, best_of_each_family, by_family
 
 
 def gather(
-    stored: StoredStudy,
-    result: ResultRecord,
-    risks: Mapping[str, np.ndarray],
-    table: Table,
-    cohort: Cohort,
-    subgroups: Sequence[str],
+    stored: StoredStudy, result: ResultRecord, table: Table, cohort: Cohort, subgroups: Sequence[str]
 ) -> Contents:
     record, ledger = stored.record, StoreLedger(stored)
     settings, study = stored.built_under, summarise(stored, ledger.standings)
     seed, metric = settings.validation.seed, settings.search.metric
     judge = Judge(cohort.outcome.positive_index, settings.ensembles.threshold)
-    samples = find_samples(result.estimates, risks, table, cohort, settings)
+    samples = find_samples(result.estimates, stored.read_arrays(result.risks_file), table, cohort, settings)
     notes = []
     if len(samples) < len(result.estimates):
         notes.append(
