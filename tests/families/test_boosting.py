@@ -7,7 +7,7 @@ from families.toy_folds import job_of, reloaded, toy_rows, train_one, without_va
 from numpy.testing import assert_allclose
 from sklearn.metrics import log_loss
 
-from stackstudy.families import boosting, find_family
+from stackstudy.families import boosting, catboost, find_family
 
 BOOSTERS = pytest.mark.parametrize("name", ["xgboost", "lightgbm", "catboost"])
 # Sampling of rows and columns, so that a random stream shared between folds would show.
@@ -98,3 +98,18 @@ def test_binned_rows_are_kept_until_their_settings_change():
     assert boosting.binned_once(split, "library", 16, object) is first
     assert boosting.binned_once(split, "library", 32, object) is not first
     assert len(split.derived) == 1
+
+
+def test_a_first_fold_whose_classes_separate_does_not_set_catboosts_length(monkeypatch):
+    class Counted(catboost._Fit):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            lengths.append(self.model.tree_count_)
+
+    features, lengths = np.random.default_rng(0).integers(0, 2, (150, 6)).astype(float), []
+    job = job_of(features, features[:, 0].astype(int), (0,) * 6)
+    for split in job.splits[1:]:
+        split.valid_labels[:4] = 1 - split.valid_labels[:4]
+    monkeypatch.setattr(catboost, "_Fit", Counted)
+    train_one(find_family("catboost"), {"learning_rate": 0.1, "depth": 2, "leaf_estimation_iterations": 1}, job)
+    assert lengths[-1] < lengths[0] / 3

@@ -1,7 +1,7 @@
 """CatBoost, under the parameter names of `CatBoostClassifier`.
 
-It cannot be advanced a round at a time. So the first fold runs until its own loss has long stopped falling, the
-others run as far, and all are cut back to the round with the best pooled loss.
+It cannot be advanced a round at a time. So each fold runs until the loss of the folds so far has long stopped
+falling, and no further than the one before it. All are then cut back to the round with the best pooled loss.
 """
 
 import math
@@ -71,19 +71,21 @@ def _native_params(params: Params, job: Job) -> Params:
 
 
 class _Watch:
-    """A callback that ends a fit at a time or, for the pilot fold, when its loss has stopped falling."""
+    """A callback that ends a fit at a time or, given `earlier` folds, when their losses and its own stop falling."""
 
-    def __init__(self, stop_by: float, learning_rate: float, *, is_pilot: bool) -> None:
-        self.stop_by, self.learning_rate, self.is_pilot = stop_by, learning_rate, is_pilot
+    def __init__(self, stop_by: float, learning_rate: float, earlier: Sequence[np.ndarray] | None) -> None:
+        self.stop_by, self.learning_rate, self.earlier = stop_by, learning_rate, earlier
         self.last_gain, self.loss_to_beat = 0, math.inf
 
     def after_iteration(self, info: Any) -> bool:
         (losses,) = info.metrics["validation"].values()
-        if boosting.is_gain(losses[-1], over=self.loss_to_beat):
-            self.last_gain, self.loss_to_beat = info.iteration, losses[-1]
-        # One fold's loss is noisier than the pooled loss, and the other folds can go no further than the pilot.
+        # A first fold whose classes happen to separate never stops gaining, and must not drag the others along.
+        so_far = [losses[-1], *(fold[: len(losses)][-1] for fold in self.earlier or ())]
+        if boosting.is_gain(loss := sum(so_far) / len(so_far), over=self.loss_to_beat):
+            self.last_gain, self.loss_to_beat = info.iteration, loss
+        # This loss is noisier than that of all folds, and the later ones can go no further.
         stalled = info.iteration - self.last_gain > 1.5 * boosting.patience(self.learning_rate, info.iteration)
-        return time.monotonic() < self.stop_by and not (self.is_pilot and stalled)
+        return time.monotonic() < self.stop_by and (self.earlier is None or not stalled)
 
 
 class _Fit:
@@ -95,8 +97,10 @@ class _Fit:
         self.categories = boosting.category_columns(split)
         self.valid = as_pool(split.valid, self.categories) if len(split.valid) else None
         self.model = catboost.CatBoost(params | {"iterations": rounds})
-        rows, labels = boosting.watched_rows(split)
-        watching = {"eval_set": as_pool(rows, self.categories, labels), "callbacks": [watch]} if watch else {}
+        watching = {}
+        if watch:
+            rows, labels = boosting.watched_rows(split)
+            watching = {"eval_set": as_pool(rows, self.categories, labels), "callbacks": [watch]}
         self.model.fit(as_pool(split.train, self.categories, split.train_labels), **watching)
 
     def valid_losses(self) -> np.ndarray:
@@ -126,15 +130,17 @@ class _Fit:
 
 
 def _fit_folds(params: Params, job: Job, stop_by: float, rounds: int | None) -> tuple[list[_Fit], dict[int, float]]:
-    """Fits of `rounds`, or of as many as the first fold finds useful, and their pooled loss by round."""
+    """Fits of `rounds`, or of as many as the folds find useful, and their pooled loss by round."""
     # Each call of the callback copies the whole history of the loss, so a sparse one keeps long runs quick.
     stride = boosting.rounds_between_checks(params["learning_rate"])
     fits: list[_Fit] = []
+    may_stall = rounds is None
     for done, split in enumerate(job.splits):
         now, left = time.monotonic(), len(job.splits) - done
         # The first fold sets the length. A later one may overrun its share a little rather than shorten them all.
         share = min(1, (1.25 if done else 0.95) / left)
-        watch = _Watch(now + share * (stop_by - now), params["learning_rate"], is_pilot=rounds is None)
+        earlier = [fit.valid_losses() for fit in fits] if may_stall else None
+        watch = _Watch(now + share * (stop_by - now), params["learning_rate"], earlier)
         fits.append(_Fit(params | {"metric_period": stride}, split, rounds or boosting.MOST_ROUNDS, watch))
         rounds = fits[-1].model.tree_count_
     checked = range(1, fits[-1].model.tree_count_ + 1, stride)
