@@ -10,7 +10,7 @@ from measuring import STACKSTUDY, TABLES, measure
 from stackstudy.tracking.ledger import StoreLedger
 from stackstudy.tracking.store import open_store
 from stackstudy.tracking.studies import StoredStudy
-from stackstudy.trials.local import default_count
+from stackstudy.trials.capacity import default_count
 
 SLOW = ("--families", "svm,ft_transformer")
 RUNS = (

@@ -18,19 +18,20 @@ class Gated(LogisticRegression):
     def fit(self, X, y):
         while self.C > 1 and not Path(self.folder, "open").exists():
             Path(self.folder, f"waiting-{os.getpid()}").touch()
+            spin(None, 0.002)  # or the worker would be taken for hung
             time.sleep(0.05)
         return super().fit(X, y)
 
 
 class Crashing(LogisticRegression):
-    """With C above 1 it kills its process, and leaves a mark each time."""
+    """With C above 1 it kills its process, and leaves a mark each time, until the folder holds `mended`."""
 
     def __init__(self, C=1.0, folder=""):
         super().__init__(C=C)
         self.folder = folder
 
     def fit(self, X, y):
-        if self.C > 1:
+        if self.C > 1 and not Path(self.folder, "mended").exists():
             Path(self.folder, f"crashed-{os.getpid()}").touch()
             os.kill(os.getpid(), signal.SIGKILL)
         return super().fit(X, y)

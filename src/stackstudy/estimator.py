@@ -100,7 +100,7 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
             target += "_"
         options = self.get_params() | {"seed": self.random_state, "target": target, "no_report": True}
         del options["random_state"], options["options"]
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory(prefix="stackstudy-") as scratch:
             options["tracking_uri"] = self.tracking_uri or f"sqlite:///{scratch}/mlflow.db"
             options |= self.options or {}
             labelled = Table(frame.assign(**{target: labels}), aliases=aliases)
@@ -151,7 +151,7 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
         return frame.set_axis(list(names), axis=1).infer_objects()
 
     def _open(self) -> models.LoadedModel:
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory(prefix="stackstudy-") as folder:
             for name, content in self._files.items():
                 Path(folder, name).parent.mkdir(exist_ok=True)
                 Path(folder, name).write_bytes(content)

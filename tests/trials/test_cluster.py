@@ -51,6 +51,10 @@ def test_workers_may_join_late_fail_and_leave_and_each_gets_the_cohort_once(sche
                 pool.submit(misbehaving.fail, "crash", marks["crash"], 2).result()
             with pytest.raises(TimeoutError):
                 pool.submit(misbehaving.spin, 600, limit=0.5).result()
+            ahead = [pool.submit(misbehaving.spin, 4, limit=600) for _ in range(2)]
+            wait_until(lambda: pool._timed_calls == 2)
+            queued = pool.submit(misbehaving.spin, 0, limit=3)
+            assert [call.result() for call in (*ahead, queued)] == ["done"] * 3
             stranded = pool.submit(misbehaving.fail, "hang", marks["leaving"], 1)
             wait_until(lambda: list(marks["leaving"].iterdir()))
             early.popen.terminate()

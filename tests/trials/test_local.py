@@ -2,6 +2,7 @@ import signal
 import sys
 from contextlib import closing, suppress
 
+import joblib
 import misbehaving
 import psutil
 import pytest
@@ -11,7 +12,7 @@ from stored import QUICK, WITH_MISBEHAVING, embedded, logged, own_family, write_
 
 from stackstudy.errors import InputError
 from stackstudy.study import running
-from stackstudy.trials import local
+from stackstudy.trials import capacity, local
 from stackstudy.trials.workers import WorkerLost
 
 
@@ -76,10 +77,38 @@ def test_even_a_stopped_worker_ends_with_its_coordinator():
 
 
 def test_a_trial_that_kills_two_workers_is_logged_as_failed_and_the_study_goes_on(folder):
-    study = running.run(write_table(folder), own_family(folder, "Crashing") | {"trials": 3}, Notes())
+    table, options = write_table(folder), own_family(folder, "Crashing") | {"trials": 3}
+    study = running.run(table, options, Notes())
     assert [status for _, status, *_ in logged(embedded(folder))] == ["FINISHED", "FINISHED", "FAILED"]
     assert len(list(folder.glob("crashed-*"))) == 2
     assert study.estimate is not None
+
+    (folder / "mended").touch()
+    running.run(table, options, Notes(), builds=False)
+    assert sorted(status for name, status, *_ in logged(embedded(folder)) if name == "own-2") == ["FAILED", "FINISHED"]
+
+
+def test_the_same_cohort_is_not_sent_twice(one):
+    one.load(cohort := cohort_of(patients(60)), 0)
+    one.submit(misbehaving.describe_worker).result()
+    one.load(cohort, 0)
+    assert one.submit(misbehaving.describe_worker).result()["calls"] == 2
+
+
+def test_a_containers_memory_limits_the_workers_and_a_cohort_that_fills_it_retires_some(tmp_path, monkeypatch):
+    (limit := tmp_path / "memory.max").write_text(f"{2 * capacity.WORKER_BYTES}\n")
+    monkeypatch.setattr(capacity, "CONTAINER_LIMITS", [limit])
+    monkeypatch.setattr("joblib.cpu_count", lambda: 64)
+    with closing(local.LocalWorkers()) as pool:
+        assert pool.count == 2
+        pool.load(cohort_of(patients(60)), 0)
+        calls = [pool.submit(misbehaving.describe_worker) for _ in range(4)]
+        assert pool.count == len({call.result()["pid"] for call in calls}) == 1
+
+
+def test_fits_that_joblib_runs_side_by_side_share_the_cores():
+    with joblib.parallel_config("loky", inner_max_num_threads=1):
+        assert joblib.Parallel(2)(joblib.delayed(capacity.default_count)() for _ in range(2)) == [1, 1]
 
 
 def test_cuda_that_is_not_there_is_refused_before_anything_is_stored(folder):

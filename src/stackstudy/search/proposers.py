@@ -29,7 +29,7 @@ class Proposer(Protocol):
 
 def make_proposer(entrant: Entrant, search: Search, seed: int, rows: int, logged: Sequence[Trial]) -> Proposer:
     """A trial that was cut short does not count, so it is proposed again."""
-    counted = [trial for trial in logged if trial.status != "KILLED"]
+    counted = [trial for trial in logged if trial.is_spent]
     if search.sampler == "grid":
         return GridProposer(entrant, search.trials, seed, counted)
     return RangeProposer(entrant, search, seed, rows, counted)

@@ -84,7 +84,7 @@ class Tuner:
 def tell_of_grids(tuner: Tuner, ledger: Ledger) -> None:
     if tuner.settings.search.sampler != "grid":
         return
-    tried = {(trial.family, params_key(trial.params)) for trial in ledger.trials if trial.status != "KILLED"}
+    tried = {(trial.family, params_key(trial.params)) for trial in ledger.trials if trial.is_spent}
     cells = {(entrant.name, params_key(cell)) for entrant in tuner.entrants for cell in entrant.space.all_cells()}
     if missing := cells - tried:
         tuner.listener.note(

@@ -7,9 +7,8 @@ no neighbours in its process, it can be stopped at its deadline, and its crash c
 import math
 import pickle
 import threading
-import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -34,8 +33,11 @@ class _Processes(WorkerPlugin):
 
     is_closed = False
 
+    def __init__(self, modules: Sequence[str]) -> None:
+        self.modules = modules
+
     def setup(self, worker: Any) -> None:
-        self.pool = LocalWorkers(worker.state.nthreads)
+        self.pool = LocalWorkers(worker.state.nthreads, self.modules)
         self.loaded: _Loading | None = None
         self.loading = threading.Lock()
 
@@ -87,12 +89,13 @@ def _in_process(cache: object, call: bytes) -> bytes:
 
 
 class DaskWorkers:
-    def __init__(self, address: str, most: int | None = None) -> None:
+    def __init__(self, address: str, most: int | None = None, modules: Sequence[str] = ()) -> None:
         self._address, self._most = public_address(address), most or MOST_CALLS
         self._session = f"stackstudy-{uuid.uuid4().hex}"
         self._loading_name: str | None = None
         self._loaded: tuple[Cohort, int] | None = None
         self._closed = threading.Event()
+        self._turns, self._timed_calls = threading.Condition(), 0
         self._threads = ThreadPoolExecutor(self._most, thread_name_prefix="stackstudy-call")
         try:
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False, name="stackstudy")
@@ -102,7 +105,7 @@ class DaskWorkers:
             raise StudyError(f"The Dask scheduler at {self._address} does not answer. Is it running?") from None
         try:
             self._client.register_plugin(_Sweeper(self._client.id, self._session), name=self._session)
-            self._client.register_plugin(_Processes(), name=self._session)
+            self._client.register_plugin(_Processes(modules), name=self._session)
             self._recount()
         except Exception as error:
             self.close()
@@ -127,7 +130,9 @@ class DaskWorkers:
 
     def submit(self, function: Callable[..., T], *args: Any, limit: float = math.inf) -> Future[T]:
         call = pickle.dumps((function, args), pickle.HIGHEST_PROTOCOL)
-        return self._threads.submit(self._call, self._loading_name, call, time.monotonic() + limit)
+        return self._threads.submit(
+            self._call if limit == math.inf else self._call_in_turn, self._loading_name, call, limit
+        )
 
     def close(self) -> None:
         self._closed.set()
@@ -135,8 +140,19 @@ class DaskWorkers:
         with suppress(Exception):  # the scheduler tidies up once the connection drops
             self._client.close(timeout=1)
 
-    def _call(self, loading_name: str | None, call: bytes, deadline: float) -> Any:
-        limit = deadline - time.monotonic()
+    def _call_in_turn(self, loading_name: str | None, call: bytes, limit: float) -> Any:
+        """As on one machine, the limit runs from when a worker is free. In Dask's queue it would run out unused."""
+        with self._turns:
+            self._turns.wait_for(lambda: self._timed_calls < max(self.count, 1))
+            self._timed_calls += 1
+        try:
+            return self._call(loading_name, call, limit)
+        finally:
+            with self._turns:
+                self._timed_calls -= 1
+                self._turns.notify_all()
+
+    def _call(self, loading_name: str | None, call: bytes, limit: float) -> Any:
         try:
             future = self._client.submit(_on_dask_worker, self._session, loading_name, call, limit, pure=False)
             try:
@@ -162,6 +178,8 @@ class DaskWorkers:
 
     def _recount(self) -> None:
         self.count = min(sum(self._client.nthreads().values()), self._most)
+        with self._turns:
+            self._turns.notify_all()
 
     def _watch(self) -> None:
         while not self._closed.wait(COUNT_EVERY_SECONDS):

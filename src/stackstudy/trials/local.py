@@ -23,6 +23,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import psutil
 
 from stackstudy.errors import StudyError
+from stackstudy.trials.capacity import default_count, room_for
 from stackstudy.trials.workers import WorkerLost
 
 if TYPE_CHECKING:
@@ -32,18 +33,11 @@ T = TypeVar("T")
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "LOKY_MAX_CPU_COUNT"), "1"
 )
-WORKER_BYTES = 700 * 2**20  # with every library imported
 HUNG_AFTER_SECONDS = 30.0  # without using the processor. A busy loop cannot be told from a long trial
 WATCH_SECONDS = 0.05
 START_SECONDS = 300.0
 BROKEN = (EOFError, OSError, pickle.UnpicklingError)
 ALWAYS_IMPORTED = ("stackstudy.ensemble.job", "sklearn.linear_model", "lightgbm")  # the meta-learners need these
-
-
-def default_count() -> int:
-    from joblib import cpu_count  # knows of affinity and of a container's quota
-
-    return max(min(cpu_count(), psutil.virtual_memory().available // WORKER_BYTES), 1)
 
 
 class _Template:
@@ -94,6 +88,7 @@ class _Process:
         try:
             pickle.dump(request, self._stream, pickle.HIGHEST_PROTOCOL)
             self._stream.flush()
+            del request  # it can hold the cohort, and the call can take minutes
             succeeded, reply = pickle.load(self._stream)
         finally:
             self.deadline, self.idle_since = math.inf, None
@@ -134,19 +129,26 @@ class LocalWorkers:
         """`modules` are imported before the first call, while the caller is still busy with its own."""
         self._modules = [*ALWAYS_IMPORTED, *modules]
         self._template = _Template(self._modules)
-        self.count = count or default_count()
+        self.count, self._may_shrink = count or default_count(), count is None
         self._processes = [_Process(self._template) for _ in range(self.count)]
         # The worker that was busy last is the likeliest to have the next call's folds.
         self._idle: queue.LifoQueue[int] = queue.LifoQueue()
         for slot in range(self.count):
             self._idle.put(slot)
         self._threads = ThreadPoolExecutor(self.count, thread_name_prefix="stackstudy-worker")
-        self._loading: object = None
+        self._loading: tuple[Cohort, int] | None = None
         self._closed = threading.Event()
         self._replacing = threading.Lock()
         threading.Thread(target=self._watch, daemon=True).start()
 
     def load(self, cohort: "Cohort", seed: int) -> None:
+        if self._loading and self._loading[0] is cohort and self._loading[1] == seed:
+            return
+        if self._may_shrink and self._loading is None:
+            count = min(self.count, room_for(cohort))
+            for _ in range(self.count - count):
+                self._processes[self._idle.get()].kill()
+            self.count = count
         self._loading = (cohort, seed)
 
     def submit(self, function: Callable[..., T], *args: Any, limit: float = math.inf) -> Future[T]:

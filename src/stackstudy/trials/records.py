@@ -12,6 +12,7 @@ from stackstudy.settings import Params
 
 Status = Literal["FINISHED", "FAILED", "KILLED"]
 BEST_PER_FAMILY = 3  # with the starting points, these are the champion's candidates
+WORKERS_LOST = "workers in a row"  # in the stored error of a trial that the machine failed
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,11 @@ class Trial:
     @property
     def name(self) -> str:
         return f"{self.family}-{self.number}"
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether running it again would end the same way. Not if its time ran out, or its workers' memory."""
+        return self.status != "KILLED" and WORKERS_LOST not in (self.error or "")
 
     def loss(self, metric: str) -> float:
         return as_loss(metric, self.scores.get(metric))

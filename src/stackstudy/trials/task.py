@@ -67,6 +67,8 @@ def run_task(cache: FoldCache, task: Task) -> list[Result]:
     except MemoryError:
         raise  # the worker's fault as much as the trial's, so it gets a second try on a new one
     except Exception as error:
+        if type(error).__name__ == "OutOfMemoryError":  # torch's, for a GPU that the workers share
+            raise MemoryError from error
         left = task.proposals[len(results) :]
         status: Status = "KILLED" if isinstance(error, OutOfTime) else "FAILED"
         if status == "FAILED" and len(left) > 1:

@@ -14,6 +14,7 @@ import socket
 import sys
 import threading
 import traceback
+import warnings
 from contextlib import suppress
 from importlib import import_module
 from io import BufferedIOBase
@@ -73,6 +74,8 @@ def main() -> None:
     gc.freeze()
     gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # leaves no zombies
+    # From Python 3.12. The one other thread is that of Arrow's allocator, which is made to be forked.
+    warnings.filterwarnings("ignore", "This process .* is multi-threaded", DeprecationWarning)
     orders = socket.socket(fileno=sys.stdin.fileno())
     while descriptors := socket.recv_fds(orders, 1, 1)[1]:
         if os.fork() == 0:

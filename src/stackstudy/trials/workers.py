@@ -1,6 +1,7 @@
 """What the coordinator and the ensemble job ask of workers, wherever they run."""
 
 import math
+import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from importlib.util import find_spec
@@ -16,7 +17,7 @@ T = TypeVar("T")
 
 
 class WorkerLost(StudyError):
-    """A call crashed, hung or ran out of memory on two workers in a row."""
+    """A call crashed, hung or ran out of memory on two workers in a row. Its message must hold `WORKERS_LOST`."""
 
 
 class Workers(Protocol):
@@ -41,6 +42,9 @@ class Workers(Protocol):
 
 def start_workers(compute: Compute, families: Iterable[str] = ()) -> Workers:
     if compute.scheduler is None:
+        if not hasattr(os, "fork"):
+            raise InputError("Training does not run on Windows itself. Run stackstudy in WSL.")
+
         from stackstudy.trials.local import LocalWorkers
 
         return LocalWorkers(compute.workers, _libraries(families))
@@ -49,7 +53,7 @@ def start_workers(compute: Compute, families: Iterable[str] = ()) -> Workers:
 
     from stackstudy.trials.cluster import DaskWorkers
 
-    return DaskWorkers(compute.scheduler, compute.workers)
+    return DaskWorkers(compute.scheduler, compute.workers, _libraries(families))
 
 
 def _libraries(families: Iterable[str]) -> list[str]:
