@@ -42,6 +42,7 @@ def stack(services, folder, monkeypatch):
     for name, value in services.environment("study").items():
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("XDG_STATE_HOME", str(folder / "state"))
+    monkeypatch.setattr("stackstudy.tracking.server.ANSWER_SECONDS", 60)  # the tests poll a busy server
     write_table(folder)
     yield services
     if services.server.popen.poll() is not None:
@@ -85,12 +86,17 @@ def test_the_server_admits_nobody_without_the_password(stack, monkeypatch):
     assert "not-the-password" not in str(refusal.value)
 
 
-def test_the_database_can_be_a_store_without_the_server(stack):
+def test_the_database_can_be_a_store_without_the_server(stack, folder):
     password = quote(SECRETS["POSTGRES_PASSWORD"], safe="")
     address = stack.environment("mlflow")["MLFLOW_BACKEND_STORE_URI"].partition("@")[2]
     study = run("direct", tracking_uri=(uri := f"postgresql://mlflow:{password}@{address}"))
     assert browsing.leaderboard("direct", uri).models == study.models
     assert len(stackstudy.load("direct", uri).predict(patients(10))) == 10
+
+    [shared_folder] = (folder / "mlruns").iterdir()
+    (shared_folder / "another-stores-run").mkdir()
+    deleting.delete("direct", uri, lambda question: True)
+    assert [path.name for path in shared_folder.iterdir()] == ["another-stores-run"]
 
 
 def test_a_colleague_has_their_own_studies_and_can_delete_and_purge_them(stack, monkeypatch):
@@ -132,6 +138,7 @@ def test_work_goes_on_while_the_server_is_away_and_nothing_is_lost(stack, folder
         stays = threads.submit(run, "stays", notes, **options)
         try:
             leaves.until(lambda: len(logged(None, "leaves")) == len(logged(None, "stays")) == 2, pause=0.5)
+            wait_until(lambda: not list(folder.glob("state/stackstudy/outbox-*/*.npz")))
             stack.server.kill_all()
         finally:
             (folder / "open").touch()
@@ -169,12 +176,12 @@ def test_a_second_launch_is_refused_and_a_killed_holder_is_replaced_at_once(stac
     assert finished < run_ids(None, "twice")
 
 
-def test_a_reader_follows_a_study_that_replaces_its_record_on_the_server(stack):
+def test_a_reader_outlasts_the_next_search_of_a_study_on_the_server(stack):
     run("read", trials=1)
     with open_store(None) as store:
         opened = StoredStudy.open(store, "read")
         run("read", trials=2)
-        assert opened.record.settings.search.trials == 2
+        assert opened.record.settings.search.trials == 1
 
 
 def test_ctrl_c_does_not_wait_for_a_hung_server(stack, folder):

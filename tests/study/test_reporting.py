@@ -17,7 +17,12 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 import stackstudy
 from stackstudy.errors import InputError
 from stackstudy.report.sections.methods import SAMPLERS
-from stackstudy.study import reporting, running
+from stackstudy.study import deleting, reporting, running
+from stackstudy.tracking import keys
+from stackstudy.tracking.ledger import StoreLedger
+from stackstudy.tracking.store import open_store
+from stackstudy.tracking.studies import StoredStudy
+from stackstudy.trials.records import Result, Trial
 
 MARKUP, DOLLARS = "<script>alert(1)</script>", "=cost $_ per $ 年"
 
@@ -202,3 +207,43 @@ def test_a_study_without_models_is_refused(folder):
     running.run(patients(60), {"target": "outcome", "families": "logistic", "trials": 1}, Notes(), builds=False)
     with pytest.raises(InputError, match="stackstudy ensemble"):
         reporting.report("study", None, {}, Notes())
+
+
+def test_the_ui_links_no_report_of_an_earlier_champion(folder):
+    def is_linked():
+        with open_store(None) as store:
+            return "[Report]" in store.read.experiment("cohort").tags[keys.NOTE_TAG]
+
+    study_of(patients(), no_report=False)
+    running.ensemble("cohort", None, {}, Notes())
+    assert is_linked()
+    study_of(patients(), trials=2)
+    assert not is_linked()
+
+
+def test_a_report_puts_nothing_back_into_a_study_that_was_deleted_meanwhile(folder, monkeypatch):
+    def delete_instead(contents):
+        deleting.delete("cohort", None, lambda question: True)
+        return {"report.html": b"figures"}
+
+    study_of(patients())
+    monkeypatch.setattr("stackstudy.report.page.write_report", delete_instead)
+    with pytest.raises(InputError, match="no study"):
+        Report()
+    assert not list(folder.glob("mlruns/artifacts/*/*"))
+
+
+def test_a_members_run_that_was_deleted_in_the_ui_is_named_as_the_cause(folder):
+    study_of(patients())
+    with open_store(None) as store:
+        store.client.delete_run(next(store.read.runs(store.read.experiment("cohort").id, "trial")).id)
+    with pytest.raises(InputError, match="deleted in MLflow"):
+        Report()
+
+
+def test_a_member_is_not_taken_for_the_killed_trial_that_had_its_number(folder):
+    study_of(patients())
+    with open_store(None) as store, StoreLedger(StoredStudy.open(store, "cohort")) as ledger:
+        ledger.add(Result(Trial("logistic", 0, {"C": 731.0}, False, "KILLED")))
+    report = Report()
+    assert "logistic-0" in report.text and not re.search(r"C\W+731", report.text)

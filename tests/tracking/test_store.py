@@ -205,23 +205,53 @@ def test_a_reason_that_stands_below_a_heading_is_kept():
     assert failures.reason("http://host", error).endswith("File study.json ##### 404 Not Found.")
 
 
-def test_a_reader_follows_a_study_that_replaces_its_files_meanwhile(table):
+def test_a_reader_and_a_backup_of_the_database_outlast_the_studys_next_search(folder, table):
     with open_store(None) as store:
-        of_record, of_result, of_risks = (StoredStudy.open(store, "cohort") for _ in range(3))
-        assert of_risks.result.trials == 4
+        opened = StoredStudy.open(store, "cohort")
+        with closing(sqlite3.connect(store.database)) as live, closing(sqlite3.connect("mlruns/backup.db")) as backup:
+            live.backup(backup)
         running.run(table, QUICK | {"trials": 3}, Notes())
-        assert of_record.record.settings.search.trials == 3
-        assert of_result.result.trials == 6
-        result, risks = of_risks.result_with_risks()
-        assert result.trials == 6 and len(risks["corrected/champion"]) == 90
+        assert (opened.record.settings.search.trials, opened.result.trials) == (2, 4)
+        assert len(opened.read_arrays(opened.result.risks_file)["corrected/champion"]) == 90
+    assert browsing.leaderboard("cohort", "sqlite:///mlruns/backup.db").trials == 4
 
 
-def test_a_file_that_is_gone_for_good_is_not_waited_for(table):
+def test_a_study_that_cannot_be_read_does_not_hide_the_others(folder, table):
+    running.run(table, QUICK | {"name": "later"}, Notes(), builds=False)
     with open_store(None) as store:
-        study = StoredStudy.open(store, "cohort")
-        study.files.delete(study.tags[keys.RECORD_TAG])
-        with pytest.raises(FileNotFoundError):
-            study.record  # noqa: B018
+        store.write.tag_experiment(store.read.experiment("later").id, {keys.FORMAT_TAG: "99"})
+    done = stackstudy("list", cwd=folder)
+    assert "cohort" in done.stdout and "'later' cannot be read" in done.stderr and "Upgrade" in done.stderr
+
+
+def test_delete_spares_a_study_that_took_the_name_while_it_asked(table):
+    def replace_it(question):
+        deleting.delete("cohort", None, agree)
+        return running.run(table, QUICK | {"trials": 1}, Notes(), builds=False)
+
+    with pytest.raises(StudyError, match="Another study"):
+        deleting.delete("cohort", None, replace_it)
+    assert len(logged(None)) == 2
+
+
+def test_a_familys_run_that_was_deleted_in_the_ui_is_made_again(table):
+    with open_store(None) as store:
+        store.client.delete_run(next(store.read.runs(store.read.experiment("cohort").id, "family")).id)
+    running.ensemble("cohort", None, {}, Notes())
+    assert sum(line["trials"] or 0 for line in browsing.leaderboard("cohort", None).models) == 4
+
+
+def test_an_alias_stays_on_a_later_version_than_the_one_that_the_study_went_back_to(table):
+    def champion_after(threshold):
+        running.run(table, QUICK | {"threshold": threshold}, Notes())
+        with open_store(None) as store:
+            return store.read.registered_model("cohort").aliases["champion"]
+
+    first, second, again = map(champion_after, (0.3, 0.4, 0.3))
+    assert again == first < second
+    with open_store(None) as store:
+        store.client.set_registered_model_alias("cohort", "champion", str(second))
+    assert champion_after(0.3) == champion_after(0.3) == second
 
 
 def test_studies_that_overlap_in_threads_give_the_environment_back(monkeypatch):

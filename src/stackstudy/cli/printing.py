@@ -169,11 +169,15 @@ def print_studies(studies: list[dict[str, Any]], as_json: bool) -> None:
             f"{study['trials']:,}",
         ]
 
+    readable = [study for study in studies if "error" not in study]
+    for study in studies:
+        if "error" in study:
+            Listener().note(f"{study['study']!r} cannot be read: {study['error']}")
     if as_json:
-        _print_json({"studies": studies})
+        _print_json({"studies": readable})
     elif studies:
         _print_table(
-            ["study", "created", "outcome", "estimate", "AUC", "log loss", "rows", "trials"], map(line, studies), 4
+            ["study", "created", "outcome", "estimate", "AUC", "log loss", "rows", "trials"], map(line, readable), 4
         )
     else:
         _say("There are no studies in this store. Try: stackstudy demo")

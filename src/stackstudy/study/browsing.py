@@ -1,11 +1,13 @@
 """The verbs that only look at a store."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
 from stackstudy.errors import StudyError
 from stackstudy.study.summary import Study, estimate_json, summarise
+from stackstudy.tracking.failures import reason
 from stackstudy.tracking.ledger import read_standings
 from stackstudy.tracking.store import NoStore, open_store
 from stackstudy.tracking.studies import StoredStudy
@@ -19,12 +21,17 @@ def leaderboard(name: str, tracking_uri: str | None) -> Study:
 
 
 def list_studies(tracking_uri: str | None) -> list[dict[str, Any]]:
-    """The newest first."""
-    try:
-        with open_store(tracking_uri) as store:
-            return [_listing(StoredStudy(store, experiment)) for experiment in store.read.studies()]
-    except NoStore:
-        return []
+    """The newest first. One that cannot be read, such as a colleague's from a later release, has only an `error`."""
+    listings = []
+    with suppress(NoStore), open_store(tracking_uri) as store:
+        for experiment in store.read.studies():
+            try:
+                listings.append(_listing(StoredStudy(store, experiment)))
+            except Exception as error:
+                if store.may_pass(error):
+                    raise
+                listings.append({"study": experiment.name, "error": reason(store.uri, error)})
+    return listings
 
 
 def _listing(stored: StoredStudy) -> dict[str, Any]:

@@ -168,7 +168,7 @@ def continued(stored: StudyRecord, wanted: StudyRecord, listener: Listener) -> S
         entrants[name] = Entrant(name, old.space, old.is_own, old.is_named or new.is_named)
     history = {
         "versions": stored.versions,
-        "earlier_samplers": tuple(dict.fromkeys([*stored.earlier_samplers, stored.settings.search.sampler])),
+        "earlier_samplers": stored.samplers,
         "was_timed": stored.was_timed or stored.settings.search.seconds is not None,
     }
     return wanted.model_copy(update={"settings": settings, "entrants": entrants, **history})

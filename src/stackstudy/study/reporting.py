@@ -13,8 +13,9 @@ from stackstudy.report.names import FIGURES, PAGE, SIGNATURE, TABLES
 from stackstudy.settings import Output, Reading, given
 from stackstudy.study.ensembling import restore
 from stackstudy.study.listener import Listener
+from stackstudy.tracking import keys
 from stackstudy.tracking.store import open_store
-from stackstudy.tracking.studies import StoredStudy
+from stackstudy.tracking.studies import StoredStudy, no_models
 
 SIGNED_WITHIN_BYTES = 512
 LISTING = "report_files.txt"
@@ -30,7 +31,7 @@ def report(name: str, table: Any, options: Mapping[str, Any], listener: Listener
     with open_store(options.get("tracking_uri")) as store:
         stored = StoredStudy.open(store, name)
         if stored.result is None:
-            raise InputError(f"The study {name!r} has no models yet. Build them with `stackstudy ensemble`.")
+            raise no_models(name)
         found, cohort = restore(stored, table, reading)
         subgroups = found.names(options.get("subgroups") or stored.record.settings.output.subgroups, "--subgroups")
 
@@ -60,13 +61,17 @@ def report_after_run(name: str, table: Any, output: Output, listener: Listener) 
         return None
 
 
-def _log(stored: StoredStudy, files: Mapping[str, bytes]) -> None:
+def _log(reported: StoredStudy, files: Mapping[str, bytes]) -> None:
     """No figure or table of an earlier report stays behind, to be taken for this one's."""
+    stored = StoredStudy.open(reported.store, reported.name)  # a report takes seconds, and holds no lease
+    if (stored.run_id, stored.result) != (reported.run_id, reported.result):
+        raise StudyError(f"The models of {stored.name!r} changed while the report was written. Run the command again.")
     earlier = stored.files.read(LISTING).decode().splitlines() if stored.files.has(LISTING) else []
     for name in set(earlier) - set(files):
         if OWN_FILE.fullmatch(name):
             stored.files.delete(name)
     stored.files.write({LISTING: "\n".join(files).encode(), **files})
+    stored.set_tags({keys.REPORT_OUTDATED_TAG: "false"})
     stored.refresh_note()
 
 

@@ -4,11 +4,13 @@ import uuid
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 
+from stackstudy.errors import StudyError
 from stackstudy.tracking import embedded, keys
 from stackstudy.tracking.lease import hold
 from stackstudy.tracking.outbox import Outbox
-from stackstudy.tracking.reading import Experiment
+from stackstudy.tracking.reading import Experiment, every_page
 from stackstudy.tracking.store import Store
 from stackstudy.tracking.studies import no_study
 
@@ -32,8 +34,11 @@ def erase(store: Store, experiment: Experiment, approve: Callable[[Holdings], No
     run_id = experiment.tags.get(keys.STUDY_RUN_TAG)
     owners = [version.name for version in store.read.versions(run_id)] if run_id else []
     approve(Holdings(owners.count(experiment.name), sorted(set(owners) - {experiment.name})))
-    # A deleted experiment takes no lease, and no search can be running in it.
-    with hold(store, experiment.name) if experiment.is_active else nullcontext():
+    # A server takes no lease, and no writes, for a deleted experiment.
+    with hold(store, experiment.name) if experiment.is_active or store.database else nullcontext():
+        # SQLite gives an erased study's id to the next, and the question may have waited for long.
+        if find_erasable(store, experiment.name).artifact_location != experiment.artifact_location:
+            raise StudyError(f"Another study has taken the name {experiment.name!r} meanwhile. Nothing was deleted.")
         if store.read.registered_model(experiment.name):
             store.client.delete_registered_model(experiment.name)
         if run_id:
@@ -55,7 +60,19 @@ def erase(store: Store, experiment: Experiment, approve: Callable[[Holdings], No
 def _hide_on_server(store: Store, experiment: Experiment) -> None:
     if not experiment.is_active:
         store.client.restore_experiment(experiment.id)  # only an active one can be renamed
+    _delete_files(store, experiment)  # while the same command can still find the study
     # MLflow keeps the name of a deleted experiment, so the study gives it up first.
     store.client.rename_experiment(experiment.id, f"deleted-{uuid.uuid4().hex}")
     store.client.delete_experiment(experiment.id)
-    store.files(experiment.artifact_location).delete()
+
+
+def _delete_files(store: Store, experiment: Experiment) -> None:
+    from mlflow.entities import ViewType
+
+    files = store.files(experiment.artifact_location)
+    if files.local_folder is None:
+        files.delete()
+        return
+    # With no server, MLflow's folder is ./mlruns/<id>, which an experiment of another store can have too.
+    for run in every_page(partial(store.client.search_runs, [experiment.id], run_view_type=ViewType.ALL)):
+        store.files((files.local_folder / run.info.run_id).as_uri()).delete()

@@ -1,10 +1,12 @@
 """A run's artifacts, as bytes."""
 
 import io
+import os
 import shutil
 import tempfile
 import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -24,11 +26,14 @@ def bytes_to_arrays(content: bytes) -> Mapping[str, np.ndarray]:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """Neither a kill nor a full disk leaves half a file under this name."""
+    """Neither a kill, a full disk nor a power cut leaves half a file under this name."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        draft.write_bytes(content)
+        with draft.open("wb") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -77,6 +82,11 @@ class RunFiles:
         if self.local_folder is not None:
             return (self.local_folder / name).exists()
         return any(entry.path == name for entry in self._repository.list_artifacts())
+
+    def discard(self, name: str | None = None) -> None:
+        """Delete what merely takes up room. A server may refuse, or fail on a file that was never there."""
+        with suppress(Exception):
+            self.delete(name)
 
     def delete(self, name: str | None = None) -> None:
         """One file, or with no name all of them. What is not there is no error."""

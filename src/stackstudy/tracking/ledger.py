@@ -109,7 +109,7 @@ class StoreLedger:
 
     def drop_model(self, trial: Trial) -> None:
         assert self._courier
-        self._courier.send(lambda: self._store.files(self._artifact_uris[trial.key]).delete(keys.FOLD_MODELS_FILE))
+        self._courier.send(lambda: self._store.files(self._artifact_uris[trial.key]).discard(keys.FOLD_MODELS_FILE))
 
     def risks(self, trial: Trial) -> np.ndarray:
         """During a search, raises StoreAway if only an absent server has them."""
@@ -161,7 +161,7 @@ class StoreLedger:
 
     def _send_leftovers(self) -> None:
         # Another machine may have continued the study meanwhile, and run the same trials.
-        counted = {trial.key for trial in self.trials if trial.status != "KILLED"}
+        counted = {trial.key for trial in self.trials if trial.is_spent}
         for ticket in self._outbox.tickets():
             if ticket in self._undelivered and (trial := self._outbox.get(ticket).trial).key not in counted:
                 self._send(trial, ticket)
@@ -202,7 +202,7 @@ class StoreLedger:
         return artifact_uri
 
     def _discard(self, run_id: str, artifact_uri: str) -> None:
-        self._store.files(artifact_uri).delete()
+        self._store.files(artifact_uri).discard()
         self._store.client.delete_run(run_id)
 
     def _family_run(self, family: str) -> Place:
@@ -220,7 +220,7 @@ class StoreLedger:
 
     def _publish_standings(self, standings: dict[str, Standing]) -> None:
         for family, standing in standings.items():
-            if self._published.get(family) is standing or family not in self.family_runs:
+            if self._published.get(family) is standing:
                 continue
             best = standing.best
             metrics = {"trials": standing.trials, "failed": standing.failed} | cv_metrics(best.scores if best else {})
@@ -231,5 +231,5 @@ class StoreLedger:
                     "Its scores are tuning scores: as the best of many, they are optimistic."
                 )
             tags = {keys.STANDING_TAG: standing.to_json(), keys.NOTE_TAG: describe(note)}
-            self._store.write.log(self.family_runs[family].run_id, rounded(metrics), tags=tags)
+            self._store.write.log(self._family_run(family).run_id, rounded(metrics), tags=tags)
             self._published[family] = standing

@@ -31,6 +31,10 @@ class StudyRecord(Document):
     was_timed: bool = False  # whether an earlier search ran against a clock
     nested_file: str | None = None  # the outer folds' risks, if the latest search had any
 
+    @property
+    def samplers(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.earlier_samplers, self.settings.search.sampler]))
+
 
 class MemberRecord(Document):
     family: str

@@ -120,7 +120,10 @@ class Registrar:
         current = self._aliases.get(alias)
         if current == version:
             return
-        if current is not None and self._was_set_by_user(alias, current):
+        is_users = current is not None and self._was_set_by_user(alias, current)
+        if current is not None:
+            self._study.set_tags({f"{keys.ALIAS_TAG}.{alias}": str(version)})
+        if is_users:
             self._note(f"@{alias} stays on version {current}, where someone put it. The new one is version {version}.")
             return
         self._write.point_alias(self._study.name, alias, version)
@@ -130,6 +133,7 @@ class Registrar:
     def _was_set_by_user(self, alias: str, current: int) -> bool:
         if current not in self._versions or self._versions[current].tags.get(keys.MODEL_TAG) != alias:
             return True
-        # A version newer than the recorded one is from a job that was interrupted before it wrote its result.
+        # The tag differs from the result only after a job that was interrupted before it wrote its own.
         recorded = self._study.result.models.get(alias) if self._study.result else None
-        return recorded is not None and current < (recorded.version or 0)
+        is_tagged = self._study.tags.get(f"{keys.ALIAS_TAG}.{alias}") == str(current)
+        return recorded is not None and recorded.version not in (None, current) and not is_tagged

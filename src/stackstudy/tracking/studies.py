@@ -25,6 +25,15 @@ class NameTaken(InputError):
     """The name belongs to something else."""
 
 
+def no_study(store: Store, name: str) -> InputError:
+    known = [experiment.name for experiment in store.read.studies()]
+    return InputError(f"There is no study {name!r} in this store. {suggest(name, known)}")
+
+
+def no_models(name: str) -> InputError:
+    return InputError(f"The study {name!r} has no models yet. Build them with `stackstudy ensemble`.")
+
+
 def row_arrays(cohort: Cohort) -> dict[str, np.ndarray]:
     """All that the store learns of each row: its place in the table, its label, its fold and an anonymous group."""
     arrays = {"folds": cohort.folds.astype(np.int8)}
@@ -74,8 +83,7 @@ class StoredStudy:
     def open(cls, store: Store, name: str) -> Self:
         experiment = store.read.experiment(name)
         if experiment is None or not experiment.is_active or keys.STUDY_RUN_TAG not in experiment.tags:
-            known = [experiment.name for experiment in store.read.studies()]
-            raise InputError(f"There is no study {name!r} in this store. {suggest(name, known)}")
+            raise no_study(store, name)
         return cls(store, experiment)
 
     @classmethod
@@ -152,7 +160,8 @@ class StoredStudy:
             self.set_tags({keys.TABLE_TAG: os.path.relpath(record.table, self.store.database.parent)})
 
     def save_result(self, result: ResultRecord, verdict: str) -> None:
-        earlier = self.result
+        if self.result not in (None, result):
+            self.set_tags({keys.REPORT_OUTDATED_TAG: "true"})
         self._replace(keys.RESULT_TAG, "result.json", result.model_dump_json(indent=1).encode())
         self.result = result
         headline = result.estimates[0].metrics.items()
@@ -160,8 +169,6 @@ class StoredStudy:
         self.store.write.log(self.run_id, metrics=estimate)
         self.set_tags({keys.NOTE_TAG: describe(verdict)})
         self.refresh_note()
-        if earlier and earlier.risks_file != result.risks_file:
-            self.files.delete(earlier.risks_file)
 
     def count_scoring(self, rows: str, champion: str) -> int:
         """How many champions have been scored on these untouched rows, this one included."""
@@ -172,18 +179,18 @@ class StoredStudy:
         return times
 
     def refresh_note(self) -> None:
-        """Put the verdict above the leaderboard, with a link to the report once that is logged."""
-        report_run = self.run_id if self.files.has(keys.REPORT_FILE) else None
+        """Put the verdict above the leaderboard, with a link to the report if that is of this champion."""
+        has_report = self.tags.get(keys.REPORT_OUTDATED_TAG) != "true" and self.files.has(keys.REPORT_FILE)
+        report_run = self.run_id if has_report else None
         note = experiment_note(self.tags.get(keys.NOTE_TAG), self.experiment_id, report_run)
         self.store.write.tag_experiment(self.experiment_id, {keys.NOTE_TAG: note})
 
     def _replace(self, tag: str, name: str, content: bytes) -> None:
-        named, earlier = _content_named(name, content), self.tags.get(tag)
-        if earlier not in named:
+        """The earlier file stays: a reader, who holds no lease, or a backup of the database may still name it."""
+        named = _content_named(name, content)
+        if self.tags.get(tag) not in named:
             self.files.write(named)
             self.set_tags({tag: next(iter(named))})
-            if earlier:
-                self.files.delete(earlier)
 
 
 def _content_named(name: str, content: bytes) -> dict[str, bytes]:

@@ -10,6 +10,7 @@ from stackstudy.bundle import open_model
 from stackstudy.data.cohort import Cohort, Rows
 from stackstudy.data.reading import Table
 from stackstudy.ensemble.champion import count_draws
+from stackstudy.errors import InputError
 from stackstudy.evaluation.bands import count_patients
 from stackstudy.evaluation.estimate import Judge, estimate_untouched
 from stackstudy.evaluation.parameters import parameter_importance
@@ -43,7 +44,14 @@ def gather(
     if study.is_stale:
         notes.append("Trials have finished since the ensembles were built. The champion and its figures ignore them.")
 
-    trials, families = {trial.key: trial for trial in ledger.trials}, by_family(ledger.trials)
+    # A continued study gives the number of a trial that was cut short to another.
+    trials = {trial.key: trial for trial in ledger.trials if trial.status == "FINISHED"}
+    families = by_family(ledger.trials)
+    if any((one.family, one.trial) not in trials for model in result.models.values() for one in model.members):
+        raise InputError(
+            f"A trial that the models of {stored.name!r} use has been deleted in MLflow. "
+            "Restore its run, or build them again with `stackstudy ensemble`."
+        )
     ensembles = {
         alias: Ensemble(
             [(trials[one.family, one.trial], one.weight) for one in model.members],
@@ -68,7 +76,7 @@ def gather(
     return Contents(
         name=stored.name,
         settings=settings,
-        samplers=list(dict.fromkeys([*record.earlier_samplers, record.settings.search.sampler])),
+        samplers=list(record.samplers),
         was_timed=record.was_timed,
         versions=record.versions,
         fingerprint=record.fingerprint,
