@@ -24,9 +24,9 @@ REFERENCE = "autogluon:120"
 FITS = "stackstudy:12,stackstudy:40,stackstudy:120,autogluon:120,flaml:12,flaml:120"
 
 
-def fit_and_score(fit: str, table: str, split: int, many_rows: int) -> dict[str, object]:
+def fit_and_score(fit: str, tables: Path, table: str, split: int, many_rows: int) -> dict[str, object]:
     tool, seconds = fit.split(":")
-    frame = GENERATED[table]() if table in GENERATED else pd.read_csv(TABLES / f"{table}.csv")
+    frame = GENERATED[table]() if table in GENERATED else pd.read_csv(tables / f"{table}.csv")
     train, test = list(StratifiedKFold(3, shuffle=True, random_state=0).split(frame, frame["target"]))[split]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -88,7 +88,8 @@ def summarise(results: pd.DataFrame, plot: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fits", default=FITS, help="TOOL:SECONDS, with commas between")
-    parser.add_argument("--tables", default=",".join([*sorted(path.stem for path in TABLES.glob("*.csv")), *GENERATED]))
+    parser.add_argument("--folder", type=Path, default=TABLES, help="of CSV files whose outcome is named target")
+    parser.add_argument("--tables", help="with commas between. By default all in the folder")
     parser.add_argument("--splits", default="0,1,2")
     parser.add_argument("--stored-peers", action="store_true", help="reuse ../shared/peers, from another machine")
     parser.add_argument("--many-rows", type=int, default=0, help="also time a prediction of so many rows")
@@ -100,11 +101,13 @@ def main() -> None:
         stored = read_lines(TABLES.parent / "peers" / "results.jsonl")
         results = [line | {"fit": f"autogluon:{line['limit_s']:.0f}"} for line in stored] + results
     done = {(line["fit"], line["table"], line["split"]): line for line in results}
+    tables = sorted(path.stem for path in arguments.folder.glob("*.csv"))
+    tables += GENERATED if arguments.folder == TABLES else []
     for split in map(int, arguments.splits.split(",")):
-        for table in arguments.tables.split(","):
+        for table in arguments.tables.split(",") if arguments.tables else tables:
             for fit in arguments.fits.split(","):
                 if (fit, table, split) not in done:
-                    done[fit, table, split] = fit_and_score(fit, table, split, arguments.many_rows)
+                    done[fit, table, split] = fit_and_score(fit, arguments.folder, table, split, arguments.many_rows)
                     with arguments.results.open("a") as stream:
                         print(json.dumps(done[fit, table, split]), file=stream)
     summarise(pd.DataFrame(done.values()), arguments.results.with_suffix(".png"))
