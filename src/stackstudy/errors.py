@@ -9,6 +9,10 @@ class InputError(ValueError):
     """The input or the options were refused (exit status 2). The message names the cause and the remedy."""
 
 
+class NoSuchSheet(InputError):
+    """A workbook lacks the sheet that --sheet names."""
+
+
 class StudyError(RuntimeError):
     """The input was fine but the work could not be done (exit status 1), as when a server is down."""
 

@@ -198,3 +198,21 @@ def test_frames_of_either_library():
     assert read_table(frame.rename_axis("patient"), Reading()).frame.columns[0] == "patient"
     polars = pytest.importorskip("polars")
     assert cohort_of(polars.from_pandas(frame)).fingerprint() == cohort_of(frame).fingerprint()
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+def test_a_stray_comma_in_the_only_column_of_decimals_makes_no_thousands(tmp_path, delimiter):
+    gravity = [f"1.0{10 + row % 20}" for row in range(40)]
+    frame = pd.DataFrame({"gravity": ["1,03", *gravity[1:]], "age": range(30, 70), "y": [0, 1, 1, 0, 1] * 8})
+    frame.to_csv(path := tmp_path / "urine.csv", sep=delimiter, index=False)
+
+    def values(**options):
+        cohort = make_cohort(read_table(path, Reading(**options)), Columns(target="y"), Validation())
+        return cohort.train.features[:, 0].tolist()
+
+    assert values(decimal="point") == [1.03, *map(float, gravity[1:])]
+    if delimiter == ",":
+        assert values() == values(decimal="point")
+    else:
+        with pytest.raises(InputError, match=r"'gravity'.*--decimal"):
+            values()

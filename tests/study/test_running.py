@@ -213,6 +213,13 @@ def test_reading_options_reach_the_test_file_of_the_ensemble_job(table):
     assert running.ensemble("cohort", None, {"test": "sites.xlsx", "sheet": "south"}, Notes()).estimates[0].rows == 70
 
 
+def test_a_test_workbook_need_not_have_the_training_sheet(folder):
+    patients().to_excel("cohort.xlsx", sheet_name="Derivation", index=False)
+    patients(40, seed=5).to_excel("later.xlsx", index=False)
+    study, notes = run("cohort.xlsx", sheet="Derivation", test="later.xlsx")
+    assert study.estimates[0].rows == 40 and "no sheet 'Derivation'" in notes.text
+
+
 def test_fractional_classes_are_predicted_as_numbers(folder):
     frame = patients(classes=3).replace({"outcome": {"stage 0": 0, "stage 1": 0.5, "stage 2": 1}})
     frame.to_csv("cohort.csv", index=False)

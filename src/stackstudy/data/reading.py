@@ -125,7 +125,7 @@ def _refusals(path: Path) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise type(error)(f"{path}: {error}") from None
     except PermissionError:
         raise InputError(f"{path}: You may not read this file. Change its permissions, or copy it.") from None
     except (UnicodeError, *_DAMAGE) as error:

@@ -9,7 +9,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from stackstudy.data import limits
 from stackstudy.data.layout import HEAD_ROWS, Row, as_cells, blank_rows, find_top, is_value, without_furniture
-from stackstudy.errors import InputError, suggest
+from stackstudy.errors import InputError, NoSuchSheet, suggest
 from stackstudy.serving.cells import as_text, fold
 from stackstudy.serving.names import match_names
 from stackstudy.settings import Reading
@@ -68,7 +68,7 @@ def _choose_sheet(workbook: CalamineWorkbook, stated: str | None, notes: list[st
             return names[index]
         if stated.isdecimal() and 1 <= int(stated) <= len(names):
             return names[int(stated) - 1]
-        raise InputError(f"--sheet: there is no sheet {stated!r}. {suggest(stated, names)}")
+        raise NoSuchSheet(f"--sheet: there is no sheet {stated!r}. {suggest(stated, names)}")
     visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or names
     if not visible:
         raise InputError("The workbook has no sheet of cells. Export the table again.")

@@ -79,6 +79,15 @@ def shown_mark(numerals: Iterable[Numeral]) -> Mark | None:
     return marks.pop() if len(marks) == 1 else None
 
 
+def is_outvoted(numerals: list[Numeral]) -> bool:
+    """Whether the mark that a column shows may be a slip, as `1,02` is among `1.020` and `1.015`."""
+    if (shown := shown_mark(numerals)) is None:
+        return False
+    proofs = sum(len(numeral.readings) == 1 for numeral in numerals)
+    enlarged = sum(abs(one.readings[shown]) > min(map(abs, one.readings.values())) for one in numerals)
+    return enlarged > proofs
+
+
 @dataclass(frozen=True, eq=False)
 class Numbers:
     values: np.ndarray  # (rows,), NaN for a gap and for what could not be read
@@ -95,7 +104,7 @@ def read_numbers(cells: pd.Series, decimal: Mark | None, unit: str = "") -> Numb
         return Numbers((cells / pd.Timedelta(days=1)).to_numpy(dtype=float, na_value=np.nan))
     sample = spread(cells, 200)
     if decimal == "comma" or any("," in text or text.count(".") > 1 for text in sample):
-        decimal = _columns_mark(marked_numerals(sample), decimal)
+        decimal = _columns_mark(cells.name, marked_numerals(sample), decimal)
     if len(cells) < FEW_ROWS or not isinstance(cells.dtype, pd.StringDtype):
         return _read_one_by_one(cells, decimal, unit)
     values, left = _read_plain(pa.array(cells), decimal or "point", sample)
@@ -106,13 +115,16 @@ def read_numbers(cells: pd.Series, decimal: Mark | None, unit: str = "") -> Numb
     return Numbers(values, rest.unread, rest.limits, left[rest.percents])
 
 
-def _columns_mark(numerals: list[Numeral], tables: Mark | None) -> Mark | None:
-    """One slip, such as `1,02` among `1.020` and `1.015`, must not turn the rest into thousands."""
-    if (own := shown_mark(numerals)) is None or tables is None:
-        return own or tables
-    proofs = sum(len(numeral.readings) == 1 for numeral in numerals)
-    enlarged = sum(one.is_ambiguous and abs(one.readings[own]) > abs(one.readings[tables]) for one in numerals)
-    return tables if enlarged > proofs else own
+def _columns_mark(name: object, numerals: list[Numeral], tables: Mark | None) -> Mark | None:
+    """One slip must not turn the rest of a column into thousands."""
+    if not is_outvoted(numerals):
+        return shown_mark(numerals) or tables
+    if tables is None:
+        raise CellError(
+            f"Column {name!r} has both points and commas in its numbers, and nothing shows which marks decimals. "
+            "Pass --decimal point or --decimal comma."
+        )
+    return tables
 
 
 def _read_plain(texts: pa.Array, decimal: Mark, sample: list[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from .cells import distinct, fold, spread
 from .dates import Order, parse_date, shown_orders
-from .numerals import Mark, marked_numerals, shown_mark
+from .numerals import Mark, is_outvoted, marked_numerals, shown_mark
 
 SAMPLE_CELLS = 3000
 _ATTRIBUTE = "stackstudy.spelling"
@@ -36,7 +36,8 @@ class Spelling(NamedTuple):
             for cells, texts in zip(columns, samples, strict=True)
             if any("day-first" in days or "month-first" in days for days in map(parse_date, map(fold, texts[:3])))
         )
-        decimal = self.decimal or shown_mark(marked_numerals(text for texts in samples for text in texts))
+        sure = (one for numerals in map(marked_numerals, samples) if not is_outvoted(numerals) for one in numerals)
+        decimal = self.decimal or shown_mark(sure)
         return type(self)(decimal, self.date_order or _shown_order(dated))
 
     def attach(self, frame: pd.DataFrame) -> None:

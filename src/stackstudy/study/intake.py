@@ -10,7 +10,7 @@ from stackstudy.data.cohort import Cohort, Rows
 from stackstudy.data.overlap import copies_training, counts_from_one, shared_identifiers
 from stackstudy.data.preparation import labelled_rows, make_cohort
 from stackstudy.data.reading import Table, read_table
-from stackstudy.errors import InputError
+from stackstudy.errors import InputError, NoSuchSheet
 from stackstudy.serving.schema import counted
 from stackstudy.settings import Reading, Settings
 from stackstudy.study.listener import Listener
@@ -65,10 +65,21 @@ def take_in(source: Any, settings: Settings, listener: Listener) -> Intake:
 
 
 def read_test(path: Path | None, reading: Reading, training: Table, cohort: Cohort, listener: Listener) -> Rows | None:
-    """The test file's labelled rows, less those of patients who were trained on."""
     if path is None:
         return None
-    table = read_table(path, reading)
+    return new_rows(read_test_table(path, reading, listener), training, cohort, listener)
+
+
+def read_test_table(path: Path, reading: Reading, listener: Listener) -> Table:
+    try:
+        return read_table(path, reading)
+    except NoSuchSheet:
+        listener.note(f"The test file has no sheet {reading.sheet!r}, so it is read as without --sheet.")
+        return read_table(path, reading.model_copy(update={"sheet": None}))
+
+
+def new_rows(table: Table, training: Table, cohort: Cohort, listener: Listener) -> Rows:
+    """The test table's labelled rows, less those of patients who were trained on."""
     notes, group = list(table.notes), cohort.findings.group
     rows = labelled_rows(table, cohort.schema, cohort.outcome, group, notes)
     is_seen = copies_training(cohort, rows)
@@ -82,8 +93,8 @@ def read_test(path: Path | None, reading: Reading, training: Table, cohort: Coho
             )
     if is_seen.all():
         raise InputError(
-            f"--test {path} holds only training rows, or their patients. Give other patients, with identifiers of "
-            "their own, or use --holdout 0.2."
+            f"--test {table.path} holds only training rows, or their patients. Give other patients, with "
+            "identifiers of their own, or use --holdout 0.2."
         )
     if is_seen.any():
         notes.append(

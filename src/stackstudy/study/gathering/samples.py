@@ -8,7 +8,7 @@ import numpy as np
 
 from stackstudy.data.cohort import Cohort, Rows
 from stackstudy.data.kinds import as_categories, profile_column
-from stackstudy.data.reading import Table, read_table
+from stackstudy.data.reading import Table
 from stackstudy.errors import InputError
 from stackstudy.evaluation.bands import MAX_LEVELS, Band, level_bands, number_bands
 from stackstudy.evaluation.estimate import Estimate, Judge, Kind, estimate_untouched
@@ -16,7 +16,7 @@ from stackstudy.report.contents import Scored, Subgroups
 from stackstudy.serving.schema import CellError, Schema
 from stackstudy.serving.spelling import Spelling
 from stackstudy.settings import Settings
-from stackstudy.study.intake import read_test
+from stackstudy.study.intake import new_rows, read_test_table
 from stackstudy.study.listener import Listener
 
 SUBGROUP_BANDS = 4
@@ -62,7 +62,8 @@ class _Quiet(Listener):
 def _test_rows(training: Table, cohort: Cohort, settings: Settings) -> tuple[Table, Rows | None]:
     if path := settings.validation.test:
         with suppress(InputError):
-            return read_table(path, settings.reading), read_test(path, settings.reading, training, cohort, _Quiet())
+            table = read_test_table(path, settings.reading, _Quiet())
+            return table, new_rows(table, training, cohort, _Quiet())
     return training, None
 
 
