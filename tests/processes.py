@@ -26,7 +26,8 @@ def wait_until(condition, what="the condition", pause=0.05):
 
 
 # Below the range that the system hands out, and apart for each pytest worker: some stay unbound for a while.
-_PORTS = itertools.count(20_000 + 500 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")))
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_PORTS = itertools.count(20_000 + 1000 * (os.getppid() % 11) + 100 * _WORKER)
 
 
 def free_port():

@@ -184,6 +184,15 @@ def test_a_reader_outlasts_the_next_search_of_a_study_on_the_server(stack):
         assert opened.record.settings.search.trials == 1
 
 
+def test_a_study_that_has_lost_its_files_is_listed_as_unreadable_and_can_be_deleted(stack):
+    run("torn", trials=1)
+    with open_store(None) as store:
+        store.files(store.read.experiment("torn").artifact_location).delete()
+    assert [study["study"] for study in browsing.list_studies(None) if "error" in study] == ["torn"]
+    deleting.delete("torn", None, lambda question: True)
+    assert "torn" not in [study["study"] for study in browsing.list_studies(None)]
+
+
 def test_ctrl_c_does_not_wait_for_a_hung_server(stack, folder):
     options = own_family(folder, "Gated") | {"name": "hung"}
     with launch("search", "cohort.csv", *flags(options), cwd=folder, env=WITH_MISBEHAVING) as study:

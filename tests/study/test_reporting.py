@@ -215,7 +215,7 @@ def test_the_ui_links_no_report_of_an_earlier_champion(folder):
             return "[Report]" in store.read.experiment("cohort").tags[keys.NOTE_TAG]
 
     study_of(patients(), no_report=False)
-    running.ensemble("cohort", None, {}, Notes())
+    study_of(patients())
     assert is_linked()
     study_of(patients(), trials=2)
     assert not is_linked()

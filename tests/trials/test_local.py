@@ -84,7 +84,8 @@ def test_a_trial_that_kills_two_workers_is_logged_as_failed_and_the_study_goes_o
     assert study.estimate is not None
 
     (folder / "mended").touch()
-    running.run(table, options, Notes(), builds=False)
+    continued = running.run(table, options, Notes(), builds=False)
+    assert [(line["trials"], line["failed"]) for line in continued.models if line["model"] == "own"] == [(3, 0)]
     assert sorted(status for name, status, *_ in logged(embedded(folder)) if name == "own-2") == ["FAILED", "FINISHED"]
 
 

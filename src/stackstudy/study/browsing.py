@@ -9,6 +9,7 @@ from stackstudy.errors import StudyError
 from stackstudy.study.summary import Study, estimate_json, summarise
 from stackstudy.tracking.failures import reason
 from stackstudy.tracking.ledger import read_standings
+from stackstudy.tracking.server import probe
 from stackstudy.tracking.store import NoStore, open_store
 from stackstudy.tracking.studies import StoredStudy
 from stackstudy.tracking.view import leaderboard_link
@@ -28,8 +29,7 @@ def list_studies(tracking_uri: str | None) -> list[dict[str, Any]]:
             try:
                 listings.append(_listing(StoredStudy(store, experiment)))
             except Exception as error:
-                if store.may_pass(error):
-                    raise
+                probe(store.uri)  # MLflow words a missing file as it does a server that has gone
                 listings.append({"study": experiment.name, "error": reason(store.uri, error)})
     return listings
 

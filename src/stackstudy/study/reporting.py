@@ -64,7 +64,7 @@ def report_after_run(name: str, table: Any, output: Output, listener: Listener) 
 def _log(reported: StoredStudy, files: Mapping[str, bytes]) -> None:
     """No figure or table of an earlier report stays behind, to be taken for this one's."""
     stored = StoredStudy.open(reported.store, reported.name)  # a report takes seconds, and holds no lease
-    if (stored.run_id, stored.result) != (reported.run_id, reported.result):
+    if (stored.run_id, stored.tags.get(keys.RESULT_TAG)) != (reported.run_id, reported.tags[keys.RESULT_TAG]):
         raise StudyError(f"The models of {stored.name!r} changed while the report was written. Run the command again.")
     earlier = stored.files.read(LISTING).decode().splitlines() if stored.files.has(LISTING) else []
     for name in set(earlier) - set(files):

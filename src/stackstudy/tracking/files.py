@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import uuid
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -40,8 +41,8 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def write_tree(folder: Path, files: Mapping[str, bytes]) -> None:
-    for name, content in files.items():
-        write_whole(folder / name, content)
+    with ThreadPoolExecutor() as threads:  # so that a slow disk can answer for many files at once
+        list(threads.map(write_whole, [folder / name for name in files], files.values()))
 
 
 class RunFiles:

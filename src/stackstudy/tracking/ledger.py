@@ -54,6 +54,7 @@ class StoreLedger:
         self.trials: list[Trial] = []
         self.standings: dict[str, Standing] = defaultdict(Standing)
         self.family_runs = self._read_family_runs()
+        self._ended: set[tuple[str, int]] = set()
         self._artifact_uris: dict[tuple[str, int], str] = {}
         self._waiting: dict[tuple[str, int], str] = {}  # tickets of finished trials that are not yet in the store
         self._undelivered = set(self._outbox.tickets())
@@ -131,7 +132,12 @@ class StoreLedger:
         if waiting := self._from_outbox(trial):
             return waiting.model
         files = self._store.files(self._artifact_uris[trial.key])
-        return files.read(keys.FOLD_MODELS_FILE) if files.has(keys.FOLD_MODELS_FILE) else None
+        try:
+            return files.read(keys.FOLD_MODELS_FILE)
+        except Exception:
+            if files.has(keys.FOLD_MODELS_FILE):  # asked last, since a running search may drop it at any moment
+                raise
+            return None
 
     def _read_family_runs(self) -> dict[str, Place]:
         runs = sorted(self._store.read.runs(self._study.experiment_id, "family"), key=lambda run: run.started)
@@ -139,7 +145,16 @@ class StoreLedger:
 
     def _count(self, trial: Trial) -> None:
         self.trials.append(trial)
-        self.standings[trial.family] = self.standings[trial.family].after(trial, self._metric)
+        standing, counted = self.standings[trial.family], [trial]
+        if trial.status != "KILLED":
+            if trial.key in self._ended:  # it ran again after its workers were lost, and counts once
+                ended = (one for one in self.trials if one.family == trial.family and one.status != "KILLED")
+                latest = {one.key: one for one in sorted(ended, key=lambda one: one.is_spent)}
+                standing, counted = Standing(), list(latest.values())
+            self._ended.add(trial.key)
+        for one in counted:
+            standing = standing.after(one, self._metric)
+        self.standings[trial.family] = standing
 
     def _remember(self, trial: Trial, risks: np.ndarray) -> np.ndarray:
         if risks.nbytes <= CACHED_RISK_BYTES:

@@ -60,3 +60,8 @@ class ResultRecord(Document):
     trials: int  # how many had finished
     risks_file: str  # `<kind>/labels`, `<kind>/<alias>` and `<kind>/baseline`
     settings: Settings | None = None  # that the job ran under, which a later search may change. None: the study's
+
+    @property
+    def identity(self) -> object:
+        """The same for two jobs that gave the same models and scored them on the same rows."""
+        return self.risks_file, {alias: model.version for alias, model in self.models.items()}

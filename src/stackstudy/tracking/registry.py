@@ -118,11 +118,11 @@ class Registrar:
 
     def _point(self, alias: str, version: int) -> None:
         current = self._aliases.get(alias)
-        if current == version:
-            return
         is_users = current is not None and self._was_set_by_user(alias, current)
         if current is not None:
             self._study.set_tags({f"{keys.ALIAS_TAG}.{alias}": str(version)})
+        if current == version:
+            return
         if is_users:
             self._note(f"@{alias} stays on version {current}, where someone put it. The new one is version {version}.")
             return

@@ -160,7 +160,7 @@ class StoredStudy:
             self.set_tags({keys.TABLE_TAG: os.path.relpath(record.table, self.store.database.parent)})
 
     def save_result(self, result: ResultRecord, verdict: str) -> None:
-        if self.result not in (None, result):
+        if self.result and self.result.identity != result.identity:
             self.set_tags({keys.REPORT_OUTDATED_TAG: "true"})
         self._replace(keys.RESULT_TAG, "result.json", result.model_dump_json(indent=1).encode())
         self.result = result

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 WORKER_BYTES = 700 * 2**20  # with every library imported
 COPIES_PER_SPLIT = 2  # of the rows: preprocessed, and as a library bins them
+COORDINATOR_COPIES = 4  # as read, as encoded, and on their way to a worker
 CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
 
@@ -23,16 +24,17 @@ def default_count() -> int:
     # Under `cross_val_score(n_jobs=...)`, joblib names each fit's share of the cores so.
     if multiprocessing.parent_process() and (share := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
         cores = min(cores, int(share))
-    return max(min(cores, _free_bytes() // WORKER_BYTES), 1)
+    return max(min(cores, free_bytes() // WORKER_BYTES), 1)
 
 
-def room_for(cohort: "Cohort") -> int:
-    """How many workers can each hold these rows and their folds."""
-    held = cohort.train.features.nbytes * (1 + COPIES_PER_SPLIT * cohort.split_count)
-    return max(_free_bytes() // (WORKER_BYTES + held), 1)
+def room_for(cohort: "Cohort", free: int) -> int:
+    """How many workers can each hold these rows and their folds, in what was `free` before the table was read."""
+    rows = cohort.train.features.nbytes
+    each = WORKER_BYTES + rows * (1 + COPIES_PER_SPLIT * cohort.split_count)
+    return max((free - COORDINATOR_COPIES * rows) // each, 1)
 
 
-def _free_bytes() -> int:
+def free_bytes() -> int:
     free = psutil.virtual_memory().available  # the host's, even in a container
     for path in CONTAINER_LIMITS:
         with suppress(OSError, ValueError):  # no such limit

@@ -130,9 +130,9 @@ class DaskWorkers:
 
     def submit(self, function: Callable[..., T], *args: Any, limit: float = math.inf) -> Future[T]:
         call = pickle.dumps((function, args), pickle.HIGHEST_PROTOCOL)
-        return self._threads.submit(
-            self._call if limit == math.inf else self._call_in_turn, self._loading_name, call, limit
-        )
+        if limit == math.inf:
+            return self._threads.submit(self._call, self._loading_name, call, limit)
+        return self._threads.submit(self._call_in_turn, self._loading_name, call, limit, self.count)
 
     def close(self) -> None:
         self._closed.set()
@@ -140,10 +140,13 @@ class DaskWorkers:
         with suppress(Exception):  # the scheduler tidies up once the connection drops
             self._client.close(timeout=1)
 
-    def _call_in_turn(self, loading_name: str | None, call: bytes, limit: float) -> Any:
-        """As on one machine, the limit runs from when a worker is free. In Dask's queue it would run out unused."""
+    def _call_in_turn(self, loading_name: str | None, call: bytes, limit: float, expected: int) -> Any:
+        """As on one machine, the limit runs from when a worker is free. In Dask's queue it would run out unused.
+
+        The caller counted on `expected` workers, so the wait grows no longer if some have left.
+        """
         with self._turns:
-            self._turns.wait_for(lambda: self._timed_calls < max(self.count, 1))
+            self._turns.wait_for(lambda: self._timed_calls < max(self.count, expected, 1))
             self._timed_calls += 1
         try:
             return self._call(loading_name, call, limit)

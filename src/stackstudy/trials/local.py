@@ -23,7 +23,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import psutil
 
 from stackstudy.errors import StudyError
-from stackstudy.trials.capacity import default_count, room_for
+from stackstudy.trials.capacity import default_count, free_bytes, room_for
 from stackstudy.trials.workers import WorkerLost
 
 if TYPE_CHECKING:
@@ -129,7 +129,8 @@ class LocalWorkers:
         """`modules` are imported before the first call, while the caller is still busy with its own."""
         self._modules = [*ALWAYS_IMPORTED, *modules]
         self._template = _Template(self._modules)
-        self.count, self._may_shrink = count or default_count(), count is None
+        self.count = count or default_count()
+        self._free_bytes = None if count else free_bytes()  # a count that the user named stands
         self._processes = [_Process(self._template) for _ in range(self.count)]
         # The worker that was busy last is the likeliest to have the next call's folds.
         self._idle: queue.LifoQueue[int] = queue.LifoQueue()
@@ -144,8 +145,8 @@ class LocalWorkers:
     def load(self, cohort: "Cohort", seed: int) -> None:
         if self._loading and self._loading[0] is cohort and self._loading[1] == seed:
             return
-        if self._may_shrink and self._loading is None:
-            count = min(self.count, room_for(cohort))
+        if self._free_bytes is not None:
+            count = min(self.count, room_for(cohort, self._free_bytes))
             for _ in range(self.count - count):
                 self._processes[self._idle.get()].kill()
             self.count = count
