@@ -217,7 +217,7 @@ def test_a_test_workbook_need_not_have_the_training_sheet(folder):
     patients().to_excel("cohort.xlsx", sheet_name="Derivation", index=False)
     patients(40, seed=5).to_excel("later.xlsx", index=False)
     study, notes = run("cohort.xlsx", sheet="Derivation", test="later.xlsx")
-    assert study.estimates[0].rows == 40 and "no sheet 'Derivation'" in notes.text
+    assert study.estimates[0].rows == 40 and "no sheet 'Derivation'" in notes
 
 
 def test_fractional_classes_are_predicted_as_numbers(folder):
