@@ -59,7 +59,12 @@ def test_the_link_opens_on_the_leaderboard_with_trials_report_and_models_at_hand
         page = browser.new_page()
         page.goto(link)
         losses = {line["model"]: round(line["cv_log_loss"], 4) for line in study.models}
-        wait_until(lambda: [losses.get(name) for name in run_names(page)] == sorted(losses.values()), "the ranking")
+
+        def is_ranked():
+            names = run_names(page)
+            return sorted(names) == sorted(losses) and names == sorted(names, key=losses.get)
+
+        wait_until(is_ranked, "the ranking")
         headers = ["Run Name", "Created", "cv_log_loss", "cv_roc_auc", "cv_accuracy"]
         wait_until(lambda: texts(page, ".ag-header-cell", "x")[:5] == headers, "the columns")
         page.get_by_text(study.verdict).wait_for()

@@ -119,8 +119,9 @@ class Registrar:
     def _point(self, alias: str, version: int) -> None:
         current = self._aliases.get(alias)
         is_users = current is not None and self._was_set_by_user(alias, current)
-        if current is not None:
-            self._study.set_tags({f"{keys.ALIAS_TAG}.{alias}": str(version)})
+        tag = f"{keys.ALIAS_TAG}.{alias}"
+        if current is not None and self._study.tags.get(tag) != str(version):
+            self._study.set_tags({tag: str(version)})
         if current == version:
             return
         if is_users:

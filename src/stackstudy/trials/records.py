@@ -9,10 +9,10 @@ import numpy as np
 
 from stackstudy.evaluation.metrics import Scores, as_loss
 from stackstudy.settings import Params
+from stackstudy.trials.workers import WORKERS_LOST
 
 Status = Literal["FINISHED", "FAILED", "KILLED"]
 BEST_PER_FAMILY = 3  # with the starting points, these are the champion's candidates
-WORKERS_LOST = "workers in a row"  # in the stored error of a trial that the machine failed
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from stackstudy.data.cohort import Cohort
 
 T = TypeVar("T")
+WORKERS_LOST = "workers in a row"  # in the stored error of a trial that the machine failed
 
 
 class WorkerLost(StudyError):
