@@ -7,9 +7,9 @@ from pathlib import Path
 from generated import made_up
 from measuring import STACKSTUDY, TABLES, measure
 
-from stackstudy.tracking.ledger import StoreLedger
-from stackstudy.tracking.store import open_store
-from stackstudy.tracking.studies import StoredStudy
+from stackstudy.tracking.store.opening import open_store
+from stackstudy.tracking.studies.ledger import StoreLedger
+from stackstudy.tracking.studies.stored import StoredStudy
 from stackstudy.trials.capacity import default_count
 
 SLOW = ("--families", "svm,ft_transformer")

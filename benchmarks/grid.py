@@ -66,9 +66,9 @@ def grid_search_cv() -> None:
 
 
 def main() -> None:
-    from stackstudy.tracking.ledger import StoreLedger
-    from stackstudy.tracking.store import open_store
-    from stackstudy.tracking.studies import StoredStudy
+    from stackstudy.tracking.store.opening import open_store
+    from stackstudy.tracking.studies.ledger import StoreLedger
+    from stackstudy.tracking.studies.stored import StoredStudy
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -17,9 +17,9 @@ from measuring import STACKSTUDY
 from sklearn.datasets import load_breast_cancer
 
 import stackstudy
-from stackstudy.tracking.ledger import StoreLedger
-from stackstudy.tracking.store import open_store
-from stackstudy.tracking.studies import StoredStudy
+from stackstudy.tracking.store.opening import open_store
+from stackstudy.tracking.studies.ledger import StoreLedger
+from stackstudy.tracking.studies.stored import StoredStudy
 
 FAMILIES, TRIALS = ("logistic", "decision_tree", "lightgbm"), 40
 RUN = [*STACKSTUDY, "run", "table.csv", "--target=target", f"--families={','.join(FAMILIES)}", "--no-report"]

@@ -14,7 +14,7 @@ from sklearn.metrics import roc_auc_score
 from stackstudy.data.preparation import make_cohort
 from stackstudy.data.reading import read_table
 from stackstudy.families import find_family
-from stackstudy.families.family import Job
+from stackstudy.families.family import FitRequest
 from stackstudy.preprocessing.cache import FoldCache
 from stackstudy.preprocessing.preparation import Preparation, model_params
 from stackstudy.search.space import Space
@@ -31,10 +31,10 @@ def auc_and_seconds(name: str, cache: FoldCache) -> tuple[float, float]:
     params = Space(**read_yaml(BUILT_IN_FOLDER / f"{name}.yaml")).starts(len(cohort.train))[0]
     folds = cache.folds(Preparation.of(params, family.encoding))
     started = time.process_time()
-    (trained,) = family.train([model_params(params)], Job(folds.splits, classes=2, seed=cache.seed))
+    (trained,) = family.train([model_params(params)], FitRequest(folds.splits, classes=2, seed=cache.seed))
     seconds = time.process_time() - started
     predict = average.load(average.store([transform.stored() for transform in folds.transforms], trained.export()))
-    return roc_auc_score(cohort.holdout.labels, predict(cohort.holdout.features)[:, 1]), seconds
+    return roc_auc_score(cohort.holdout.targets, predict(cohort.holdout.features)[:, 1]), seconds
 
 
 def main() -> int:

@@ -11,8 +11,8 @@ from stackstudy.evaluation.estimate import Judge, estimate_untouched
 from stackstudy.evaluation.metrics import LABELS
 from stackstudy.search.recipes import recipe_file
 from stackstudy.study.ensembling import restore
-from stackstudy.tracking.store import open_store
-from stackstudy.tracking.studies import StoredStudy
+from stackstudy.tracking.store.opening import open_store
+from stackstudy.tracking.studies.stored import StoredStudy
 
 RUNS = [
     ("pima", "pca-smote"),

@@ -19,9 +19,9 @@ from sklearn.datasets import load_breast_cancer
 from stackstudy.study import running
 from stackstudy.study.listener import Listener
 from stackstudy.tracking import keys
-from stackstudy.tracking.ledger import StoreLedger
-from stackstudy.tracking.store import open_store
-from stackstudy.tracking.studies import StoredStudy
+from stackstudy.tracking.store.opening import open_store
+from stackstudy.tracking.studies.ledger import StoreLedger
+from stackstudy.tracking.studies.stored import StoredStudy
 from stackstudy.trials.records import Result
 from stackstudy.versions import library_versions
 

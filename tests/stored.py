@@ -6,9 +6,9 @@ from pathlib import Path
 from cohorts import patients
 
 from stackstudy.errors import InputError
-from stackstudy.tracking.ledger import StoreLedger
-from stackstudy.tracking.store import open_store
-from stackstudy.tracking.studies import StoredStudy
+from stackstudy.tracking.store.opening import open_store
+from stackstudy.tracking.studies.ledger import StoreLedger
+from stackstudy.tracking.studies.stored import StoredStudy
 
 WITH_MISBEHAVING = {"PYTHONPATH": str(Path(__file__).parent)}
 QUICK = {"target": "outcome", "families": "logistic,decision_tree", "trials": 2, "folds": 3, "no_report": True}

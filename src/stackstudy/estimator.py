@@ -16,8 +16,8 @@ from stackstudy.bundle import open_model
 from stackstudy.data.outcomes import read_labels
 from stackstudy.data.reading import Table, read_table
 from stackstudy.errors import InputError
-from stackstudy.serving.cells import category_key, read_categories
 from stackstudy.serving.model import typed_labels
+from stackstudy.serving.parsing.cells import category_key, read_categories
 from stackstudy.settings import Reading, checked, given
 from stackstudy.study import models, running
 from stackstudy.study.listener import Listener

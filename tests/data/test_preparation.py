@@ -182,7 +182,7 @@ def test_copies_share_a_fold_whatever_their_labels_but_look_alikes_do_not():
     folds = cohort_of(x=noise()[twice], z=noise(3)[twice], w=noise(4)[twice], id=UNIQUE).folds[0]
     assert_array_equal(folds[:100], folds[100:])
     flags = {f"flag{at}": noise(at) > 0 for at in range(5)}
-    assert len(set(cohort_of({"exclude": "x"}, **flags).train.groups)) == ROWS
+    assert len(set(cohort_of({"exclude": "x"}, **flags).train.patients)) == ROWS
 
 
 @pytest.mark.parametrize(
@@ -225,12 +225,12 @@ def test_rows_are_restored_and_other_tables_are_labelled():
     table = table_of(lab=["mislaid", *map(str, MONTHS[1:])])
     cohort = make_cohort(table, Columns(target="y"), Validation(holdout=0.2))
     for rows in (cohort.train, cohort.holdout):
-        again = restore_rows(table, cohort.schema, cohort.outcome, rows.positions, rows.groups)
+        again = restore_rows(table, cohort.schema, cohort.outcome, rows.positions, rows.patients)
         assert_array_equal(again.features, rows.features)
-        assert_array_equal(again.labels, rows.labels)
+        assert_array_equal(again.targets, rows.targets)
     other = labelled_rows(table_of(lab=MONTHS, y=Y == 1, who=PATIENT), cohort.schema, cohort.outcome, "who", [])
-    assert_array_equal(other.labels, Y)
-    assert_array_equal(other.groups, PATIENT)
+    assert_array_equal(other.targets, Y)
+    assert_array_equal(other.patients, PATIENT)
     for bad, message in ((table_of(), "'lab'"), (table_of(lab=1, y=2), "not a class")):
         with pytest.raises(InputError, match=message):
             labelled_rows(bad, cohort.schema, cohort.outcome, None, [])

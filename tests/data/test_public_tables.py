@@ -36,7 +36,7 @@ def cohort_of(path, target, **reading):
 @pytest.mark.parametrize(("file", "reading", "target", "classes", "columns", "left_out"), AS_SAVED)
 def test_files_as_saved(tables, file, reading, target, classes, columns, left_out):
     cohort = cohort_of(tables / "as_saved" / file, target, **reading)
-    assert dict(zip(cohort.outcome.classes, np.bincount(cohort.train.labels), strict=True)) == classes
+    assert dict(zip(cohort.outcome.classes, np.bincount(cohort.train.targets), strict=True)) == classes
     assert (len(cohort.schema.columns), set(cohort.findings.left_out)) == (columns, left_out)
 
 
@@ -52,7 +52,7 @@ def test_ambiguous_files_name_the_option(tables, file, option):
 def test_what_the_files_hold(tables):
     folder = tables / "as_saved"
     assert len({cohort_of(folder / f"lowbwt.{form}", "low").fingerprint() for form in ("sav", "dta", "xls")}) == 1
-    assert len(set(cohort_of(folder / "parkinsons.data", "status").train.groups)) == 32
+    assert len(set(cohort_of(folder / "parkinsons.data", "status").train.patients)) == 32
     assert np.isnan(cohort_of(folder / "chronic_kidney_disease.arff", "class").train.features).sum() == 1012
     assert cohort_of(folder / "diagnosis.data", "7", no_header=True).train.features[0, 0] == 35.5
     assert "Temperature(°C)" in read_table(folder / "SeoulBikeData.csv", Reading()).frame

@@ -14,7 +14,7 @@ from stackstudy.ensemble.whole_fits import fit_whole
 from stackstudy.study import running
 from stackstudy.trials.local import LocalWorkers
 from stackstudy.trials.records import Trial
-from stackstudy.trials.task import Trainer
+from stackstudy.trials.training import Trainer
 
 
 def test_from_a_thousand_rows_the_champions_member_is_one_fit_of_all_rows(folder):

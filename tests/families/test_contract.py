@@ -13,7 +13,7 @@ import pytest
 from families.toy_folds import (
     PREPROCESSING,
     first_start,
-    job_of,
+    fit_request,
     read_space,
     reloaded,
     toy_rows,
@@ -25,7 +25,7 @@ from sklearn.metrics import roc_auc_score
 
 from stackstudy.families import BUILT_IN, find_family
 from stackstudy.families.family import OutOfTime, Size
-from stackstudy.preprocessing.split import Split
+from stackstudy.outcomes.split import Split
 from stackstudy.serving.stored import pack
 
 FAMILIES = [find_family(name) for name in BUILT_IN]
@@ -41,15 +41,15 @@ both_outcomes = pytest.mark.parametrize("classes", [2, 3])
 
 
 def toy_job(family, classes=2, **options):
-    return job_of(*toy_rows(classes, category=family.encoding == "native", **options))
+    return fit_request(*toy_rows(classes, category=family.encoding == "native", **options))
 
 
 @cache
 def first_trial(name, classes):
     family = find_family(name)
-    job = toy_job(family, classes)
-    trained = train_one(family, first_start(name), job)
-    return job, trained, trained.export()
+    fitting = toy_job(family, classes)
+    trained = train_one(family, first_start(name), fitting)
+    return fitting, trained, trained.export()
 
 
 def assert_probabilities(proba, rows, classes):
@@ -59,33 +59,33 @@ def assert_probabilities(proba, rows, classes):
     assert_allclose(proba.sum(axis=1), 1, atol=1e-12)
 
 
-def assert_stored_as_scored(job, trained):
-    for split, proba, stored in zip(job.splits, trained.valid_proba, trained.export(), strict=True):
-        assert_probabilities(proba, len(split.valid), job.classes)
+def assert_stored_as_scored(fitting, trained):
+    for split, proba, stored in zip(fitting.splits, trained.valid_predictions, trained.export(), strict=True):
+        assert_probabilities(proba, len(split.valid), fitting.classes)
         assert_allclose(reloaded(stored)(split.valid), proba, atol=SINGLE_PRECISION)
 
 
 @every_family
 @both_outcomes
 def test_every_validation_row_gets_a_probability_for_every_class(family, classes):
-    job, trained, _ = first_trial(family.name, classes)
-    for split, proba in zip(job.splits, trained.valid_proba, strict=True):
+    fitting, trained, _ = first_trial(family.name, classes)
+    for split, proba in zip(fitting.splits, trained.valid_predictions, strict=True):
         assert_probabilities(proba, len(split.valid), classes)
 
 
 @every_family
 @both_outcomes
 def test_it_learns_a_signal(family, classes):
-    job, trained, _ = first_trial(family.name, classes)
-    labels = np.concatenate([split.valid_labels for split in job.splits])
-    assert roc_auc_score(np.eye(classes)[labels], np.concatenate(trained.valid_proba)) > 0.75
+    fitting, trained, _ = first_trial(family.name, classes)
+    labels = np.concatenate([split.valid_targets for split in fitting.splits])
+    assert roc_auc_score(np.eye(classes)[labels], np.concatenate(trained.valid_predictions)) > 0.75
 
 
 @every_family
 @both_outcomes
 def test_the_stored_form_predicts_what_was_scored(family, classes):
-    job, trained, stored = first_trial(family.name, classes)
-    for split, proba, model in zip(job.splits, trained.valid_proba, stored, strict=True):
+    fitting, trained, stored = first_trial(family.name, classes)
+    for split, proba, model in zip(fitting.splits, trained.valid_predictions, stored, strict=True):
         served = reloaded(model)(split.valid)
         assert_probabilities(served, len(split.valid), classes)
         assert_allclose(served, proba, atol=SINGLE_PRECISION)
@@ -94,15 +94,15 @@ def test_the_stored_form_predicts_what_was_scored(family, classes):
 @every_family
 @both_outcomes
 def test_a_row_scores_the_same_alone_as_in_a_batch(family, classes):
-    job, _, stored = first_trial(family.name, classes)
-    predict, rows = reloaded(stored[0]), job.splits[0].valid[:5]
+    fitting, _, stored = first_trial(family.name, classes)
+    predict, rows = reloaded(stored[0]), fitting.splits[0].valid[:5]
     assert_allclose(np.concatenate([predict(row[None]) for row in rows]), predict(rows), atol=SINGLE_PRECISION)
 
 
 @every_family
 def test_a_batch_of_many_blocks_keeps_its_order(family):
-    job, _, stored = first_trial(family.name, 2)
-    predict, rows = reloaded(stored[0]), job.splits[0].valid
+    fitting, _, stored = first_trial(family.name, 2)
+    predict, rows = reloaded(stored[0]), fitting.splits[0].valid
     order = np.random.default_rng(0).integers(0, len(rows), 20_000)
     assert_allclose(predict(rows[order]), predict(rows)[order], atol=SINGLE_PRECISION)
 
@@ -110,53 +110,53 @@ def test_a_batch_of_many_blocks_keeps_its_order(family):
 @every_family
 def test_the_same_seed_gives_the_same_result_whatever_an_earlier_trial_left_behind(family):
     used_job, first, _ = first_trial(family.name, 2)
-    for job in (used_job, toy_job(family)):
-        again = train_one(family, first_start(family.name), job)
+    for fitting in (used_job, toy_job(family)):
+        again = train_one(family, first_start(family.name), fitting)
         assert again.settled == first.settled
-        assert_array_equal(np.concatenate(again.valid_proba), np.concatenate(first.valid_proba))
+        assert_array_equal(np.concatenate(again.valid_predictions), np.concatenate(first.valid_predictions))
 
 
 @for_families(lambda family: "n_estimators" in family.shares_fit)
 @both_outcomes
 def test_a_shared_fit_equals_separate_ones(family, classes):
     variants = [first_start(family.name) | {"n_estimators": trees} for trees in (12, 25, 5)]
-    job = toy_job(family, classes)
-    for params, shared in zip(variants, list(family.train(variants, job)), strict=True):
-        alone = train_one(family, params, job)
-        assert_allclose(np.concatenate(shared.valid_proba), np.concatenate(alone.valid_proba), atol=1e-12)
-        assert_stored_as_scored(job, shared)
+    fitting = toy_job(family, classes)
+    for params, shared in zip(variants, list(family.train(variants, fitting)), strict=True):
+        alone = train_one(family, params, fitting)
+        assert_allclose(np.concatenate(shared.valid_predictions), np.concatenate(alone.valid_predictions), atol=1e-12)
+        assert_stored_as_scored(fitting, shared)
 
 
 @every_family
 @both_outcomes
 def test_settled_parameters_give_the_same_models_without_validation_rows(family, classes):
-    job, trained, _ = first_trial(family.name, classes)
-    blind = replace(job, splits=[without_validation(split) for split in job.splits])
+    fitting, trained, _ = first_trial(family.name, classes)
+    blind = replace(fitting, splits=[without_validation(split) for split in fitting.splits])
     again = train_one(family, first_start(family.name) | trained.settled, blind)
-    for split, proba, stored in zip(job.splits, trained.valid_proba, again.export(), strict=True):
+    for split, proba, stored in zip(fitting.splits, trained.valid_predictions, again.export(), strict=True):
         assert_allclose(reloaded(stored)(split.valid), proba, atol=SINGLE_PRECISION)
 
 
 @every_family
 def test_it_refits_on_one_split_with_no_validation_rows(family):
-    job, trained, _ = first_trial(family.name, 2)
-    split = job.splits[0]
-    refit = replace(job, splits=[without_validation(split)])
+    fitting, trained, _ = first_trial(family.name, 2)
+    split = fitting.splits[0]
+    refit = replace(fitting, splits=[without_validation(split)])
     refitted = train_one(family, first_start(family.name) | trained.settled, refit)
-    assert [proba.shape for proba in refitted.valid_proba] == [(0, 2)]
+    assert [proba.shape for proba in refitted.valid_predictions] == [(0, 2)]
     (stored,) = refitted.export()
-    assert roc_auc_score(split.valid_labels, reloaded(stored)(split.valid)[:, 1]) > 0.75
+    assert roc_auc_score(split.valid_targets, reloaded(stored)(split.valid)[:, 1]) > 0.75
 
 
 @every_family
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 def test_it_leaves_its_inputs_the_console_and_the_folder_alone(family, dtype, capfd, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    job, params = toy_job(family, dtype=dtype), first_start(family.name)
+    fitting, params = toy_job(family, dtype=dtype), first_start(family.name)
     with warnings.catch_warnings(record=True, action="always") as caught:
-        assert_stored_as_scored(job, train_one(family, params, job))
-    for used, fresh in zip(job.splits, toy_job(family, dtype=dtype).splits, strict=True):
-        for name in ("train", "train_labels", "valid", "valid_labels"):
+        assert_stored_as_scored(fitting, train_one(family, params, fitting))
+    for used, fresh in zip(fitting.splits, toy_job(family, dtype=dtype).splits, strict=True):
+        for name in ("train", "train_targets", "valid", "valid_targets"):
             assert_array_equal(getattr(used, name), getattr(fresh, name))
     assert params == first_start(family.name)
     assert [str(warning.message) for warning in caught] == []
@@ -166,46 +166,46 @@ def test_it_leaves_its_inputs_the_console_and_the_folder_alone(family, dtype, ca
 
 @every_family
 def test_folds_may_differ_in_their_columns_and_be_read_only(family):
-    job = toy_job(family)
-    first = job.splits[0]
-    narrow = Split(first.train[:, :1], first.train_labels, first.valid[:, :1], first.valid_labels, (0,))
-    job = replace(job, splits=[narrow, job.splits[1]])
-    for split in job.splits:
-        for array in (split.train, split.train_labels, split.valid, split.valid_labels):
+    fitting = toy_job(family)
+    first = fitting.splits[0]
+    narrow = Split(first.train[:, :1], first.train_targets, first.valid[:, :1], first.valid_targets, (0,))
+    fitting = replace(fitting, splits=[narrow, fitting.splits[1]])
+    for split in fitting.splits:
+        for array in (split.train, split.train_targets, split.valid, split.valid_targets):
             array.flags.writeable = False
-    assert_stored_as_scored(job, train_one(family, first_start(family.name), job))
+    assert_stored_as_scored(fitting, train_one(family, first_start(family.name), fitting))
 
 
 @for_families(lambda family: family.takes_missing)
 def test_one_that_takes_missing_values_serves_them_as_it_scored_them(family):
-    job = toy_job(family, gaps=True)
-    job.splits[0].valid[::7, 0] = np.nan  # in a column that had none in training
-    assert_stored_as_scored(job, train_one(family, first_start(family.name), job))
+    fitting = toy_job(family, gaps=True)
+    fitting.splits[0].valid[::7, 0] = np.nan  # in a column that had none in training
+    assert_stored_as_scored(fitting, train_one(family, first_start(family.name), fitting))
 
 
 @every_family
 def test_it_trains_on_a_few_rows_with_a_class_of_two(family):
     features, labels, levels = toy_rows(rows=30)
     labels = np.isin(np.arange(30), np.argsort(features[:, 0])[-3:]).astype(int)
-    job = job_of(features, labels, levels)
-    assert_stored_as_scored(job, train_one(family, first_start(family.name, rows=30), job))
+    fitting = fit_request(features, labels, levels)
+    assert_stored_as_scored(fitting, train_one(family, first_start(family.name, rows=30), fitting))
 
 
 @every_family
 def test_past_its_deadline_it_scores_every_row_or_gives_up_as_it_declares(family):
-    job, params = replace(toy_job(family), deadline=time.monotonic() - 1), first_start(family.name)
+    fitting, params = replace(toy_job(family), deadline=time.monotonic() - 1), first_start(family.name)
     if family.stops_in_time(params):
-        assert_stored_as_scored(job, train_one(family, params, job))
+        assert_stored_as_scored(fitting, train_one(family, params, fitting))
     else:
         with pytest.raises(OutOfTime):
-            train_one(family, params, job)
+            train_one(family, params, fitting)
 
 
 @every_family
 def test_the_stored_form_holds_training_rows_only_if_it_says_so(family):
-    job, _, stored = first_trial(family.name, 2)
+    fitting, _, stored = first_trial(family.name, 2)
     content = b"".join(array.tobytes() for part in stored[0].walk() for array in part.arrays.values())
-    rows = job.splits[0].train
+    rows = fitting.splits[0].train
     found = any(row[:3].astype(dtype).tobytes() in content for row in rows for dtype in (np.float64, np.float32))
     assert found == family.holds_rows
 
@@ -240,9 +240,9 @@ def test_families_import_without_their_libraries():
 
 def test_stored_forms_predict_without_scikit_learn(tmp_path):
     for family in FAMILIES:
-        job, _, stored = first_trial(family.name, 3)
+        fitting, _, stored = first_trial(family.name, 3)
         (tmp_path / f"{family.name}.model").write_bytes(pack(stored[0]))
-        np.save(tmp_path / f"{family.name}.npy", job.splits[0].valid)
+        np.save(tmp_path / f"{family.name}.npy", fitting.splits[0].valid)
     served = run_python(
         "import sys, pathlib, numpy; sys.modules['sklearn'] = None\n"
         "from stackstudy.serving import predictors, stored\n"

@@ -2,7 +2,7 @@ from dataclasses import replace
 from importlib.metadata import version
 
 import pytest
-from families.toy_folds import job_of, reloaded, toy_rows, train_one
+from families.toy_folds import fit_request, reloaded, toy_rows, train_one
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import BaggingClassifier, HistGradientBoostingClassifier
 from sklearn.naive_bayes import GaussianNB
@@ -47,11 +47,11 @@ class Careless(ClassifierMixin, BaseEstimator):
     ],
 )
 def test_a_classifier_is_scored_and_served_as_it_predicts(import_path, params, expected):
-    job = job_of(*toy_rows(3), seed=7)
-    trained, split = train_one(find_family("own", import_path), params, job), job.splits[0]
-    proba = expected.fit(split.train, split.train_labels).predict_proba(split.valid)
+    fitting = fit_request(*toy_rows(3), seed=7)
+    trained, split = train_one(find_family("own", import_path), params, fitting), fitting.splits[0]
+    proba = expected.fit(split.train, split.train_targets).predict_proba(split.valid)
     stored = trained.export()[0]
-    assert_allclose(trained.valid_proba[0], proba)
+    assert_allclose(trained.valid_predictions[0], proba)
     assert_allclose(reloaded(stored)(split.valid), proba)
     assert stored.requires == ("skops", "scikit-learn")
     assert stored.settings["versions"] == {"scikit-learn": version("scikit-learn")}
@@ -60,12 +60,12 @@ def test_a_classifier_is_scored_and_served_as_it_predicts(import_path, params, e
 def test_a_class_from_the_user_s_own_module_cannot_spoil_shared_rows(tmp_path, monkeypatch):
     (tmp_path / "own_careless.py").write_text(OWN_MODULE)
     monkeypatch.syspath_prepend(tmp_path)
-    family, job = find_family("own", "own_careless.Careless"), job_of(*toy_rows())
-    trained = train_one(family, {"strength": 0.1}, job)
-    assert_allclose(reloaded(trained.export()[0])(job.splits[0].valid), trained.valid_proba[0])
-    fresh = job_of(*toy_rows()).splits[0]
-    assert_array_equal(job.splits[0].train, fresh.train)
-    assert_array_equal(job.splits[0].valid, fresh.valid)
+    family, fitting = find_family("own", "own_careless.Careless"), fit_request(*toy_rows())
+    trained = train_one(family, {"strength": 0.1}, fitting)
+    assert_allclose(reloaded(trained.export()[0])(fitting.splits[0].valid), trained.valid_predictions[0])
+    fresh = fit_request(*toy_rows()).splits[0]
+    assert_array_equal(fitting.splits[0].train, fresh.train)
+    assert_array_equal(fitting.splits[0].valid, fresh.valid)
     assert set(family.parameter_names()) == {"strength"}
     assert family.holds_rows
 
@@ -73,12 +73,12 @@ def test_a_class_from_the_user_s_own_module_cannot_spoil_shared_rows(tmp_path, m
 def test_a_classifier_of_another_library_takes_its_parameters_and_requires_that_library():
     family = find_family("own", "xgboost.XGBRFClassifier")
     assert {"n_estimators", "max_depth"} <= set(family.parameter_names())
-    job = job_of(*toy_rows())
-    first, second = (train_one(family, {"n_estimators": 3}, replace(job, seed=seed)) for seed in (1, 2))
-    assert (first.valid_proba[0] != second.valid_proba[0]).any()
+    fitting = fit_request(*toy_rows())
+    first, second = (train_one(family, {"n_estimators": 3}, replace(fitting, seed=seed)) for seed in (1, 2))
+    assert (first.valid_predictions[0] != second.valid_predictions[0]).any()
     stored = first.export()[0]
     assert any(name.startswith("xgboost") for name in stored.requires)
-    assert_allclose(reloaded(stored)(job.splits[0].valid), first.valid_proba[0])
+    assert_allclose(reloaded(stored)(fitting.splits[0].valid), first.valid_predictions[0])
 
 
 @pytest.mark.parametrize(
@@ -114,14 +114,14 @@ def test_what_is_no_classifier_with_probabilities_is_refused(import_path, reason
 
 
 def test_parameters_that_turn_probabilities_off_fail_the_trial_with_the_reason():
-    family, job = find_family("own", "sklearn.linear_model.SGDClassifier"), job_of(*toy_rows())
+    family, fitting = find_family("own", "sklearn.linear_model.SGDClassifier"), fit_request(*toy_rows())
     with pytest.raises(ValueError, match="gives no probabilities"):
-        train_one(family, {"loss": "hinge"}, job)
-    assert train_one(family, {"loss": "log_loss"}, job).valid_proba[0].shape == (120, 2)
+        train_one(family, {"loss": "hinge"}, fitting)
+    assert train_one(family, {"loss": "log_loss"}, fitting).valid_predictions[0].shape == (120, 2)
 
 
 def test_it_does_not_load_under_another_release():
-    stored = train_one(find_family("own", "sklearn.naive_bayes.GaussianNB"), {}, job_of(*toy_rows())).export()[0]
+    stored = train_one(find_family("own", "sklearn.naive_bayes.GaussianNB"), {}, fit_request(*toy_rows())).export()[0]
     stored.settings["versions"]["scikit-learn"] = "0.24.2"
     with pytest.raises(RuntimeError, match=r"pip install scikit-learn==0\.24\.2"):
         reloaded(stored)

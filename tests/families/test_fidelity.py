@@ -4,7 +4,7 @@ from itertools import groupby
 
 import numpy as np
 import pytest
-from families.toy_folds import fold_indices, job_of, reloaded, toy_rows, train_one
+from families.toy_folds import fit_request, fold_indices, reloaded, toy_rows, train_one
 from lightgbm import LGBMClassifier
 from numpy.testing import assert_allclose
 from sklearn.calibration import CalibratedClassifierCV
@@ -96,18 +96,18 @@ def assert_scores_as_grid_search(name, estimator, grids, features, labels, level
         ({key.removeprefix("estimator__"): value for key, value in cell.items()}, index)
         for index, cell in enumerate(results["params"])
     ]
-    family, job = find_family(name), job_of(features, labels, levels, seed=SEED)
+    family, fitting = find_family(name), fit_request(features, labels, levels, seed=SEED)
 
     def shared_part(cell):
         return repr({key: value for key, value in cell[0].items() if key not in family.shares_fit})
 
     for _, group in groupby(sorted(cells, key=shared_part), key=shared_part):
         variants, indices = zip(*group, strict=True)
-        for params, index, trained in zip(variants, indices, family.train(variants, job), strict=True):
-            folds = zip(job.splits, trained.valid_proba, trained.export(), strict=True)
+        for params, index, trained in zip(variants, indices, family.train(variants, fitting), strict=True):
+            folds = zip(fitting.splits, trained.valid_predictions, trained.export(), strict=True)
             for fold, (split, proba, stored) in enumerate(folds):
                 expected = -results[f"split{fold}_test_score"][index]
-                assert log_loss(split.valid_labels, proba) == pytest.approx(expected, abs=1e-6), params
+                assert log_loss(split.valid_targets, proba) == pytest.approx(expected, abs=1e-6), params
                 assert_allclose(reloaded(stored)(split.valid), proba, atol=1e-6, err_msg=str(params))
 
 
@@ -171,15 +171,17 @@ def test_parameter_names_are_those_of_the_estimator(name):
     ],
 )
 def test_a_combination_that_the_library_refuses_is_read_as_it_was_meant(name, classes, asked, meant):
-    family, job = find_family(name), job_of(*toy_rows(classes))
-    assert_allclose(*(np.concatenate(train_one(family, params, job).valid_proba) for params in (asked, meant)))
+    family, fitting = find_family(name), fit_request(*toy_rows(classes))
+    assert_allclose(
+        *(np.concatenate(train_one(family, params, fitting).valid_predictions) for params in (asked, meant))
+    )
 
 
 @pytest.mark.parametrize("events", [1, 4])
 def test_an_svm_is_calibrated_with_fewer_events_than_inner_folds(events):
-    job = job_of(*toy_rows())
-    split = job.splits[0]
-    split.train_labels[:] = 0
-    split.train_labels[np.argsort(split.train[:, 0])[-events:]] = 1
-    risks = train_one(find_family("svm"), {"kernel": "linear"}, job).valid_proba[0][:, 1]
-    assert risks[split.valid_labels == 1].mean() > risks[split.valid_labels == 0].mean()
+    fitting = fit_request(*toy_rows())
+    split = fitting.splits[0]
+    split.train_targets[:] = 0
+    split.train_targets[np.argsort(split.train[:, 0])[-events:]] = 1
+    risks = train_one(find_family("svm"), {"kernel": "linear"}, fitting).valid_predictions[0][:, 1]
+    assert risks[split.valid_targets == 1].mean() > risks[split.valid_targets == 0].mean()

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from families.toy_folds import job_of, toy_rows
+from families.toy_folds import fit_request, toy_rows
 
 from stackstudy.families.family import OutOfTime
 from stackstudy.families.pacing import paced_splits
@@ -20,9 +20,9 @@ from stackstudy.families.pacing import paced_splits
 def test_a_trial_gives_up_once_its_remaining_folds_cannot_finish(seconds, deadline, fitted, monkeypatch):
     spent = []
     monkeypatch.setattr("time.monotonic", lambda: sum(spent))
-    job = replace(job_of(*toy_rows(), folds=5), deadline=deadline)
+    fitting = replace(fit_request(*toy_rows(), folds=5), deadline=deadline)
     try:
-        for _ in paced_splits(job):
+        for _ in paced_splits(fitting):
             spent.append(seconds[len(spent)])
     except OutOfTime:
         assert fitted < 5

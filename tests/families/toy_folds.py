@@ -6,9 +6,9 @@ import numpy as np
 import yaml
 from sklearn.model_selection import StratifiedKFold
 
-from stackstudy.families.family import Job
+from stackstudy.families.family import FitRequest
+from stackstudy.outcomes.split import Split
 from stackstudy.preprocessing.preparation import Preparation
-from stackstudy.preprocessing.split import Split
 from stackstudy.serving import predictors
 from stackstudy.serving.stored import pack, unpack
 
@@ -35,20 +35,20 @@ def fold_indices(labels, folds=3):
     return list(StratifiedKFold(folds, shuffle=True, random_state=0).split(labels, labels))
 
 
-def job_of(features, labels, levels, *, folds=3, seed=7):
+def fit_request(features, labels, levels, *, folds=3, seed=7):
     splits = [
         Split(features[train], labels[train], features[valid], labels[valid], levels)
         for train, valid in fold_indices(labels, folds)
     ]
-    return Job(splits, classes=int(labels.max()) + 1, seed=seed)
+    return FitRequest(splits, classes=int(labels.max()) + 1, seed=seed)
 
 
 def without_validation(split):
-    return Split(split.train, split.train_labels, split.valid[:0], split.valid_labels[:0], split.levels)
+    return Split(split.train, split.train_targets, split.valid[:0], split.valid_targets[:0], split.levels)
 
 
-def train_one(family, params, job):
-    (trained,) = family.train([params], job)
+def train_one(family, params, fitting):
+    (trained,) = family.train([params], fitting)
     return trained
 
 

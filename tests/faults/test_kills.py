@@ -10,7 +10,7 @@ from stored import QUICK, WITH_MISBEHAVING, embedded, flags, logged, own_family,
 import stackstudy
 from stackstudy.errors import StudyError
 from stackstudy.study import browsing, deleting, running
-from stackstudy.tracking.store import open_store
+from stackstudy.tracking.store.opening import open_store
 
 
 def kill(study):

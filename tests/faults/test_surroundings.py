@@ -106,7 +106,7 @@ def test_a_server_that_is_down_is_named_without_its_password(tmp_path):
 
 
 def test_a_server_that_accepts_and_says_nothing_counts_as_down(monkeypatch):
-    monkeypatch.setattr("stackstudy.tracking.server.ANSWER_SECONDS", 0.3)
+    monkeypatch.setattr("stackstudy.tracking.store.server.ANSWER_SECONDS", 0.3)
     with socket.create_server(("127.0.0.1", 0)) as mute, pytest.raises(StudyError, match="does not answer"):
         browsing.list_studies(f"http://127.0.0.1:{mute.getsockname()[1]}")
 

@@ -38,7 +38,7 @@ def cohort():
 @pytest.mark.parametrize("choices", CHOICES, ids=str)
 def test_changing_a_held_out_fold_changes_nothing_fitted_for_it(cohort, choices):
     held_out = cohort.folds[0] == 0
-    features, labels = cohort.train.features.copy(), cohort.train.labels.copy()
+    features, labels = cohort.train.features.copy(), cohort.train.targets.copy()
     features[held_out] = np.where(np.array(cohort.schema.levels) > 0, 0, 1000 - 50 * features[held_out])
     labels[held_out] = 1 - labels[held_out]
     changed = replace(cohort, train=replace(cohort.train, features=features, labels=labels))
@@ -53,7 +53,7 @@ def test_changing_a_held_out_fold_changes_nothing_fitted_for_it(cohort, choices)
 def test_numbers_are_prepared_as_scikit_learn_does():
     cohort = cohort_of(patients().drop(columns="site").assign(visits=np.arange(200) % 7))
     _, train, valid = next(cohort.splits())
-    features, labels = cohort.train.features, cohort.train.labels
+    features, labels = cohort.train.features, cohort.train.targets
     pipeline = make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), SelectKBest(k=3), PCA(2))
 
     split = FoldCache(cohort, 0).splits(Preparation(select_k=3, pca=2))[0]
@@ -64,7 +64,7 @@ def test_numbers_are_prepared_as_scikit_learn_does():
 def test_smote_balances_training_rows_without_interpolating_categories(cohort):
     plain, sampled = (FoldCache(cohort, 0).splits(Preparation(smote=smote))[0] for smote in (False, True))
 
-    assert len(set(np.bincount(sampled.train_labels))) == 1
+    assert len(set(np.bincount(sampled.train_targets))) == 1
     assert {tuple(row) for row in sampled.train[:, -3:]} == {(1, 0, 0), (0, 1, 0), (0, 0, 1)}
     assert_array_equal(sampled.valid, plain.valid)
 
@@ -73,12 +73,12 @@ def test_smote_works_on_categories_alone():
     frame = patients().assign(sex=np.resize(["f", "m"], 200))
     split = FoldCache(cohort_of(frame[["site", "sex", "outcome"]]), 0).splits(Preparation(smote=True))[0]
     assert set(split.train.sum(axis=1)) == {2}
-    assert split.train_labels.mean() == 0.5
+    assert split.train_targets.mean() == 0.5
 
 
 def test_smote_uses_fewer_neighbours_when_a_class_is_small():
     frame = patients(60).assign(outcome=["yes"] * 5 + ["no"] * 55)
-    assert FoldCache(cohort_of(frame), 0).splits(Preparation(smote=True))[0].train_labels.mean() == 0.5
+    assert FoldCache(cohort_of(frame), 0).splits(Preparation(smote=True))[0].train_targets.mean() == 0.5
 
 
 @pytest.mark.parametrize("choices", [{"select_k": 500}, {"pca": 500}])

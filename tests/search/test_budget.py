@@ -4,7 +4,7 @@ import pytest
 from cohorts import cohort_of, patients
 
 from stackstudy.search.budget import Budget
-from stackstudy.search.lineup import Entrant
+from stackstudy.search.lineup import FamilySpec
 from stackstudy.search.space import Space
 from stackstudy.trials.records import Proposal, Trial
 
@@ -17,7 +17,7 @@ def large():
 def budget_of(cohort, seconds, *families, starts=2):
     space = Space(start=[{"random_state": number} for number in range(starts)])
     entrants = [
-        Entrant(name, space if name in ("logistic", "lightgbm") else Space(), False, False) for name in families
+        FamilySpec(name, space if name in ("logistic", "lightgbm") else Space(), False, False) for name in families
     ]
     return Budget(cohort, entrants, time.monotonic() + seconds, lambda *_: 0)
 

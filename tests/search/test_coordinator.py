@@ -28,7 +28,7 @@ from xgboost import XGBClassifier
 
 from stackstudy.search.budget import Budget
 from stackstudy.search.coordinator import Coordinator
-from stackstudy.search.lineup import Entrant
+from stackstudy.search.lineup import FamilySpec
 from stackstudy.search.space import Space
 from stackstudy.trials.local import LocalWorkers
 from stackstudy.trials.records import MemoryLedger, Proposal, Trial
@@ -59,7 +59,7 @@ class Recording(MemoryLedger):
 
 
 def search(cohort, spaces, workers, seconds=None, **options):
-    ledger, entrants = Recording(), [Entrant(name, space, True, True) for name, space in spaces.items()]
+    ledger, entrants = Recording(), [FamilySpec(name, space, True, True) for name, space in spaces.items()]
     budget = seconds and Budget(cohort, entrants, time.monotonic() + seconds, lambda *_: 0)
     Coordinator(cohort, entrants, settings_of(time=seconds, **options), ledger, workers, budget).run(lambda _: None)
     return ledger
@@ -153,7 +153,7 @@ def test_a_first_trial_that_gives_nothing_is_followed_by_another(workers, monkey
 
 
 def test_a_family_too_slow_for_a_large_cohort_is_tried_on_a_sample_of_its_rows():
-    cohort, entrant = cohort_of(patients(60_000)), Entrant("svm", Space(), True, True)
+    cohort, entrant = cohort_of(patients(60_000)), FamilySpec("svm", Space(), True, True)
     budget = Budget(cohort, [entrant], time.monotonic() + 60, lambda *_: 0)
     budget.observe(Trial("svm", 0, {"max_rows": 100}, False, "FINISHED", seconds=0.3))
     budget._started_trials.clear()

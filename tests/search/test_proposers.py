@@ -4,7 +4,7 @@ from cohorts import settings_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stackstudy.search.lineup import Entrant
+from stackstudy.search.lineup import FamilySpec
 from stackstudy.search.proposers import make_proposer
 from stackstudy.search.space import Space
 from stackstudy.trials.records import Trial, params_key
@@ -22,7 +22,7 @@ SPACE = Space(
 
 
 def search(space=SPACE, logged=(), at_once=1, choose=lambda running: 0, **options):
-    proposer = make_proposer(Entrant("xgboost", space, False, False), settings_of(**options).search, 0, 100, logged)
+    proposer = make_proposer(FamilySpec("xgboost", space, False, False), settings_of(**options).search, 0, 100, logged)
     trials, running = list(logged), []
     while True:
         while len(running) < at_once and (batch := proposer.propose()):
@@ -69,7 +69,7 @@ def test_tpe_closes_in_on_the_optimum_and_random_search_does_not():
 
 
 def test_every_cell_is_proposed_once_and_tree_counts_share_a_fit():
-    proposer = make_proposer(Entrant("xgboost", SPACE, False, False), settings_of(sampler="grid").search, 0, 100, [])
+    proposer = make_proposer(FamilySpec("xgboost", SPACE, False, False), settings_of(sampler="grid").search, 0, 100, [])
     batches = list(itertools.takewhile(bool, iter(proposer.propose, None)))
     assert [sorted(one.params["n_estimators"] for one in batch) for batch in batches] == [[10, 20, 30]] * 4
     assert {params_key(one.params) for batch in batches for one in batch} == set(map(params_key, SPACE.all_cells()))

@@ -21,9 +21,10 @@ from stored import QUICK, WITH_MISBEHAVING, embedded, flags, logged, own_family,
 import stackstudy
 from stackstudy.errors import InputError, StudyError
 from stackstudy.study import browsing, deleting, running
-from stackstudy.tracking import keys, lease
-from stackstudy.tracking.store import open_store
-from stackstudy.tracking.studies import StoredStudy
+from stackstudy.tracking import keys
+from stackstudy.tracking.store.opening import open_store
+from stackstudy.tracking.studies import lease
+from stackstudy.tracking.studies.stored import StoredStudy
 
 PASSWORD = SECRETS["MLFLOW_ADMIN_PASSWORD"]
 
@@ -42,7 +43,7 @@ def stack(services, folder, monkeypatch):
     for name, value in services.environment("study").items():
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("XDG_STATE_HOME", str(folder / "state"))
-    monkeypatch.setattr("stackstudy.tracking.server.ANSWER_SECONDS", 60)  # the tests poll a busy server
+    monkeypatch.setattr("stackstudy.tracking.store.server.ANSWER_SECONDS", 60)  # the tests poll a busy server
     write_table(folder)
     yield services
     if services.server.popen.poll() is not None:
@@ -130,7 +131,7 @@ def test_a_colleague_has_their_own_studies_and_can_delete_and_purge_them(stack, 
 
 def test_work_goes_on_while_the_server_is_away_and_nothing_is_lost(stack, folder, monkeypatch):
     """One study is still there when the server returns. The other gives up, and is run again."""
-    monkeypatch.setattr("stackstudy.tracking.store.PATIENCE_SECONDS", 300)
+    monkeypatch.setattr("stackstudy.tracking.store.opening.PATIENCE_SECONDS", 300)
     options, notes = own_family(folder, "Gated"), Notes()
     impatient = "from stackstudy.tracking import store; store.PATIENCE_SECONDS = 1; import stackstudy.__main__"
     command = [sys.executable, "-c", impatient, "search", "cohort.csv", *flags(options), "--name=leaves"]

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from stackstudy.serving.cells import CellError, category_key, read_categories
-from stackstudy.serving.dates import date_parts, read_dates
-from stackstudy.serving.names import match_names, unique_names
-from stackstudy.serving.numerals import read_numbers
+from stackstudy.serving.parsing.cells import CellError, category_key, read_categories
+from stackstudy.serving.parsing.dates import date_parts, read_dates
+from stackstudy.serving.parsing.names import match_names, unique_names
+from stackstudy.serving.parsing.numerals import read_numbers
 
 NUMBERS = {
     "12": 12, " 12.50 ": 12.5, "12,5": 12.5, "1,234.5": 1234.5, "1.234,5": 1234.5, "1\xa0234,5": 1234.5,

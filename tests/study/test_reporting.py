@@ -19,9 +19,9 @@ from stackstudy.errors import InputError
 from stackstudy.report.sections.methods import SAMPLERS
 from stackstudy.study import deleting, reporting, running
 from stackstudy.tracking import keys
-from stackstudy.tracking.ledger import StoreLedger
-from stackstudy.tracking.store import open_store
-from stackstudy.tracking.studies import StoredStudy
+from stackstudy.tracking.store.opening import open_store
+from stackstudy.tracking.studies.ledger import StoreLedger
+from stackstudy.tracking.studies.stored import StoredStudy
 from stackstudy.trials.records import Result, Trial
 
 MARKUP, DOLLARS = "<script>alert(1)</script>", "=cost $_ per $ 年"
@@ -180,7 +180,7 @@ def test_a_tiny_cohort_and_a_champion_without_members_still_get_a_report(folder)
 
 def test_only_an_earlier_report_is_ever_overwritten(folder, monkeypatch):
     study_of(patients(60))
-    monkeypatch.setattr("stackstudy.study.gathering.contents.gather", lambda *_: None)
+    monkeypatch.setattr("stackstudy.study.report_inputs.contents.gather", lambda *_: None)
     monkeypatch.setattr("stackstudy.report.page.write_report", lambda _: {"report.html": reporting.SIGNATURE.encode()})
     Path("cohort-report.html").write_text("my notes")
     for _ in range(2):
@@ -194,7 +194,7 @@ def test_only_an_earlier_report_is_ever_overwritten(folder, monkeypatch):
 
 
 def test_a_report_that_fails_costs_no_model(folder, monkeypatch):
-    monkeypatch.setattr("stackstudy.study.gathering.contents.gather", lambda *_: 1 / 0)
+    monkeypatch.setattr("stackstudy.study.report_inputs.contents.gather", lambda *_: 1 / 0)
     frame, notes = patients(60), Notes()
     study = running.run(frame, {"target": "outcome", "families": "logistic", "trials": 1}, notes)
     assert study.report is None

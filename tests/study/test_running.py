@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 import stackstudy
 from stackstudy.evaluation.metrics import LABELS
 from stackstudy.study import browsing, evaluating, models, predicting, running
-from stackstudy.tracking.environment import mlflow_environment
+from stackstudy.tracking.store.environment import mlflow_environment
 
 QUICK = {"target": "outcome", "families": "logistic,decision_tree", "trials": 2, "no_report": True}
 

@@ -10,13 +10,13 @@ from cohorts import Notes
 from stored import QUICK, logged, run_ids, write_table
 
 from stackstudy.study import running
-from stackstudy.tracking import sqlite_writer
-from stackstudy.tracking.ledger import StoreLedger, read_standings
-from stackstudy.tracking.outbox import Outbox
-from stackstudy.tracking.sqlite_writer import SqliteWriter
-from stackstudy.tracking.store import Store, open_store
-from stackstudy.tracking.studies import StoredStudy
-from stackstudy.tracking.trial_runs import log_trial
+from stackstudy.tracking.store import sqlite_writer
+from stackstudy.tracking.store.opening import Store, open_store
+from stackstudy.tracking.store.sqlite_writer import SqliteWriter
+from stackstudy.tracking.studies.ledger import StoreLedger, read_standings
+from stackstudy.tracking.studies.outbox import Outbox
+from stackstudy.tracking.studies.stored import StoredStudy
+from stackstudy.tracking.studies.trial_runs import log_trial
 from stackstudy.trials.records import Result, Trial
 
 TRIAL = Trial("svm", 0, {"C": 0.1 + 0.2, "layers": [1, None]}, True, "FINISHED", 1.5, {"log_loss": 1 / 3}, {"n": 7})
@@ -61,7 +61,7 @@ def assert_arrived_once(study):
 
 @pytest.mark.parametrize("call", ["create_run", "log_batch", "set_terminated"])
 def test_when_an_answer_is_lost(study, monkeypatch, call):
-    monkeypatch.setattr("stackstudy.tracking.courier.RETRY_SECONDS", 0.01)
+    monkeypatch.setattr("stackstudy.tracking.studies.write_queue.RETRY_SECONDS", 0.01)
     with StoreLedger(study) as ledger:
         fail_once_after(monkeypatch, study.store.client, call, requests.ConnectionError())
         ledger.add(RESULT)
@@ -118,7 +118,7 @@ def test_a_waiting_result_is_dropped_if_another_machine_ran_the_trial_meanwhile(
 
 
 def test_registering_starts_again_after_a_passing_failure(study, monkeypatch):
-    monkeypatch.setattr("stackstudy.tracking.store.RETRY_SECONDS", 0.01)
+    monkeypatch.setattr("stackstudy.tracking.store.opening.RETRY_SECONDS", 0.01)
     fail_once_after(monkeypatch, SqliteWriter, "create_version", OSError("database is locked"))
     assert running.ensemble("cohort", None, {}, notes := Notes()).estimate is not None
     assert "is away" in notes.text

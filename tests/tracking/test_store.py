@@ -17,12 +17,13 @@ from stored import QUICK, embedded, logged, write_table
 
 from stackstudy.errors import InputError, StudyError
 from stackstudy.study import browsing, deleting, running
-from stackstudy.tracking import failures, keys
-from stackstudy.tracking.environment import mlflow_environment
-from stackstudy.tracking.reading import ClientReader
-from stackstudy.tracking.store import open_store
-from stackstudy.tracking.studies import StoredStudy
-from stackstudy.tracking.writing import ClientWriter
+from stackstudy.tracking import keys
+from stackstudy.tracking.store import failures
+from stackstudy.tracking.store.environment import mlflow_environment
+from stackstudy.tracking.store.opening import open_store
+from stackstudy.tracking.store.reading import ClientReader
+from stackstudy.tracking.store.writing import ClientWriter
+from stackstudy.tracking.studies.stored import StoredStudy
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from processes import free_port, is_gone, launch, wait_until
 from stored import QUICK
 
 from stackstudy.study import running
-from stackstudy.tracking.store import open_store
-from stackstudy.tracking.studies import StoredStudy
+from stackstudy.tracking.store.opening import open_store
+from stackstudy.tracking.studies.stored import StoredStudy
 
 playwright = pytest.importorskip("playwright.sync_api")
 TARGET = "<b>ill</b> *now* _or_ [later](x) @home http://a.invalid www.a.invalid"

@@ -13,15 +13,15 @@ from stackstudy.serving.schema import Schema
 @dataclass(frozen=True, eq=False)
 class Rows:
     features: np.ndarray  # (rows, features) float64, as `Schema.encode` gives them
-    labels: np.ndarray  # (rows,), an index into the classes
-    groups: np.ndarray  # (rows,), equal for rows of one patient and for copies of a row; otherwise meaningless
+    targets: np.ndarray  # (rows, ...), as the outcome reads them
+    patients: np.ndarray  # (rows,), equal for rows of one patient and for copies of a row; otherwise meaningless
     positions: np.ndarray  # (rows,), where each row is in the table's frame
 
     def __len__(self) -> int:
-        return len(self.labels)
+        return len(self.targets)
 
     def take(self, index: np.ndarray) -> Self:
-        return type(self)(self.features[index], self.labels[index], self.groups[index], self.positions[index])
+        return type(self)(self.features[index], self.targets[index], self.patients[index], self.positions[index])
 
 
 @dataclass(frozen=True)
@@ -73,5 +73,5 @@ class Cohort:
                 block = rows.features[start : start + 4096]
                 # NaN has many bit patterns and zero has two.
                 digest.update((np.where(np.isnan(block), np.finfo(float).min, block) + 0.0).tobytes())
-            digest.update(rows.labels.astype("<i8").tobytes())
+            digest.update(rows.targets.astype("<i8").tobytes())
         return digest.hexdigest()

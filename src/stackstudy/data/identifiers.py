@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from stackstudy.data.kinds import Profile, words_of
-from stackstudy.serving.cells import Categories, read_categories
+from stackstudy.serving.parsing.cells import Categories, read_categories
 
 MIN_ROWS = 10  # before a column's values alone may condemn it
-MIN_PATIENTS = 10  # before a pattern in the values may make groups
+MIN_GROUPED_PATIENTS = 10  # before a pattern in the values may make groups
 MAX_VISITS = 50
 IDENTIFIES_PATIENTS = "it identifies patients"
 
@@ -104,7 +104,7 @@ def _without_visits(identifiers: Categories) -> np.ndarray | None:
     codes, patients = pd.factorize(np.array(stems, dtype=object))
     visits = np.bincount(codes)
     # Few stems with many endings each are sites and their patients.
-    if MIN_PATIENTS <= len(patients) < len(stems) and np.median(visits) <= min(len(patients), MAX_VISITS):
+    if MIN_GROUPED_PATIENTS <= len(patients) < len(stems) and np.median(visits) <= min(len(patients), MAX_VISITS):
         return np.append(codes, -1)[identifiers.codes]
     return None
 
@@ -131,7 +131,9 @@ def find_patients(profiles: list[Profile], labels: np.ndarray, kept: Iterable[st
         if not _could_identify(profile):
             continue
         is_certain = profile in named or (
-            not named and _is_record_identifier(profile) and profile.distinct >= max(MIN_PATIENTS, profile.filled / 10)
+            not named
+            and _is_record_identifier(profile)
+            and profile.distinct >= max(MIN_GROUPED_PATIENTS, profile.filled / 10)
         )
         if not (is_certain or (not named and _looks_like_serial_codes(profile, profile is profiles[0]))):
             continue
@@ -162,9 +164,11 @@ def _looks_like_serial_codes(profile: Profile, is_first: bool) -> bool:
     """Many short codes with digits in them, or whole numbers that lead the table and come in runs."""
     if profile.categories:
         keys = profile.categories.keys
-        return len(keys) >= MIN_PATIENTS and all(re.fullmatch(r"\S{0,30}\d\S{0,30}", key) for key in keys[:1000])
+        return len(keys) >= MIN_GROUPED_PATIENTS and all(
+            re.fullmatch(r"\S{0,30}\d\S{0,30}", key) for key in keys[:1000]
+        )
     runs = 1 + int(np.count_nonzero(np.diff(profile.values))) if is_first else 0
-    return runs >= MIN_PATIENTS and runs == profile.distinct and not _MEASURES & set(words_of(profile.name))
+    return runs >= MIN_GROUPED_PATIENTS and runs == profile.distinct and not _MEASURES & set(words_of(profile.name))
 
 
 def _outcome_follows(codes: np.ndarray, labels: np.ndarray) -> bool:

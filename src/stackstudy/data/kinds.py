@@ -8,13 +8,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from stackstudy.serving.cells import MEASUREMENT_GAPS, Categories, fold, read_categories, spread
-from stackstudy.serving.dates import parse_date, read_dates
-from stackstudy.serving.numerals import FLAGGED, FLAGS, Numbers, parse_numeral, read_numbers
+from stackstudy.serving.parsing.cells import MEASUREMENT_GAPS, Categories, normalise, read_categories, spread
+from stackstudy.serving.parsing.dates import parse_date, read_dates
+from stackstudy.serving.parsing.numerals import FLAGGED, FLAGS, Numbers, parse_numeral, read_numbers
+from stackstudy.serving.parsing.spelling import Spelling
 from stackstudy.serving.schema import Column
-from stackstudy.serving.spelling import Spelling
 
-MIN_PATIENTS = 3  # who must share a text before it is stored
+MIN_SHARING_PATIENTS = 3  # who must share a text before it is stored
 MAX_LEVELS = 1000
 FEW_VALUES = 10  # up to here, numbers beside words are grades or codes, not a measurement with remarks
 MAX_SHARE = 2  # a share of a predicted value, such as FEV1, can pass 100%
@@ -65,7 +65,7 @@ def profile_column(cells: pd.Series, spelling: Spelling) -> Profile:
         return as_categories(cells)
     texts = set(spread(cells.dropna() if cells.hasnans else cells, _SAMPLE_ROWS))
     plain = set(filter(_PLAIN.fullmatch, texts))
-    sample = plain | set(map(fold, texts - plain))
+    sample = plain | set(map(normalise, texts - plain))
     has_none = "none" in sample
     sample -= MEASUREMENT_GAPS
     others = [text for text in sample - plain if not _PLAIN.fullmatch(text)]
@@ -166,15 +166,15 @@ def learn_column(profile: Profile, rows: np.ndarray, groups: np.ndarray) -> Colu
     if gaps.all():
         return "it is empty"
     if np.nanmin(values) == np.nanmax(values):
-        if gaps.sum() < MIN_PATIENTS:
+        if gaps.sum() < MIN_SHARING_PATIENTS:
             return "it has the same value in every row"
         # A box that is ticked or blank. As a number, imputation would make it constant.
         if profile.column.kind == "number":
             profile = as_categories(profile.cells)
     recorded = groups[~gaps]
-    if not gaps.any() or any(len(pd.unique(part)) >= MIN_PATIENTS for part in (recorded[:1000], recorded)):
+    if not gaps.any() or any(len(pd.unique(part)) >= MIN_SHARING_PATIENTS for part in (recorded[:1000], recorded)):
         return _with_levels(profile, rows, groups) if profile.categories else _with_gap_words(profile, rows, groups)
-    return f"it is recorded for fewer than {MIN_PATIENTS} patients"
+    return f"it is recorded for fewer than {MIN_SHARING_PATIENTS} patients"
 
 
 def _with_gap_words(profile: Profile, rows: np.ndarray, groups: np.ndarray) -> Column:
@@ -183,7 +183,7 @@ def _with_gap_words(profile: Profile, rows: np.ndarray, groups: np.ndarray) -> C
     gaps = np.isnan(profile.values[rows])
     texts = read_categories(profile.cells.iloc[rows[gaps]])
     patients = _patients_per_code(texts.codes, groups[gaps], len(texts.keys))
-    shared = [key for key, count in zip(texts.keys, patients, strict=True) if count >= MIN_PATIENTS]
+    shared = [key for key, count in zip(texts.keys, patients, strict=True) if count >= MIN_SHARING_PATIENTS]
     return replace(profile.column, gap_words=tuple(sorted(key for key in shared if key in profile.unread)))
 
 
@@ -191,13 +191,15 @@ def _with_levels(profile: Profile, rows: np.ndarray, groups: np.ndarray) -> Colu
     assert profile.categories is not None
     keys, codes = profile.categories.keys, profile.categories.codes[rows]
     patients = _patients_per_code(codes, groups, len(keys))
-    shared = np.flatnonzero(patients >= MIN_PATIENTS).tolist()
+    shared = np.flatnonzero(patients >= MIN_SHARING_PATIENTS).tolist()
     is_mostly_rare = 2 * patients[shared].sum() < patients.sum() and np.count_nonzero(patients) > 2 * FEW_VALUES
     if not shared or is_mostly_rare:
-        return f"it is free text or an identifier: most of its values belong to fewer than {MIN_PATIENTS} patients"
+        return (
+            f"it is free text or an identifier: most of its values belong to fewer than {MIN_SHARING_PATIENTS} patients"
+        )
     commonest = sorted(shared, key=lambda code: (-patients[code], keys[code]))[:MAX_LEVELS]
     levels = tuple(map(profile.categories.label, sorted(commonest, key=keys.__getitem__)))
-    nones = [level for level in levels if fold(level) == "none" and (profile.categories.codes >= 0).all()]
+    nones = [level for level in levels if normalise(level) == "none" and (profile.categories.codes >= 0).all()]
     return replace(profile.column, levels=levels, blank_level=nones[0] if nones else "")
 
 
@@ -208,6 +210,6 @@ def with_aliases(column: Column, aliases: dict[str, str], values: np.ndarray, gr
     def is_shared(meant: str) -> bool:
         if column.kind == "category":
             return column.key(meant) in level_keys
-        return bool(_PLAIN.fullmatch(meant)) and len(pd.unique(groups[values == float(meant)])) >= MIN_PATIENTS
+        return bool(_PLAIN.fullmatch(meant)) and len(pd.unique(groups[values == float(meant)])) >= MIN_SHARING_PATIENTS
 
     return replace(column, aliases={key: meant for key, meant in aliases.items() if not meant or is_shared(meant)})

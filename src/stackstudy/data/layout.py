@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stackstudy.errors import InputError
-from stackstudy.serving.cells import GAPS, MEASUREMENT_GAPS, fold
-from stackstudy.serving.dates import parse_date
-from stackstudy.serving.numerals import parse_numeral
+from stackstudy.serving.parsing.cells import GAPS, MEASUREMENT_GAPS, normalise
+from stackstudy.serving.parsing.dates import parse_date
+from stackstudy.serving.parsing.numerals import parse_numeral
 from stackstudy.serving.schema import counted
 
 HEAD_ROWS = 60
@@ -27,15 +27,15 @@ Row = list[str]
 
 
 @lru_cache(maxsize=4096)
-def is_value(folded: str) -> bool:
+def is_value(normalised: str) -> bool:
     """Whether a cell is a number or a date, rather than a word."""
-    numeral = parse_numeral(folded)
-    return (numeral is not None and not numeral.unit) or bool(parse_date(folded))
+    numeral = parse_numeral(normalised)
+    return (numeral is not None and not numeral.unit) or bool(parse_date(normalised))
 
 
 def _judged(row: Sequence[str]) -> Row:
     cells = row if len(row) <= 2 * JUDGED_COLUMNS else [*row[:JUDGED_COLUMNS], *row[-JUDGED_COLUMNS:]]
-    return [fold(cell) for cell in cells]
+    return [normalise(cell) for cell in cells]
 
 
 def _filled(row: Row) -> int:
@@ -190,7 +190,7 @@ def _last_filled(cells: pa.Table) -> int:
 
 def _without_headers(cells: pa.Table, header: Row) -> pa.Table:
     """Files that were joined end to end repeat their header."""
-    if len(header) < 2 or all(is_value(fold(name)) for name in header):
+    if len(header) < 2 or all(is_value(normalise(name)) for name in header):
         return cells
     repeats = np.ones(len(cells), dtype=bool)
     for name, column in zip(header, cells.columns, strict=True):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from stackstudy.data.kinds import Profile, words_of
-from stackstudy.serving.numerals import CLOCK
+from stackstudy.serving.parsing.numerals import CLOCK
 
 # Agreement is balanced accuracy, rescaled so that chance gives 0 and a copy of the outcome gives 1.
 LEAK_BY_VALUES = 0.95
@@ -14,7 +14,7 @@ LEAK_BY_CUTS = 0.98  # stricter, because a real biomarker can come close and a c
 LEAK_BY_CODES = 0.9  # for a short list of codes that sorts three classes or more, which no single test does
 MAX_CODES = 15
 VERY_STRONG = 0.8
-MIN_PATIENTS = 20
+MIN_JUDGED_PATIENTS = 20
 MIN_EVENTS_BY_VALUES = 5  # in the second-largest class
 MIN_EVENTS_BY_CUTS = 15
 JUDGED_ROWS_A_CLASS = 10_000
@@ -64,7 +64,7 @@ def is_follow_up(profile: Profile, target: str) -> bool:
     return any(re.fullmatch(pattern, name) for pattern in patterns) and profile.distinct > 5
 
 
-class Judge:
+class LeakDetector:
     """Measures how closely single columns give the outcome away, on training rows only."""
 
     def __init__(self, rows: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> None:
@@ -75,7 +75,7 @@ class Judge:
         self._rows = rows[np.concatenate(by_class)]
         self._sizes = np.array([len(members) for members in by_class])
         self._labels = np.repeat(np.arange(len(by_class)), self._sizes)
-        self._events = np.sort(self._sizes)[-2] if len(self._rows) >= MIN_PATIENTS else 0
+        self._events = np.sort(self._sizes)[-2] if len(self._rows) >= MIN_JUDGED_PATIENTS else 0
 
     def agreement(self, profile: Profile) -> tuple[float, bool]:
         """The column's agreement with the outcome, and whether that makes it a leak."""

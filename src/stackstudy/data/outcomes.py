@@ -8,7 +8,7 @@ import pandas as pd
 from stackstudy.data.cohort import Outcome
 from stackstudy.data.limits import MAX_CLASSES
 from stackstudy.errors import InputError, suggest
-from stackstudy.serving.cells import category_key, read_categories
+from stackstudy.serving.parsing.cells import category_key, read_categories
 from stackstudy.serving.schema import Column, counted
 
 MAX_NUMBERED_CLASSES = 20  # more whole numbers than this are a measurement, such as an age

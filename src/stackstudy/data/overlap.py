@@ -7,7 +7,7 @@ from stackstudy.data.cohort import Cohort, Rows
 from stackstudy.data.copies import find_copies
 from stackstudy.data.identifiers import IDENTIFIES_PATIENTS, patient_codes
 from stackstudy.data.reading import Table
-from stackstudy.serving.numerals import read_numbers
+from stackstudy.serving.parsing.numerals import read_numbers
 
 
 def _meets_training(links: np.ndarray, rows: Rows) -> np.ndarray:

@@ -15,8 +15,8 @@ from stackstudy.data.kinds import Profile, as_categories, learn_column, profile_
 from stackstudy.data.outcomes import find_outcome, read_labels
 from stackstudy.data.reading import Table
 from stackstudy.errors import InputError
+from stackstudy.serving.parsing.spelling import Spelling
 from stackstudy.serving.schema import CellError, Column, Schema, counted
-from stackstudy.serving.spelling import Spelling
 from stackstudy.settings import Columns, Validation
 
 
@@ -215,7 +215,7 @@ def _learn_schema(
         learnt[profile.name] = column
         if max_missing < 1 and np.isnan(profile.values[rows]).mean() > max_missing:
             roles.suspect(profile.name, f"over {max_missing:.0%} of its values are missing")
-    _suspect_by_outcome(roles, leaks.Judge(rows, labels, groups))
+    _suspect_by_outcome(roles, leaks.LeakDetector(rows, labels, groups))
     if not roles.remaining:
         reasons = "; ".join(f"{name!r}: {reason}" for name, reason in list(roles.left_out.items())[:5])
         raise InputError(
@@ -225,10 +225,10 @@ def _learn_schema(
     return Schema(tuple(learnt[profile.name] for profile in roles.remaining))
 
 
-def _suspect_by_outcome(roles: _Roles, judge: leaks.Judge) -> None:
+def _suspect_by_outcome(roles: _Roles, detector: leaks.LeakDetector) -> None:
     found, strong = [], []
     for profile in roles.remaining:
-        agreement, is_leak = judge.agreement(profile)
+        agreement, is_leak = detector.agreement(profile)
         if is_leak:
             found.append(profile)
             roles.suspect(profile.name, f"it gives the outcome away: alone, it agrees with it to {agreement:.0%}")
@@ -236,7 +236,7 @@ def _suspect_by_outcome(roles: _Roles, judge: leaks.Judge) -> None:
             strong.append(profile.name)
     for leak in [profile for profile in found if profile.name in roles.left_out]:
         for profile in roles.remaining:
-            if judge.recodes(profile, leak):
+            if detector.recodes(profile, leak):
                 roles.suspect(profile.name, f"it recodes {leak.name!r}, which gives the outcome away")
     if strong := [name for name in strong if name not in roles.left_out]:
         roles.warnings.append(

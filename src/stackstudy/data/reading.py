@@ -16,10 +16,10 @@ from stackstudy.data import limits
 from stackstudy.data.delimited import Delimited
 from stackstudy.data.typed_files import STATISTICAL_READERS, arrow_to_frame, read_parquet, read_statistical
 from stackstudy.errors import InputError, suggest
-from stackstudy.serving.cells import tidy
-from stackstudy.serving.names import match_names, unique_names
-from stackstudy.serving.numerals import has_only_doubtful_points
-from stackstudy.serving.spelling import Spelling, sample_texts
+from stackstudy.serving.parsing.cells import tidy
+from stackstudy.serving.parsing.names import match_names, unique_names
+from stackstudy.serving.parsing.numerals import has_only_doubtful_points
+from stackstudy.serving.parsing.spelling import Spelling, sample_texts
 from stackstudy.settings import Reading
 
 _DAMAGE = (pa.ArrowException, OSError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error, lzma.LZMAError)

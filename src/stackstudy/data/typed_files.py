@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from stackstudy.data import limits
 from stackstudy.errors import InputError
-from stackstudy.serving.cells import as_text, category_key, distinct, fold
+from stackstudy.serving.parsing.cells import as_text, category_key, distinct, normalise
 
 STATISTICAL_READERS = {
     ".sav": "read_sav",
@@ -76,7 +76,7 @@ def _labelled(codes: pd.Series, labels: dict[object, str]) -> tuple[pd.Series, d
         cells = codes.map({value: labels.get(value, as_text(value)) for value in values})
         aliases = {category_key(as_text(code)): label for code, label in labels.items()}
     else:
-        gaps = [code for code, label in labels.items() if _NO_ANSWER.search(fold(label))]
+        gaps = [code for code, label in labels.items() if _NO_ANSWER.search(normalise(label))]
         cells = codes.mask(codes.isin(gaps))
         aliases = {category_key(label): "" if code in gaps else as_text(code) for code, label in labels.items()}
         aliases |= {category_key(as_text(code)): "" for code in gaps}

@@ -10,8 +10,8 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from stackstudy.data import limits
 from stackstudy.data.layout import HEAD_ROWS, Row, as_cells, blank_rows, find_top, is_value, without_furniture
 from stackstudy.errors import InputError, NoSuchSheet, suggest
-from stackstudy.serving.cells import as_text, fold
-from stackstudy.serving.names import match_names
+from stackstudy.serving.parsing.cells import as_text, normalise
+from stackstudy.serving.parsing.names import match_names
 from stackstudy.settings import Reading
 
 _FILLED_CELL = re.compile(rb'\sr="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>')
@@ -56,7 +56,7 @@ def _looks(head: list[Row]) -> tuple[bool, bool, bool]:
     """How much a sheet looks like data rather than notes: not empty, a grid, and a grid with numbers in it."""
     fullest = max((sum(map(bool, row)) for row in head), default=0)
     grid = [row for row in head if sum(map(bool, row)) > max(1, fullest // 2)]
-    with_numbers = sum(any(is_value(fold(cell)) for cell in row) for row in grid)
+    with_numbers = sum(any(is_value(normalise(cell)) for cell in row) for row in grid)
     return fullest > 0, fullest > 2, 2 * with_numbers >= len(grid) > 1
 
 

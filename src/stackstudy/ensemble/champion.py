@@ -38,7 +38,7 @@ class Blend:
         return blend(library.risks[np.ix_(self.members, rows)], self.weights, self.intercepts)
 
 
-class Chooser:
+class MemberSelector:
     """Makes every choice that goes into a champion, from the rows that it is shown and no others."""
 
     def __init__(self, library: Library, labels: np.ndarray, groups: np.ndarray) -> None:
@@ -86,15 +86,15 @@ class Chooser:
 
 def fit_champion(cache: FoldCache, library: Library) -> tuple[Blend, list[np.ndarray]]:
     """The champion, and for each fold the risks from a champion chosen without that fold."""
-    labels = cache.cohort.train.labels
-    chooser = Chooser(library, labels, cache.cohort.train.groups)
-    valid_proba = [
-        chooser.choose(np.bincount(train, minlength=len(labels)), REFITTED_CELLS).risks(library, valid)
+    labels = cache.cohort.train.targets
+    selector = MemberSelector(library, labels, cache.cohort.train.patients)
+    valid_predictions = [
+        selector.choose(np.bincount(train, minlength=len(labels)), REFITTED_CELLS).risks(library, valid)
         for _, train, valid in cache.cohort.splits()
     ]
     # By the tuning scores themselves, which also decided whose fold models were kept.
     tuning_losses = np.array([trial.loss("log_loss") for trial in library.trials])
-    return chooser.choose(np.ones(len(labels)), FITTED_CELLS, tuning_losses), valid_proba
+    return selector.choose(np.ones(len(labels)), FITTED_CELLS, tuning_losses), valid_predictions
 
 
 def count_draws(cohort: Cohort) -> int:
@@ -106,13 +106,13 @@ def score_draws(
 ) -> list[tuple[Scores, Scores]]:
     """For each draw of patients, a champion chosen on them: its scores on those never drawn, and on themselves."""
     rows = cache.cohort.train
-    chooser = Chooser(library, rows.labels, rows.groups)
+    selector = MemberSelector(library, rows.targets, rows.patients)
     scores = []
-    for counts in resample(rows.groups, cache.seed, draws):
+    for counts in resample(rows.patients, cache.seed, draws):
         if len(unseen := np.flatnonzero(counts == 0)):
-            chosen, drawn = chooser.choose(counts, REFITTED_CELLS), np.repeat(np.arange(len(rows)), counts)
+            chosen, drawn = selector.choose(counts, REFITTED_CELLS), np.repeat(np.arange(len(rows)), counts)
             on_unseen, on_drawn = (
-                judge(rows.labels[part], chosen.risks(library, part), baseline[part]) for part in (unseen, drawn)
+                judge(rows.targets[part], chosen.risks(library, part), baseline[part]) for part in (unseen, drawn)
             )
             scores.append((on_unseen, on_drawn))
     return scores
@@ -123,7 +123,7 @@ def quick_blend(cohort: Cohort, trials: Sequence[Trial], ledger: Ledger) -> list
     if not trials:
         return []
     rows = slice(None, None, -(-len(cohort.train) * len(cohort.outcome.classes) // REVIEWED_CELLS))
-    library, labels = read_risks(cohort, trials, ledger, rows), cohort.train.labels[rows]
-    quick = Chooser(library, labels, cohort.train.groups[rows]).choose(np.ones(len(labels)), REVIEWED_CELLS)
+    library, labels = read_risks(cohort, trials, ledger, rows), cohort.train.targets[rows]
+    quick = MemberSelector(library, labels, cohort.train.patients[rows]).choose(np.ones(len(labels)), REVIEWED_CELLS)
     shares = quick.weights / quick.weights.sum()
     return [(trials[member], float(share)) for member, share in zip(quick.members, shares, strict=True)]

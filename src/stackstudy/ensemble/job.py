@@ -22,7 +22,7 @@ from stackstudy.evaluation.metrics import Scores, by_metric, mean_and_spread
 from stackstudy.families import family_name, find_family
 from stackstudy.settings import Settings
 from stackstudy.trials.records import Ledger, Trial, best_of_each_family, ranked
-from stackstudy.trials.task import Trainer, fit_again, gather
+from stackstudy.trials.training import Trainer, fit_again, gather
 from stackstudy.trials.workers import Workers
 
 
@@ -87,10 +87,10 @@ class EnsembleJob:
             seed = self._settings.validation.seed
             estimates.append(estimate_untouched(kind, rows, found["champion"], found["baseline"], self._judge, seed))
             for alias, into in scores.items():
-                judged = self._judge(rows.labels, found[alias])
+                judged = self._judge(rows.targets, found[alias])
                 into |= {f"{kind}_{metric}": value for metric, value in judged.items() if np.isfinite(value)}
         estimates.append(self.corrected_estimate(draws))
-        labels = {kind: untouched.get(kind, self._cohort.train).labels for kind in risks}
+        labels = {kind: untouched.get(kind, self._cohort.train).targets for kind in risks}
         return Built(models, estimates, risks, labels, scores)
 
     def start_draws(self, baseline_risks: np.ndarray) -> list[Future[list[tuple[Scores, Scores]]]]:
@@ -163,7 +163,7 @@ class EnsembleJob:
     def _stack(self, alias: str, stack: Stack) -> BuiltModel:
         members = [self._member(self._library.trials[index]) for index in stack.members]
         combiner = {"kind": "stack", "file": META_LEARNER_FILE, **stack.design}
-        scores = mean_and_spread(gather(self._cohort, stack.valid_proba)[1])
+        scores = mean_and_spread(gather(self._cohort, stack.valid_predictions)[1])
         return BuiltModel(alias, members, combiner, scores, {META_LEARNER_FILE: stack.meta_learner})
 
     def _champion(self, blend: Blend, scores: Scores, under_way: list[Future[Any]], scored_later: int) -> BuiltModel:

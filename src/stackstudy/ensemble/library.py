@@ -39,7 +39,7 @@ def load_library(cohort: Cohort, trials: Sequence[Trial], ledger: Ledger, metric
 
 
 def read_risks(cohort: Cohort, trials: Sequence[Trial], ledger: Ledger, rows: slice) -> Library:
-    labels = cohort.train.labels[rows]
+    labels = cohort.train.targets[rows]
     shape = (len(trials), len(labels), len(cohort.outcome.classes))
     risks = np.empty(shape, dtype=float if np.prod(shape) <= MAX_RISKS / 4 else np.float32)
     losses = np.empty(shape[:2], dtype=np.float32)

@@ -10,12 +10,12 @@ from stackstudy.data.cohort import Cohort, Rows
 from stackstudy.ensemble.library import Library
 from stackstudy.evaluation.metrics import as_loss, auc, score
 from stackstudy.families import find_family
-from stackstudy.families.family import Job
+from stackstudy.families.family import FitRequest
+from stackstudy.outcomes.split import Split
 from stackstudy.preprocessing.cache import FoldCache
 from stackstudy.preprocessing.fitting import fit_transform
 from stackstudy.preprocessing.preparation import Preparation, model_params
 from stackstudy.preprocessing.sampling import subsample
-from stackstudy.preprocessing.split import Split
 from stackstudy.serving.combining import meta_features
 from stackstudy.serving.stored import Stored, pack
 from stackstudy.settings import Params, Stacker
@@ -57,7 +57,7 @@ class Stack:
     members: Sequence[int]  # indices into the library
     meta_learner: bytes
     design: Params  # what the manifest says of it
-    valid_proba: Sequence[np.ndarray]  # per fold, from members chosen and a meta-learner fitted without that fold
+    valid_predictions: Sequence[np.ndarray]  # per fold, from members chosen and a meta-learner fitted without that fold
 
 
 def fit_stack(cache: FoldCache, library: Library, design: StackDesign) -> Stack:
@@ -71,11 +71,11 @@ def fit_stack(cache: FoldCache, library: Library, design: StackDesign) -> Stack:
     def split(members: Sequence[int], train: np.ndarray, valid: np.ndarray) -> tuple[Split, list[Stored]]:
         rows = cohort.train
         if not design.uses_all_rows and len(train) > MAX_META_ROWS:
-            train = train[subsample(rows.labels[train], MAX_META_ROWS, cache.seed)]
+            train = train[subsample(rows.targets[train], MAX_META_ROWS, cache.seed)]
         transform = None
         if stacker.passthrough:
             preparation = Preparation.of(design.preprocessing | stacker.params)
-            features, labels = rows.features[train], rows.labels[train]
+            features, labels = rows.features[train], rows.targets[train]
             transform = fit_transform(features, labels, cohort.schema.levels, preparation, cache.seed, "float64")
         fitted, scored = (
             meta_features(
@@ -87,7 +87,7 @@ def fit_stack(cache: FoldCache, library: Library, design: StackDesign) -> Stack:
         if stacker.screen:
             hidden = [not _beats_chance(library.risks[member, train], rows.take(train)) for member in members]
             fitted[:, np.flatnonzero(np.repeat(hidden, 1 if classes == 2 else classes))] = 0
-        made = Split(fitted, rows.labels[train], scored, rows.labels[valid], (0,) * fitted.shape[1])
+        made = Split(fitted, rows.targets[train], scored, rows.targets[valid], (0,) * fitted.shape[1])
         return made, [transform.stored()] if transform else []
 
     with warnings.catch_warnings():
@@ -96,11 +96,11 @@ def fit_stack(cache: FoldCache, library: Library, design: StackDesign) -> Stack:
             split([_best_on(cohort, library, one, train, design.metric) for one in families], train, valid)[0]
             for _, train, valid in cohort.splits()
         ]
-        validated = next(family.train([params], Job(splits, classes, cache.seed)))
+        validated = next(family.train([params], FitRequest(splits, classes, cache.seed)))
         whole, passthrough = split(members, everyone, everyone[:0])
-        (model,) = next(family.train([params | validated.settled], Job([whole], classes, cache.seed))).export()
+        (model,) = next(family.train([params | validated.settled], FitRequest([whole], classes, cache.seed))).export()
     described = stacker.model_dump(exclude={"members"}) | {"params": stacker.params | validated.settled}
-    return Stack(members, pack(Stored("stack", parts=(model, *passthrough))), described, validated.valid_proba)
+    return Stack(members, pack(Stored("stack", parts=(model, *passthrough))), described, validated.valid_predictions)
 
 
 def _beats_chance(risks: np.ndarray, rows: Rows) -> bool:
@@ -108,10 +108,10 @@ def _beats_chance(risks: np.ndarray, rows: Rows) -> bool:
 
     So on pure noise trees find patterns in them that seem to hold on those folds too.
     """
-    patients = len(np.unique(rows.groups))
+    patients = len(np.unique(rows.patients))
     for label, risk in enumerate(risks.T):
-        share = np.mean(rows.labels == label)
-        if (auc(rows.labels == label, risk) - 0.5) * np.sqrt(12 * patients * share * (1 - share)) > MIN_EVIDENCE:
+        share = np.mean(rows.targets == label)
+        if (auc(rows.targets == label, risk) - 0.5) * np.sqrt(12 * patients * share * (1 - share)) > MIN_EVIDENCE:
             return True
     return False
 
@@ -119,5 +119,5 @@ def _beats_chance(risks: np.ndarray, rows: Rows) -> bool:
 def _best_on(cohort: Cohort, library: Library, trials: np.ndarray, rows: np.ndarray, metric: str) -> int:
     if metric == "log_loss":
         return int(trials[library.losses[np.ix_(trials, rows)].sum(axis=1).argmin()])
-    labels, positive = cohort.train.labels[rows], cohort.outcome.positive_index
+    labels, positive = cohort.train.targets[rows], cohort.outcome.positive_index
     return int(min(trials, key=lambda one: as_loss(metric, score(labels, library.risks[one, rows], positive)[metric])))

@@ -10,7 +10,7 @@ from stackstudy.serving import predictors
 from stackstudy.serving.model import Combiner
 from stackstudy.serving.predictors.batches import on_all_cores
 from stackstudy.serving.stored import unpack
-from stackstudy.trials.task import Trainer, export, gather
+from stackstudy.trials.training import Trainer, export, gather
 
 # What a statistician would try first: median imputation, indicators, z-scores and a light ridge penalty.
 BASELINE = {"C": 1.0, "max_iter": 1000, "max_rows": 50_000}
@@ -22,7 +22,7 @@ def fit_baseline(cache: FoldCache) -> tuple[np.ndarray, bytes]:
         warnings.simplefilter("ignore")
         folds, fits = Trainer("logistic").train(cache, [BASELINE])
         trained = next(fits)
-    return gather(cache.cohort, trained.valid_proba)[0].mean(axis=0), export(folds, trained)
+    return gather(cache.cohort, trained.valid_predictions)[0].mean(axis=0), export(folds, trained)
 
 
 def predict_member(_: FoldCache, content: bytes, features: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from typing import Any
 
 from stackstudy.data.cohort import Cohort
 from stackstudy.trials.records import Trial
-from stackstudy.trials.task import Trainer, fit_again
+from stackstudy.trials.training import Trainer, fit_again
 from stackstudy.trials.workers import WorkerLost, Workers
 
 # On fewer rows the average of the fold models is as good. On more, one fit of all rows is sharper, as well as

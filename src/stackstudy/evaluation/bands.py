@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-MIN_PATIENTS = 10
+MIN_BAND_PATIENTS = 10
 MAX_LEVELS = 20
 # A number with few values, most of them common, is a code or a score, and each value is a band.
 MAX_CODES, MIN_CODED_SHARE = 12, 0.9
@@ -26,7 +26,7 @@ def count_patients(groups: np.ndarray) -> int:
 
 def quantile_edges(values: np.ndarray, groups: np.ndarray, most: int) -> list[float]:
     """The inner edges of bands of about equal size. They are round numbers, where a quantile is someone's value."""
-    bands = min(most, count_patients(groups) // MIN_PATIENTS)
+    bands = min(most, count_patients(groups) // MIN_BAND_PATIENTS)
     if bands < 2:
         return []
     quantiles = np.quantile(values, np.arange(1, bands) / bands)
@@ -40,7 +40,7 @@ def quantile_edges(values: np.ndarray, groups: np.ndarray, most: int) -> list[fl
         digits = -int(np.floor(np.log10(min(mark - below, above - mark) * 0.99)))
         edge = round(float(mark), digits)
         under = (values < edge) & (values >= (edges[-1] if edges else -np.inf))
-        if min(count_patients(groups[under]), count_patients(groups[values >= edge])) >= MIN_PATIENTS:
+        if min(count_patients(groups[under]), count_patients(groups[values >= edge])) >= MIN_BAND_PATIENTS:
             edges.append(edge)
     return edges
 
@@ -80,7 +80,7 @@ def _in_order(bands: Sequence[Band]) -> list[Band]:
 
 
 def _is_enough(groups: np.ndarray) -> bool:
-    return count_patients(groups) >= MIN_PATIENTS
+    return count_patients(groups) >= MIN_BAND_PATIENTS
 
 
 def _number(value: float) -> str:

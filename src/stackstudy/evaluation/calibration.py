@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from stackstudy.evaluation.bands import MIN_PATIENTS, count_patients, quantile_edges
+from stackstudy.evaluation.bands import MIN_BAND_PATIENTS, count_patients, quantile_edges
 from stackstudy.evaluation.estimate import Z_95, Interval
 from stackstudy.evaluation.thresholds import UNDEFINED, proportion
 
@@ -66,7 +66,7 @@ def _last_coefficient(design: np.ndarray, offset: np.ndarray, is_event: np.ndarr
 
 def risk_groups(is_event: np.ndarray, risk: np.ndarray, groups: np.ndarray, most: int = 10) -> list[RiskGroup]:
     """Tenths of predicted risk, or fewer groups where patients are few."""
-    if count_patients(groups) < MIN_PATIENTS:
+    if count_patients(groups) < MIN_BAND_PATIENTS:
         return []
     band = np.digitize(risk, quantile_edges(risk, groups, most))
     inside = [band == index for index in np.unique(band)]

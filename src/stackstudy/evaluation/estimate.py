@@ -78,10 +78,10 @@ def estimate_untouched(
     """For rows that played no part in any choice, so that a plain bootstrap is enough."""
     draws = int(np.clip(RESAMPLED_CELLS // risks.size, MIN_DRAWS, MAX_DRAWS))
     drawn_scores = []
-    for counts in resample(rows.groups, seed, range(draws)):
+    for counts in resample(rows.patients, seed, range(draws)):
         drawn = np.repeat(np.arange(len(rows)), counts)
-        drawn_scores.append(judge(rows.labels[drawn], risks[drawn], None if baseline is None else baseline[drawn]))
-    return _summarise(kind, rows, judge, by_metric(drawn_scores), judge(rows.labels, risks, baseline))
+        drawn_scores.append(judge(rows.targets[drawn], risks[drawn], None if baseline is None else baseline[drawn]))
+    return _summarise(kind, rows, judge, by_metric(drawn_scores), judge(rows.targets, risks, baseline))
 
 
 def estimate_corrected(
@@ -110,9 +110,9 @@ def _summarise(
     """Percentile intervals of the draws, around `values` or else around the draws' means."""
     events = others = 0
     if judge.positive is not None:
-        is_event = rows.labels == judge.positive
-        events, others = count_patients(rows.groups[is_event]), count_patients(rows.groups[~is_event])
-    denominators = {"accuracy": count_patients(rows.groups), "sensitivity": events, "specificity": others}
+        is_event = rows.targets == judge.positive
+        events, others = count_patients(rows.patients[is_event]), count_patients(rows.patients[~is_event])
+    denominators = {"accuracy": count_patients(rows.patients), "sensitivity": events, "specificity": others}
     intervals = {}
     for metric, drawn in draws.items():
         if not len(drawn := drawn[np.isfinite(drawn)]):

@@ -8,10 +8,10 @@ from functools import reduce
 import numpy as np
 
 from stackstudy.families.estimators import Estimator, construct, quietly_on_one_thread
-from stackstudy.families.family import Family, Job, Size, Trained
+from stackstudy.families.family import Family, FitRequest, Size, Trained
 from stackstudy.families.growing import train_to_counts
 from stackstudy.families.sklearn_trees import Tree, cells_visited, store_trees
-from stackstudy.preprocessing.split import Split
+from stackstudy.outcomes.split import Split
 from stackstudy.serving.combining import softmax
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
@@ -36,7 +36,7 @@ class _Boosted:
             weight * vote[tree.value[:, 0].argmax(axis=1)] for tree, weight in zip(trees, weights, strict=True)
         ]
 
-    def valid_proba(self, rounds: int) -> np.ndarray:
+    def valid_predictions(self, rounds: int) -> np.ndarray:
         valid = np.ascontiguousarray(self.split.valid, dtype=np.float32)
         return softmax(
             reduce(np.add, (votes[tree.apply(valid)] for tree, votes in zip(*self._votes(rounds), strict=True)))
@@ -46,7 +46,7 @@ class _Boosted:
         return store_trees(*self._votes(rounds), "softmax")
 
 
-def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
     from sklearn.ensemble import AdaBoostClassifier
     from sklearn.tree import DecisionTreeClassifier
 
@@ -55,10 +55,10 @@ def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
 
     def grow(split: Split, rounds: int) -> _Boosted:
         with quietly_on_one_thread():
-            model = construct(AdaBoostClassifier, params | {"estimator": tree, "n_estimators": rounds}, job.seed)
-            return _Boosted(model.fit(split.train, split.train_labels), split)
+            model = construct(AdaBoostClassifier, params | {"estimator": tree, "n_estimators": rounds}, request.seed)
+            return _Boosted(model.fit(split.train, split.train_targets), split)
 
-    return train_to_counts([each.get("n_estimators", _DEFAULT_ROUNDS) for each in variants], job, grow)
+    return train_to_counts([each.get("n_estimators", _DEFAULT_ROUNDS) for each in variants], request, grow)
 
 
 def cost(params: Params, size: Size) -> float:

@@ -7,9 +7,9 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from stackstudy.families.family import Job, Size, Trained
+from stackstudy.families.family import FitRequest, Size, Trained
 from stackstudy.families.growing import Grown, cut_at, train_to_counts
-from stackstudy.preprocessing.split import Split
+from stackstudy.outcomes.split import Split
 from stackstudy.settings import Params
 
 MOST_ROUNDS = 5000
@@ -32,8 +32,8 @@ def names_rounds(params: Params) -> bool:
     return params.get("n_estimators") is not None
 
 
-def can_stop_early(params: Params, job: Job) -> bool:
-    return not names_rounds(params) and all(len(split.valid) for split in job.splits)
+def can_stop_early(params: Params, request: FitRequest) -> bool:
+    return not names_rounds(params) and all(len(split.valid) for split in request.splits)
 
 
 def patience(learning_rate: float, rounds: int) -> int:
@@ -54,19 +54,19 @@ def is_gain(loss: float, over: float) -> bool:
 def watched_rows(split: Split) -> tuple[np.ndarray, np.ndarray]:
     """The validation rows and labels that decide when to stop. Beside a small sample, all would cost more than it."""
     step = max(len(split.valid) // max(len(split.train) // 2, MIN_WATCHED_ROWS), 1)
-    return np.ascontiguousarray(split.valid[::step]), np.ascontiguousarray(split.valid_labels[::step])
+    return np.ascontiguousarray(split.valid[::step]), np.ascontiguousarray(split.valid_targets[::step])
 
 
-def pooled(loss_per_fold: Sequence[float] | Sequence[np.ndarray], job: Job) -> np.ndarray:
+def pooled(loss_per_fold: Sequence[float] | Sequence[np.ndarray], request: FitRequest) -> np.ndarray:
     # One stopping round for all folds: a round chosen per fold would fit that fold's own labels.
-    return np.average(loss_per_fold, axis=0, weights=[len(split.valid) for split in job.splits])
+    return np.average(loss_per_fold, axis=0, weights=[len(split.valid) for split in request.splits])
 
 
-def stop_together(boosters: Sequence[Booster], learning_rate: float, job: Job) -> int:
+def stop_together(boosters: Sequence[Booster], learning_rate: float, request: FitRequest) -> int:
     """Advance all folds until their pooled loss stops falling or time is up, and return the best round."""
-    stop_by = time.monotonic() + TRAINING_SHARE * job.seconds_left
+    stop_by = time.monotonic() + TRAINING_SHARE * request.seconds_left
     stride = rounds_between_checks(learning_rate)
-    scored = sum(len(split.valid) for split in job.splits) * (1 if job.classes == 2 else job.classes)
+    scored = sum(len(split.valid) for split in request.splits) * (1 if request.classes == 2 else request.classes)
     losses: dict[int, float] = {}
     last_gain, loss_to_beat = 0, math.inf
     for rounds in range(1, MOST_ROUNDS + 1):
@@ -76,7 +76,7 @@ def stop_together(boosters: Sequence[Booster], learning_rate: float, job: Job) -
         now = time.monotonic()
         no_time_for_another = now + (now - started) + rounds * scored * SECONDS_PER_TREE_AND_ROW > stop_by
         if rounds % stride == 0 or no_time_for_another:
-            losses[rounds] = float(pooled([booster.valid_loss() for booster in boosters], job))
+            losses[rounds] = float(pooled([booster.valid_loss() for booster in boosters], request))
             if is_gain(losses[rounds], over=loss_to_beat):
                 last_gain, loss_to_beat = rounds, losses[rounds]
             if no_time_for_another or rounds - last_gain >= patience(learning_rate, rounds):
@@ -84,7 +84,9 @@ def stop_together(boosters: Sequence[Booster], learning_rate: float, job: Job) -
     return min(losses, key=losses.__getitem__)
 
 
-def train_to_named_rounds(variants: Sequence[Params], job: Job, start: Callable[[Split], Booster]) -> Iterator[Trained]:
+def train_to_named_rounds(
+    variants: Sequence[Params], request: FitRequest, start: Callable[[Split], Booster]
+) -> Iterator[Trained]:
     def grow(split: Split, rounds: int) -> Booster:
         booster = start(split)
         for _ in range(rounds):
@@ -92,15 +94,15 @@ def train_to_named_rounds(variants: Sequence[Params], job: Job, start: Callable[
         return booster
 
     counts = [params["n_estimators"] if names_rounds(params) else 100 for params in variants]  # both libraries' default
-    return train_to_counts(counts, job, grow)
+    return train_to_counts(counts, request, grow)
 
 
 def train_until_best(
-    job: Job, start: Callable[[Split], Booster], learning_rate: float, settled: Params | None = None
+    request: FitRequest, start: Callable[[Split], Booster], learning_rate: float, settled: Params | None = None
 ) -> Trained:
-    boosters = [start(split) for split in job.splits]
-    rounds = stop_together(boosters, learning_rate, job)
-    return cut_at(rounds, boosters, job, {"n_estimators": rounds} | (settled or {}))
+    boosters = [start(split) for split in request.splits]
+    rounds = stop_together(boosters, learning_rate, request)
+    return cut_at(rounds, boosters, request, {"n_estimators": rounds} | (settled or {}))
 
 
 def binned_once(split: Split, library: str, settings: Hashable, build: Callable[[], Binned]) -> Binned:

@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 
 from stackstudy.families import boosting
-from stackstudy.families.family import Family, Job, Size, Trained
+from stackstudy.families.family import Family, FitRequest, Size, Trained
 from stackstudy.families.growing import cut_at, train_to_counts
-from stackstudy.preprocessing.split import Split
+from stackstudy.outcomes.split import Split
 from stackstudy.serving.stored import Stored, as_array
 from stackstudy.settings import Params
 
@@ -48,11 +48,11 @@ def _one_spelling(params: Params) -> Params:
     return {_SYNONYMS.get(name, name): value for name, value in params.items() if value is not None}
 
 
-def _native_params(params: Params, job: Job) -> Params:
-    binary = job.classes == 2
+def _native_params(params: Params, request: FitRequest) -> Params:
+    binary = request.classes == 2
     # CatBoost would choose these three by the number of trees, and a long run would not begin like a short one.
     defaults = {"learning_rate": _DEFAULT_RATE, "leaf_estimation_iterations": 10 if binary else 1}
-    params = defaults | {"max_ctr_complexity": 4, "random_state": job.seed} | params
+    params = defaults | {"max_ctr_complexity": 4, "random_state": request.seed} | params
     if "bagging_temperature" in params and "subsample" not in params:
         params.setdefault("bootstrap_type", "Bayesian")
     if "subsample" in params and not binary:
@@ -101,13 +101,13 @@ class _Fit:
         if watch:
             rows, labels = boosting.watched_rows(split)
             watching = {"eval_set": as_pool(rows, self.categories, labels), "callbacks": [watch]}
-        self.model.fit(as_pool(split.train, self.categories, split.train_labels), **watching)
+        self.model.fit(as_pool(split.train, self.categories, split.train_targets), **watching)
 
     def valid_losses(self) -> np.ndarray:
         (losses,) = self.model.get_evals_result()["validation"].values()
         return np.array(losses)
 
-    def valid_proba(self, rounds: int) -> np.ndarray:
+    def valid_predictions(self, rounds: int) -> np.ndarray:
         from stackstudy.serving.predictors.catboost import predict_pool
 
         return predict_pool(self.model, self.valid, rounds)
@@ -129,14 +129,16 @@ class _Fit:
         return Stored("catboost", settings, {"model": as_array(content)}, requires=("catboost",))
 
 
-def _fit_folds(params: Params, job: Job, stop_by: float, rounds: int | None) -> tuple[list[_Fit], dict[int, float]]:
+def _fit_folds(
+    params: Params, request: FitRequest, stop_by: float, rounds: int | None
+) -> tuple[list[_Fit], dict[int, float]]:
     """Fits of `rounds`, or of as many as the folds find useful, and their pooled loss by round."""
     # Each call of the callback copies the whole history of the loss, so a sparse one keeps long runs quick.
     stride = boosting.rounds_between_checks(params["learning_rate"])
     fits: list[_Fit] = []
     may_stall = rounds is None
-    for done, split in enumerate(job.splits):
-        now, left = time.monotonic(), len(job.splits) - done
+    for done, split in enumerate(request.splits):
+        now, left = time.monotonic(), len(request.splits) - done
         # The first fold sets the length. A later one may overrun its share a little rather than shorten them all.
         share = min(1, (1.25 if done else 0.95) / left)
         earlier = [fit.valid_losses() for fit in fits] if may_stall else None
@@ -144,35 +146,35 @@ def _fit_folds(params: Params, job: Job, stop_by: float, rounds: int | None) -> 
         fits.append(_Fit(params | {"metric_period": stride}, split, rounds or boosting.MOST_ROUNDS, watch))
         rounds = fits[-1].model.tree_count_
     checked = range(1, fits[-1].model.tree_count_ + 1, stride)
-    losses = boosting.pooled([fit.valid_losses()[: len(checked)] for fit in fits], job)
+    losses = boosting.pooled([fit.valid_losses()[: len(checked)] for fit in fits], request)
     return fits, dict(zip(checked, losses.tolist(), strict=True))
 
 
-def _train_until_best(params: Params, job: Job) -> Trained:
-    stop_by = time.monotonic() + boosting.TRAINING_SHARE * job.seconds_left
+def _train_until_best(params: Params, request: FitRequest) -> Trained:
+    stop_by = time.monotonic() + boosting.TRAINING_SHARE * request.seconds_left
     rounds = None
     while True:
         started = time.monotonic()
-        fits, losses = _fit_folds(params, job, stop_by, rounds)
+        fits, losses = _fit_folds(params, request, stop_by, rounds)
         # A first fold that turned early leaves the pooled loss still falling. Then all start again and go further.
         history = list(losses.values())
         still_falling = history[-1] < 0.98 * history[len(history) * 3 // 4] - 1e-3
         rounds, now = 2 * max(losses), time.monotonic()
         if not still_falling or rounds > boosting.MOST_ROUNDS or now + 2.5 * (now - started) > stop_by:
             best = min(losses, key=losses.__getitem__)
-            return cut_at(best, fits, job, {"n_estimators": best})
+            return cut_at(best, fits, request, {"n_estimators": best})
 
 
-def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
     import catboost  # noqa: F401 (here, so that the import does not count as the first fold's time)
 
     variants = [_one_spelling(params) for params in variants]
-    params = _native_params(variants[0], job)
-    if boosting.can_stop_early(variants[0], job):
-        yield _train_until_best(params, job)
+    params = _native_params(variants[0], request)
+    if boosting.can_stop_early(variants[0], request):
+        yield _train_until_best(params, request)
     else:
         counts = [each.get("n_estimators", _DEFAULT_ROUNDS) for each in variants]
-        yield from train_to_counts(counts, job, lambda split, rounds: _Fit(params, split, rounds))
+        yield from train_to_counts(counts, request, lambda split, rounds: _Fit(params, split, rounds))
 
 
 def cost(params: Params, size: Size) -> float:

@@ -9,8 +9,8 @@ from importlib import metadata
 
 from stackstudy.errors import InputError
 from stackstudy.families.estimators import Estimator, construct, constructor_names, train_estimators
-from stackstudy.families.family import Family, Job, Size, Trained
-from stackstudy.preprocessing.split import Split
+from stackstudy.families.family import Family, FitRequest, Size, Trained
+from stackstudy.outcomes.split import Split
 from stackstudy.serving.stored import Stored, as_array
 from stackstudy.settings import Params
 
@@ -74,15 +74,15 @@ def _cost(params: Params, size: Size) -> float:
 def custom_family(name: str, import_path: str) -> Family:
     classifier_class = _find_classifier(name, import_path)
 
-    def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+    def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
         def fit(params: Params, split: Split) -> Estimator:
-            model = construct(classifier_class, params, job.seed)
+            model = construct(classifier_class, params, request.seed)
             if not hasattr(model, "predict_proba"):
                 raise ValueError(f"{model!r} gives no probabilities. Fix its parameters to ones with predict_proba.")
             # Copies, because other trials share the rows and an estimator may write to what it is given.
-            return model.fit(split.train.copy(), split.train_labels.copy())
+            return model.fit(split.train.copy(), split.train_targets.copy())
 
-        return train_estimators(variants, job, fit, partial(_store, import_path))
+        return train_estimators(variants, request, fit, partial(_store, import_path))
 
     holds_rows = not f"{classifier_class.__module__}.".startswith(_KEEP_NO_ROWS)
     return Family(name, train, _cost, lambda: constructor_names(classifier_class), holds_rows=holds_rows)

@@ -4,21 +4,21 @@ import math
 from collections.abc import Iterator, Sequence
 
 from stackstudy.families.estimators import Estimator, construct, train_estimators
-from stackstudy.families.family import Family, Job, Size, Trained
+from stackstudy.families.family import Family, FitRequest, Size, Trained
 from stackstudy.families.sklearn_trees import TREE_PARAMETERS, cells_visited, store_forest
-from stackstudy.preprocessing.split import Split
+from stackstudy.outcomes.split import Split
 from stackstudy.settings import Params
 
 _PARAMETERS = (*TREE_PARAMETERS, "criterion", "splitter", "class_weight", "monotonic_cst")
 
 
-def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
     from sklearn.tree import DecisionTreeClassifier
 
     def fit(params: Params, split: Split) -> Estimator:
-        return construct(DecisionTreeClassifier, params, job.seed).fit(split.train, split.train_labels)
+        return construct(DecisionTreeClassifier, params, request.seed).fit(split.train, split.train_targets)
 
-    return train_estimators(variants, job, fit, lambda estimator, split: store_forest([estimator.tree_]))
+    return train_estimators(variants, request, fit, lambda estimator, split: store_forest([estimator.tree_]))
 
 
 def cost(params: Params, size: Size) -> float:

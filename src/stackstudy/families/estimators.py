@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from stackstudy.families.family import Job, Trained
+from stackstudy.families.family import FitRequest, Trained
 from stackstudy.families.pacing import paced_splits
-from stackstudy.preprocessing.split import Split
+from stackstudy.outcomes.split import Split
 from stackstudy.serving.predictors.batches import as_proba
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
@@ -51,21 +51,21 @@ def quietly_on_one_thread() -> Iterator[None]:
 
 def train_estimators(
     variants: Sequence[Params],
-    job: Job,
+    request: FitRequest,
     fit: Callable[[Params, Split], Estimator],
     store: Callable[[Estimator, Split], Stored],
 ) -> Iterator[Trained]:
     """One fit for each set of parameters and each fold."""
 
     def export(fitted: list[Estimator]) -> list[Stored]:
-        return [store(estimator, split) for estimator, split in zip(fitted, job.splits, strict=True)]
+        return [store(estimator, split) for estimator, split in zip(fitted, request.splits, strict=True)]
 
     for params in variants:
-        fitted, valid_proba = [], []
+        fitted, valid_predictions = [], []
         with quietly_on_one_thread():
-            for split in paced_splits(job):
+            for split in paced_splits(request):
                 fitted.append(fit(params, split))
                 valid = split.valid.copy()  # a user's estimator may write to what it is given
-                proba = fitted[-1].predict_proba(valid) if len(valid) else np.empty((0, job.classes))
-                valid_proba.append(as_proba(proba))
-        yield Trained(valid_proba, partial(export, fitted))
+                proba = fitted[-1].predict_proba(valid) if len(valid) else np.empty((0, request.classes))
+                valid_predictions.append(as_proba(proba))
+        yield Trained(valid_predictions, partial(export, fitted))

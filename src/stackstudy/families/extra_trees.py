@@ -3,16 +3,16 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from stackstudy.families.family import Family, Job, Size, Trained
+from stackstudy.families.family import Family, FitRequest, Size, Trained
 from stackstudy.families.forests import DEFAULT_TREES, PARAMETERS, train_forest
 from stackstudy.families.sklearn_trees import cells_visited
 from stackstudy.settings import Params
 
 
-def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
     from sklearn.ensemble import ExtraTreesClassifier
 
-    return train_forest(ExtraTreesClassifier, variants, job)
+    return train_forest(ExtraTreesClassifier, variants, request)
 
 
 def cost(params: Params, size: Size) -> float:

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from stackstudy.preprocessing.split import Split
+from stackstudy.outcomes.split import Split
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
 
@@ -18,7 +18,7 @@ class OutOfTime(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class FitRequest:
     splits: Sequence[Split]
     classes: int
     seed: int
@@ -32,7 +32,7 @@ class Job:
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    valid_proba: Sequence[np.ndarray]  # per split: (valid rows, classes)
+    valid_predictions: Sequence[np.ndarray]  # per split: (valid rows, classes)
     export: Callable[[], Sequence[Stored]]  # per split; called only for a trial worth keeping
     # What training decided, such as the round where it stopped. With these laid over the parameters, training again
     # gives the same models and needs no validation rows.
@@ -54,7 +54,7 @@ class Family:
 
     name: str
     # Yields one result for each set of parameters, in order. The sets differ only in the keys of `shares_fit`.
-    train: Callable[[Sequence[Params], Job], Iterator[Trained]]
+    train: Callable[[Sequence[Params], FitRequest], Iterator[Trained]]
     # A rough guess of one fold's seconds on one core. The budget corrects it with what trials really took.
     cost: Callable[[Params, Size], float]
     parameter_names: Callable[[], Collection[str]]

@@ -11,10 +11,10 @@ from functools import reduce
 import numpy as np
 
 from stackstudy.families.estimators import Estimator, construct, quietly_on_one_thread
-from stackstudy.families.family import Job, Trained
+from stackstudy.families.family import FitRequest, Trained
 from stackstudy.families.growing import train_to_counts
 from stackstudy.families.sklearn_trees import TREE_PARAMETERS, Tree, as_rows, store_forest
-from stackstudy.preprocessing.split import Split
+from stackstudy.outcomes.split import Split
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
 
@@ -46,14 +46,14 @@ class _Forest:
         self.trees = trees
         self.valid = np.ascontiguousarray(split.valid, dtype=np.float32)
 
-    def valid_proba(self, rounds: int) -> np.ndarray:
+    def valid_predictions(self, rounds: int) -> np.ndarray:
         return reduce(np.add, (tree.predict(self.valid) for tree in self.trees[:rounds])) / rounds
 
     def store(self, rounds: int) -> Stored:
         return store_forest(self.trees[:rounds])
 
 
-def train_forest(forest_class: type, variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+def train_forest(forest_class: type, variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
     params = dict(variants[0])
     if not params.get("bootstrap", forest_class().bootstrap):
         params.pop("max_samples", None)  # the size of a sample that is not drawn
@@ -61,11 +61,11 @@ def train_forest(forest_class: type, variants: Sequence[Params], job: Job) -> It
 
     def grow(split: Split, count: int) -> _Forest:
         with quietly_on_one_thread():
-            forest = construct(forest_class, params | {"n_estimators": 1 if direct else count}, job.seed)
-            trees = [estimator.tree_ for estimator in forest.fit(split.train, split.train_labels).estimators_]
+            forest = construct(forest_class, params | {"n_estimators": 1 if direct else count}, request.seed)
+            trees = [estimator.tree_ for estimator in forest.fit(split.train, split.train_targets).estimators_]
         return _Forest(trees + list(_later_trees(forest, split, count)) if direct else trees, split)
 
-    return train_to_counts([each.get("n_estimators", DEFAULT_TREES) for each in variants], job, grow)
+    return train_to_counts([each.get("n_estimators", DEFAULT_TREES) for each in variants], request, grow)
 
 
 def _later_trees(forest: Estimator, split: Split, count: int) -> Iterator[Tree]:
@@ -76,7 +76,7 @@ def _later_trees(forest: Estimator, split: Split, count: int) -> Iterator[Tree]:
     rows, columns = split.train.shape
     # A split reads one column of many rows, so columns are kept together.
     features = np.asfortranarray(split.train, dtype=np.float32)
-    labels = split.train_labels.astype(np.float64)[:, None]
+    labels = split.train_targets.astype(np.float64)[:, None]
     classes = np.array([forest.n_classes_], dtype=np.intp)
     gaps = np.isnan(features).any(axis=0)
     leaf_rows = as_rows(forest.min_samples_leaf, rows)

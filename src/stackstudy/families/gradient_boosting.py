@@ -9,10 +9,10 @@ from itertools import islice
 import numpy as np
 
 from stackstudy.families.estimators import Estimator, construct, quietly_on_one_thread
-from stackstudy.families.family import Family, Job, Size, Trained
+from stackstudy.families.family import Family, FitRequest, Size, Trained
 from stackstudy.families.growing import train_to_counts
 from stackstudy.families.sklearn_trees import TREE_PARAMETERS, cells_visited, store_trees
-from stackstudy.preprocessing.split import Split
+from stackstudy.outcomes.split import Split
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
 
@@ -29,7 +29,7 @@ class _Boosted:
     model: Estimator
     split: Split
 
-    def valid_proba(self, rounds: int) -> np.ndarray:
+    def valid_predictions(self, rounds: int) -> np.ndarray:
         if rounds >= self.model.n_estimators_:
             return self.model.predict_proba(self.split.valid)
         return deque(islice(self.model.staged_predict_proba(self.split.valid), rounds), maxlen=1)[0]
@@ -49,15 +49,15 @@ class _Boosted:
         return store_trees(trees, values, "softmax", baseline)
 
 
-def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
     from sklearn.ensemble import GradientBoostingClassifier
 
     def grow(split: Split, rounds: int) -> _Boosted:
         with quietly_on_one_thread():
-            model = construct(GradientBoostingClassifier, variants[0] | {"n_estimators": rounds}, job.seed)
-            return _Boosted(model.fit(split.train, split.train_labels), split)
+            model = construct(GradientBoostingClassifier, variants[0] | {"n_estimators": rounds}, request.seed)
+            return _Boosted(model.fit(split.train, split.train_targets), split)
 
-    return train_to_counts([each.get("n_estimators", _DEFAULT_ROUNDS) for each in variants], job, grow)
+    return train_to_counts([each.get("n_estimators", _DEFAULT_ROUNDS) for each in variants], request, grow)
 
 
 def cost(params: Params, size: Size) -> float:

@@ -6,9 +6,9 @@ from typing import Protocol
 
 import numpy as np
 
-from stackstudy.families.family import Job, Trained
+from stackstudy.families.family import FitRequest, Trained
 from stackstudy.families.pacing import paced_splits
-from stackstudy.preprocessing.split import Split
+from stackstudy.outcomes.split import Split
 from stackstudy.serving.predictors.batches import as_proba
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
@@ -17,7 +17,7 @@ from stackstudy.settings import Params
 class Grown(Protocol):
     """One fold's model. A round adds one tree, or one for each class."""
 
-    def valid_proba(self, rounds: int) -> np.ndarray: ...
+    def valid_predictions(self, rounds: int) -> np.ndarray: ...
 
     def store(self, rounds: int) -> Stored: ...
 
@@ -28,21 +28,23 @@ def checked_rounds(rounds: object) -> int:
     return int(rounds)
 
 
-def cut_at(rounds: int, models: Sequence[Grown], job: Job, settled: Params | None = None) -> Trained:
+def cut_at(rounds: int, models: Sequence[Grown], request: FitRequest, settled: Params | None = None) -> Trained:
     """The folds' models as they stood after `rounds`."""
-    valid_proba = [
-        as_proba(model.valid_proba(rounds)) if len(split.valid) else np.empty((0, job.classes))
-        for model, split in zip(models, job.splits, strict=True)
+    valid_predictions = [
+        as_proba(model.valid_predictions(rounds)) if len(split.valid) else np.empty((0, request.classes))
+        for model, split in zip(models, request.splits, strict=True)
     ]
-    return Trained(valid_proba, partial(_store_all, models, rounds), settled or {})
+    return Trained(valid_predictions, partial(_store_all, models, rounds), settled or {})
 
 
 def _store_all(models: Sequence[Grown], rounds: int) -> list[Stored]:
     return [model.store(rounds) for model in models]
 
 
-def train_to_counts(counts: Sequence[int], job: Job, grow: Callable[[Split, int], Grown]) -> Iterator[Trained]:
+def train_to_counts(
+    counts: Sequence[int], request: FitRequest, grow: Callable[[Split, int], Grown]
+) -> Iterator[Trained]:
     """Grow each fold once, to the largest count, and give a result for every count."""
     most = max(map(checked_rounds, counts))
-    models = [grow(split, most) for split in paced_splits(job)]
-    return (cut_at(rounds, models, job) for rounds in counts)
+    models = [grow(split, most) for split in paced_splits(request)]
+    return (cut_at(rounds, models, request) for rounds in counts)

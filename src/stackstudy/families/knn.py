@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from stackstudy.families.estimators import Estimator, construct, train_estimators
-from stackstudy.families.family import Family, Job, Size, Trained
-from stackstudy.preprocessing.split import Split
+from stackstudy.families.family import Family, FitRequest, Size, Trained
+from stackstudy.outcomes.split import Split
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
 
@@ -21,20 +21,20 @@ def _store(model: Estimator, split: Split) -> Stored:
         "power": str(_POWERS.get(model.metric, model.p)),
         "weights": model.weights,
     }
-    return Stored("knn", settings, {"rows": split.train, "labels": split.train_labels.astype(np.int32)})
+    return Stored("knn", settings, {"rows": split.train, "labels": split.train_targets.astype(np.int32)})
 
 
-def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
     from sklearn.neighbors import KNeighborsClassifier
 
     def fit(params: Params, split: Split) -> Estimator:
         if params.get("metric", "minkowski") not in ("minkowski", *_POWERS):
             raise ValueError(f"knn cannot use the metric {params['metric']!r}. Use minkowski, {', '.join(_POWERS)}.")
         neighbours = min(params.get("n_neighbors", 5), len(split.train))
-        model = construct(KNeighborsClassifier, params | {"n_neighbors": neighbours}, job.seed)
-        return model.fit(split.train, split.train_labels)
+        model = construct(KNeighborsClassifier, params | {"n_neighbors": neighbours}, request.seed)
+        return model.fit(split.train, split.train_targets)
 
-    return train_estimators(variants, job, fit, _store)
+    return train_estimators(variants, request, fit, _store)
 
 
 def cost(params: Params, size: Size) -> float:

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from stackstudy.families import boosting
-from stackstudy.families.family import Family, Job, Size, Trained
-from stackstudy.preprocessing.split import Split
+from stackstudy.families.family import Family, FitRequest, Size, Trained
+from stackstudy.outcomes.split import Split
 from stackstudy.serving.stored import Stored, as_array
 from stackstudy.settings import Params
 
@@ -57,12 +57,12 @@ def _rewrites_trees(params: Params) -> bool:
     return _one_spelling(params).get("boosting_type") == "dart"
 
 
-def _native_params(params: Params, job: Job) -> Params:
-    params = {"random_state": job.seed} | _one_spelling(params)
+def _native_params(params: Params, request: FitRequest) -> Params:
+    params = {"random_state": request.seed} | _one_spelling(params)
     # Left to itself LightGBM picks a layout by timing both, which costs time and is not repeatable.
     params |= {"n_jobs": 1, "verbose": -1, "force_col_wise": True, "objective": "binary"}
-    if job.classes > 2:
-        params |= {"objective": "multiclass", "num_class": job.classes}
+    if request.classes > 2:
+        params |= {"objective": "multiclass", "num_class": request.classes}
     if "goss" in (params.get("boosting_type"), params.get("data_sample_strategy")):
         params |= {"subsample": 1.0, "subsample_freq": 0}  # one-side sampling takes the place of bagging
     params.pop("n_estimators", None)
@@ -81,10 +81,10 @@ def _bin_rows(params: Params, split: Split) -> Any:
     def build() -> Any:
         native = settings | {"n_jobs": 1, "verbose": -1}
         class_weight = native.pop("class_weight", None)
-        weight = compute_sample_weight(class_weight, split.train_labels) if class_weight else None
+        weight = compute_sample_weight(class_weight, split.train_targets) if class_weight else None
         categories = boosting.category_columns(split)
         rows = lightgbm.Dataset(
-            split.train, split.train_labels, weight=weight, categorical_feature=categories, params=native
+            split.train, split.train_targets, weight=weight, categorical_feature=categories, params=native
         )
         return rows.construct()
 
@@ -109,7 +109,7 @@ class _Booster:
     def valid_loss(self) -> float:
         return self.booster.eval_valid()[0][2]
 
-    def valid_proba(self, rounds: int) -> np.ndarray:
+    def valid_predictions(self, rounds: int) -> np.ndarray:
         return np.asarray(self.booster.predict(self.valid, num_iteration=self.kept_after[rounds], num_threads=1))
 
     def store(self, rounds: int) -> Stored:
@@ -120,18 +120,20 @@ class _Booster:
         return Stored("lightgbm", arrays={"model": as_array(text.encode())}, requires=("lightgbm",))
 
 
-def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
     import lightgbm  # noqa: F401 (here, so that the import does not count as the first fold's time)
 
-    params = _native_params(variants[0], job)
+    params = _native_params(variants[0], request)
     start = partial(_Booster, params)
     if _rewrites_trees(params):
         for variant in variants:
-            yield from boosting.train_to_named_rounds([variant], job, start)
-    elif boosting.can_stop_early(variants[0], job):
-        yield boosting.train_until_best(job, partial(start, watched=True), params.get("learning_rate", _DEFAULT_RATE))
+            yield from boosting.train_to_named_rounds([variant], request, start)
+    elif boosting.can_stop_early(variants[0], request):
+        yield boosting.train_until_best(
+            request, partial(start, watched=True), params.get("learning_rate", _DEFAULT_RATE)
+        )
     else:
-        yield from boosting.train_to_named_rounds(variants, job, start)
+        yield from boosting.train_to_named_rounds(variants, request, start)
 
 
 def cost(params: Params, size: Size) -> float:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from stackstudy.families.estimators import Estimator, construct, train_estimators
-from stackstudy.families.family import Family, Job, Size, Trained
-from stackstudy.preprocessing.split import Split
+from stackstudy.families.family import Family, FitRequest, Size, Trained
+from stackstudy.outcomes.split import Split
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
 
@@ -35,14 +35,14 @@ def _store(model: Estimator, split: Split) -> Stored:
     return Stored("linear", arrays={"weights": weights, "intercepts": intercepts})
 
 
-def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
     from sklearn.linear_model import LogisticRegression
 
     def fit(params: Params, split: Split) -> Estimator:
-        model = construct(LogisticRegression, params | {"solver": _solver(params, job.classes)}, job.seed)
-        return model.fit(split.train, split.train_labels)
+        model = construct(LogisticRegression, params | {"solver": _solver(params, request.classes)}, request.seed)
+        return model.fit(split.train, split.train_targets)
 
-    return train_estimators(variants, job, fit, _store)
+    return train_estimators(variants, request, fit, _store)
 
 
 def cost(params: Params, size: Size) -> float:

@@ -10,8 +10,8 @@ from itertools import combinations
 import numpy as np
 
 from stackstudy.families.estimators import construct, train_estimators
-from stackstudy.families.family import Family, Job, Size, Trained
-from stackstudy.preprocessing.split import Split
+from stackstudy.families.family import Family, FitRequest, Size, Trained
+from stackstudy.outcomes.split import Split
 from stackstudy.serving.predictors import svm as served
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
@@ -53,7 +53,7 @@ class _Calibrated:
         from sklearn.calibration import _sigmoid_calibration
         from sklearn.model_selection import StratifiedKFold
 
-        rows, labels = split.train.astype(np.float64), split.train_labels
+        rows, labels = split.train.astype(np.float64), split.train_targets
         self.stored = _fit_machine(params, rows, labels)
         counts = np.bincount(labels)
         if counts.min() > 1:
@@ -72,10 +72,10 @@ class _Calibrated:
         return served.load(self.stored)(features)
 
 
-def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
     import sklearn.calibration  # noqa: F401 (here, so that the import does not count as the first fold's time)
 
-    return train_estimators(variants, job, _Calibrated, lambda model, split: model.stored)
+    return train_estimators(variants, request, _Calibrated, lambda model, split: model.stored)
 
 
 def cost(params: Params, size: Size) -> float:

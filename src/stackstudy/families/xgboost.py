@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from stackstudy.families import boosting
-from stackstudy.families.family import Family, Job, Size, Trained
-from stackstudy.preprocessing.split import Split
+from stackstudy.families.family import Family, FitRequest, Size, Trained
+from stackstudy.outcomes.split import Split
 from stackstudy.serving.stored import Stored, as_array
 from stackstudy.settings import Params
 
@@ -22,13 +22,13 @@ _DEFAULT_RATE = 0.3
 
 
 class _Booster:
-    def __init__(self, params: Params, job: Job, split: Split, *, watched: bool = False) -> None:
+    def __init__(self, params: Params, request: FitRequest, split: Split, *, watched: bool = False) -> None:
         import xgboost
 
-        params = {"random_state": job.seed} | {name: value for name, value in params.items() if value is not None}
+        params = {"random_state": request.seed} | {name: value for name, value in params.items() if value is not None}
         params |= {"n_jobs": 1, "verbosity": 0, "objective": "binary:logistic", "eval_metric": "logloss"}
-        if job.classes > 2:
-            params |= {"objective": "multi:softprob", "num_class": job.classes, "eval_metric": "mlogloss"}
+        if request.classes > 2:
+            params |= {"objective": "multi:softprob", "num_class": request.classes, "eval_metric": "mlogloss"}
         params.pop("n_estimators", None)
         if isinstance(params.get("monotone_constraints"), list):
             params["monotone_constraints"] = tuple(params["monotone_constraints"])
@@ -38,10 +38,10 @@ class _Booster:
         self.train: xgboost.DMatrix
         if params.get("tree_method", "hist") in ("hist", "auto"):
             bins = params.get("max_bin")
-            build = partial(xgboost.QuantileDMatrix, split.train, split.train_labels, max_bin=bins, **options)
+            build = partial(xgboost.QuantileDMatrix, split.train, split.train_targets, max_bin=bins, **options)
             self.train = boosting.binned_once(split, "xgboost", bins, build)
         else:
-            self.train = xgboost.DMatrix(split.train, split.train_labels, **options)
+            self.train = xgboost.DMatrix(split.train, split.train_targets, **options)
         # The booster keeps running scores for the matrices that it is given here, so a loss costs only the new trees.
         self.watched = [xgboost.DMatrix(*boosting.watched_rows(split), **options)] if watched else []
         self.booster = xgboost.Booster(params, [self.train, *self.watched])
@@ -54,7 +54,7 @@ class _Booster:
     def valid_loss(self) -> float:
         return float(self.booster.eval(self.watched[0]).rpartition(":")[2])
 
-    def valid_proba(self, rounds: int) -> np.ndarray:
+    def valid_predictions(self, rounds: int) -> np.ndarray:
         return self.booster.inplace_predict(self.valid, iteration_range=(0, rounds), validate_features=False)
 
     def store(self, rounds: int) -> Stored:
@@ -62,18 +62,18 @@ class _Booster:
         return Stored("xgboost", arrays={"model": as_array(booster.save_raw("ubj"))}, requires=("xgboost",))
 
 
-def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
     import xgboost  # noqa: F401 (here, so that the import does not count as the first fold's time)
 
     params = variants[0]
-    if boosting.can_stop_early(params, job):
+    if boosting.can_stop_early(params, request):
         # Boosters on one thread draw from one random stream. Seeding each round lets the folds take turns and
         # still grow the trees that each would grow alone.
         own_stream = {"seed_per_iteration": True}
-        start = partial(_Booster, params | own_stream, job, watched=True)
-        yield boosting.train_until_best(job, start, params.get("learning_rate") or _DEFAULT_RATE, own_stream)
+        start = partial(_Booster, params | own_stream, request, watched=True)
+        yield boosting.train_until_best(request, start, params.get("learning_rate") or _DEFAULT_RATE, own_stream)
     else:
-        yield from boosting.train_to_named_rounds(variants, job, partial(_Booster, params, job))
+        yield from boosting.train_to_named_rounds(variants, request, partial(_Booster, params, request))
 
 
 def cost(params: Params, size: Size) -> float:

@@ -7,10 +7,10 @@ import numpy as np
 from cachetools import LRUCache
 
 from stackstudy.data.cohort import Cohort
+from stackstudy.outcomes.split import Split
 from stackstudy.preprocessing.fitting import column_levels, fit_transform
 from stackstudy.preprocessing.preparation import Preparation
 from stackstudy.preprocessing.sampling import oversample, subsample
-from stackstudy.preprocessing.split import Split
 from stackstudy.serving.predictors.transform import Transform
 
 CACHE_BYTES = 200 * 2**20
@@ -54,8 +54,8 @@ class FoldCache:
     def _prepare(self, preparation: Preparation, train: np.ndarray, valid: np.ndarray) -> tuple[Transform, Split]:
         rows = self.cohort.train
         if preparation.max_rows is not None and preparation.max_rows < len(train):
-            train = train[subsample(rows.labels[train], preparation.max_rows, self.seed)]
-        features, labels = rows.features[train], rows.labels[train]
+            train = train[subsample(rows.targets[train], preparation.max_rows, self.seed)]
+        features, labels = rows.features[train], rows.targets[train]
         dtype = "float64" if rows.features.size <= DOUBLE_PRECISION_CELLS else "float32"
         transform = fit_transform(features, labels, self.cohort.schema.levels, preparation, self.seed, dtype)
         if preparation.smote:
@@ -63,4 +63,4 @@ class FoldCache:
         else:
             columns = transform(features)
         levels = column_levels(transform, columns.shape[1])
-        return transform, Split(columns, labels, transform(rows.features[valid]), rows.labels[valid], levels)
+        return transform, Split(columns, labels, transform(rows.features[valid]), rows.targets[valid], levels)

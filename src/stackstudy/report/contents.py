@@ -42,14 +42,14 @@ class Predictor:
 @dataclass(frozen=True, eq=False)
 class Scored:
     kind: Kind
-    labels: np.ndarray
-    groups: np.ndarray
+    targets: np.ndarray
+    patients: np.ndarray
     champion: np.ndarray  # (rows, classes)
     baseline: np.ndarray  # plain logistic regression's
 
     @property
     def description(self) -> str:
-        return f"the {len(self.labels):,} {ROWS_OF_KIND[self.kind]}"
+        return f"the {len(self.targets):,} {ROWS_OF_KIND[self.kind]}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +136,6 @@ class Contents:
     def scored_events(self) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
         """(label, is it each row's, the champion's risk, the baseline's) where there are rows of both kinds."""
         for label, index in self.events.items():
-            is_event = self.scored.labels == index
+            is_event = self.scored.targets == index
             if is_event.any() and not is_event.all():
                 yield label, is_event, self.scored.champion[:, index], self.scored.baseline[:, index]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from stackstudy.data.cohort import Cohort
 from stackstudy.families.family import Family
 from stackstudy.search.costs import Costs
-from stackstudy.search.lineup import Entrant
+from stackstudy.search.lineup import FamilySpec
 from stackstudy.trials.records import Proposal, Trial
 
 # Each family's claim on the seconds before anything is known of the table. One that is not listed has 1.
@@ -34,7 +34,7 @@ Reserve = Callable[[Sequence[Trial], float, float], float]
 
 
 class Budget:
-    def __init__(self, cohort: Cohort, entrants: Sequence[Entrant], deadline: float, reserve: Reserve) -> None:
+    def __init__(self, cohort: Cohort, entrants: Sequence[FamilySpec], deadline: float, reserve: Reserve) -> None:
         self.deadline = deadline
         self._reserve = reserve
         self._reserved = reserve([], 1, 0)

@@ -12,7 +12,7 @@ from stackstudy.data.cohort import Cohort
 from stackstudy.ensemble.champion import quick_blend
 from stackstudy.errors import StudyError
 from stackstudy.search.budget import OVERRUN, Budget
-from stackstudy.search.lineup import Entrant
+from stackstudy.search.lineup import FamilySpec
 from stackstudy.search.proposers import make_proposer
 from stackstudy.settings import Settings
 from stackstudy.trials.records import (
@@ -27,7 +27,7 @@ from stackstudy.trials.records import (
     unscored,
     worth_keeping,
 )
-from stackstudy.trials.task import Task, run_task
+from stackstudy.trials.training import TrialBatch, run_trials
 from stackstudy.trials.workers import WorkerLost, Workers
 
 TICK_SECONDS = 0.25
@@ -47,7 +47,7 @@ class Progress:
     best: Trial | None
 
 
-def _limit(task: Task) -> float:
+def _limit(task: TrialBatch) -> float:
     return task.seconds * (1 + OVERRUN) + GRACE_SECONDS
 
 
@@ -55,7 +55,7 @@ class Coordinator:
     def __init__(
         self,
         cohort: Cohort,
-        entrants: Sequence[Entrant],
+        entrants: Sequence[FamilySpec],
         settings: Settings,
         ledger: Ledger,
         workers: Workers,
@@ -73,7 +73,7 @@ class Coordinator:
             for name, entrant in self._entrants.items()
         }
         self._kept = {name: worth_keeping(logged.get(name, []), self._metric) for name in self._entrants}
-        self._running: dict[Future[list[Result]], tuple[Task, float]] = {}
+        self._running: dict[Future[list[Result]], tuple[TrialBatch, float]] = {}
         self._statuses: Counter[str] = Counter()
         self._turns: Counter[str] = Counter()
         self._refusals: Counter[str] = Counter()
@@ -101,7 +101,7 @@ class Coordinator:
 
     def _fill(self) -> None:
         while (waiting := self._next_wait()) is not None and (task := self._next_task(waiting)):
-            future = self._workers.submit(run_task, task, limit=_limit(task))
+            future = self._workers.submit(run_trials, task, limit=_limit(task))
             self._running[future] = task, time.monotonic()
 
     def _next_wait(self) -> float | None:
@@ -115,7 +115,7 @@ class Coordinator:
         longest = min(_limit(task) for task, _ in self._running.values())
         return longest if longest < self._budget.seconds_left / 3 else None
 
-    def _next_task(self, waiting: float) -> Task | None:
+    def _next_task(self, waiting: float) -> TrialBatch | None:
         budget = self._budget
         if budget and budget.seconds_left <= 0 and (self._statuses["FINISHED"] or self._running):
             return None
@@ -138,13 +138,13 @@ class Coordinator:
                 self._refusals[name] += 1
         return None
 
-    def _task(self, entrant: Entrant, proposals: Sequence[Proposal], seconds: float) -> Task:
+    def _task(self, entrant: FamilySpec, proposals: Sequence[Proposal], seconds: float) -> TrialBatch:
         bars: dict[str, float] = {}
         for metric, places in ((self._metric, 1), ("log_loss", BEST_PER_FAMILY)):
             best = ranked(self._kept[entrant.name], metric)
             bars[metric] = best[places - 1].loss(metric) if len(best) >= places else math.inf
         trainer = entrant.trainer(self._settings.compute.device)
-        return Task(trainer, proposals, seconds, bars if entrant.may_store else None)
+        return TrialBatch(trainer, proposals, seconds, bars if entrant.may_store else None)
 
     def _collect(self, future: Future[list[Result]]) -> list[Result]:
         task, started = self._running.pop(future)

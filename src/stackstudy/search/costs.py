@@ -23,7 +23,7 @@ class Costs:
         self.splits = cohort.split_count
         self.rows = len(cohort.train) * (folds - 1) // folds
         self._levels = np.array(cohort.schema.levels)
-        self._class_shares = np.bincount(cohort.train.labels) / len(cohort.train)
+        self._class_shares = np.bincount(cohort.train.targets) / len(cohort.train)
         self._ratios: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=REMEMBERED))
 
     @property

@@ -11,13 +11,13 @@ from stackstudy.preprocessing.preparation import Preparation
 from stackstudy.search.space import Space
 from stackstudy.search.yaml_files import BUILT_IN_FOLDER, read_yaml
 from stackstudy.settings import ENSEMBLES, Ensembles, Params, Search, checked
-from stackstudy.trials.task import Trainer
+from stackstudy.trials.training import Trainer
 
 MAX_GRID_CELLS = 100_000
 
 
 @dataclass(frozen=True)
-class Entrant:
+class FamilySpec:
     name: str
     space: Space
     is_own: bool  # the user wrote the space
@@ -35,7 +35,7 @@ class Entrant:
         return Trainer(self.name, self.space.estimator, device)
 
 
-def line_up(search: Search, ensembles: Ensembles) -> list[Entrant]:
+def line_up(search: Search, ensembles: Ensembles) -> list[FamilySpec]:
     own_files = _own_files(search.search_spaces)
     known = list(dict.fromkeys([*BUILT_IN, *own_files, *search.spaces]))
     stackers = [stacker for stacker in (ensembles.stack, ensembles.super_learner) if stacker]
@@ -60,7 +60,7 @@ def line_up(search: Search, ensembles: Ensembles) -> list[Entrant]:
                 f"The grid of {name} has {space.cells:,} cells, and the limit is {MAX_GRID_CELLS:,}. "
                 "List fewer values, or give ranges and use --sampler tpe."
             )
-        entrants.append(Entrant(name, space, name in own_files, name in named or name in members))
+        entrants.append(FamilySpec(name, space, name in own_files, name in named or name in members))
     return entrants
 
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
-from stackstudy.search.lineup import Entrant
+from stackstudy.search.lineup import FamilySpec
 from stackstudy.search.samplers import RANDOM_UNTIL, RangeSampler, grid_cells
 from stackstudy.settings import Params, Search
 from stackstudy.trials.records import Proposal, Trial, params_key
@@ -27,7 +27,7 @@ class Proposer(Protocol):
     def tell(self, trial: Trial) -> None: ...
 
 
-def make_proposer(entrant: Entrant, search: Search, seed: int, rows: int, logged: Sequence[Trial]) -> Proposer:
+def make_proposer(entrant: FamilySpec, search: Search, seed: int, rows: int, logged: Sequence[Trial]) -> Proposer:
     """A trial that was cut short does not count, so it is proposed again."""
     counted = [trial for trial in logged if trial.is_spent]
     if search.sampler == "grid":
@@ -45,7 +45,7 @@ def _distinct(points: Iterable[Params]) -> dict[str, Params]:
 
 
 class GridProposer:
-    def __init__(self, entrant: Entrant, most: int | None, seed: int, logged: Sequence[Trial]) -> None:
+    def __init__(self, entrant: FamilySpec, most: int | None, seed: int, logged: Sequence[Trial]) -> None:
         done = _distinct(trial.params for trial in logged)
         cells = list(_distinct(grid_cells(entrant.space, seed)).items())[:most]
         numbers, shared = _free_numbers(logged), entrant.family.shares_fit
@@ -69,7 +69,7 @@ class GridProposer:
 class RangeProposer:
     """The starting points, then TPE or random draws."""
 
-    def __init__(self, entrant: Entrant, search: Search, seed: int, rows: int, logged: Sequence[Trial]) -> None:
+    def __init__(self, entrant: FamilySpec, search: Search, seed: int, rows: int, logged: Sequence[Trial]) -> None:
         self._name, self._metric = entrant.name, search.metric
         self._is_repeatable = search.seconds is None
         self._sampler = RangeSampler(entrant.name, entrant.space, seed, uses_history=search.sampler == "tpe")

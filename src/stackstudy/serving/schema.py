@@ -9,11 +9,11 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from .cells import CellError, category_key, distinct, key_function
-from .dates import DATE_PARTS, Order, date_parts, read_dates
-from .names import match_names, unique_names
-from .numerals import FEW_ROWS, Numbers, has_only_doubtful_points, read_numbers
-from .spelling import Spelling
+from .parsing.cells import CellError, category_key, distinct, key_function
+from .parsing.dates import DATE_PARTS, Order, date_parts, read_dates
+from .parsing.names import match_names, unique_names
+from .parsing.numerals import FEW_ROWS, Numbers, has_only_doubtful_points, read_numbers
+from .parsing.spelling import Spelling
 
 __all__ = ["CellError", "Column", "Kind", "Schema", "counted"]
 

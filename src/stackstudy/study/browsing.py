@@ -7,12 +7,12 @@ from typing import Any
 
 from stackstudy.errors import StudyError
 from stackstudy.study.summary import Study, estimate_json, summarise
-from stackstudy.tracking.failures import reason
-from stackstudy.tracking.ledger import read_standings
-from stackstudy.tracking.server import probe
-from stackstudy.tracking.store import NoStore, open_store
-from stackstudy.tracking.studies import StoredStudy
-from stackstudy.tracking.view import leaderboard_link
+from stackstudy.tracking.store.failures import reason
+from stackstudy.tracking.store.opening import NoStore, open_store
+from stackstudy.tracking.store.server import probe
+from stackstudy.tracking.studies.ledger import read_standings
+from stackstudy.tracking.studies.stored import StoredStudy
+from stackstudy.tracking.ui.view import leaderboard_link
 
 
 def leaderboard(name: str, tracking_uri: str | None) -> Study:
@@ -47,7 +47,7 @@ def _listing(stored: StoredStudy) -> dict[str, Any]:
 
 def browse(name: str | None, tracking_uri: str | None, port: int | None, show: Callable[[str], None]) -> None:
     """Show a link to a study's leaderboard, by default the newest's. Unless the store is a server, serve it."""
-    from stackstudy.tracking.ui import serve
+    from stackstudy.tracking.ui.serving import serve
 
     with open_store(tracking_uri) as store:
         newest = next(store.read.studies(), None)

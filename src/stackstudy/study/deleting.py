@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from stackstudy.errors import StudyError
-from stackstudy.tracking.erasing import Holdings, erase, find_erasable
-from stackstudy.tracking.store import open_store
+from stackstudy.tracking.store.opening import open_store
+from stackstudy.tracking.studies.erasing import Holdings, erase, find_erasable
 
 
 def delete(name: str, tracking_uri: str | None, confirm: Callable[[str], bool]) -> str:

@@ -19,11 +19,11 @@ from stackstudy.settings import Params, Reading, Settings, checked
 from stackstudy.study.listener import Listener
 from stackstudy.study.tuning import contenders
 from stackstudy.tracking.keys import ROWS_FILE
-from stackstudy.tracking.ledger import StoreLedger
-from stackstudy.tracking.model_folder import FolderMaker
-from stackstudy.tracking.records import ResultRecord
-from stackstudy.tracking.registry import Registrar
-from stackstudy.tracking.studies import StoredStudy
+from stackstudy.tracking.registry.model_folder import FolderMaker
+from stackstudy.tracking.registry.registrar import Registrar
+from stackstudy.tracking.studies.ledger import StoreLedger
+from stackstudy.tracking.studies.records import ResultRecord
+from stackstudy.tracking.studies.stored import StoredStudy
 from stackstudy.trials.workers import Workers
 
 
@@ -87,7 +87,7 @@ def build_and_register(
         estimates[index] = replace(estimates[index], times_scored=times)
     if record.nested_file:
         nested = risks["nested"] = dict(stored.read_arrays(record.nested_file))
-        labels["nested"] = cohort.train.labels
+        labels["nested"] = cohort.train.targets
         judge, seed = Judge(cohort.outcome.positive_index, settings.ensembles.threshold), settings.validation.seed
         estimates.insert(
             -1, estimate_untouched("nested", cohort.train, nested["champion"], nested["baseline"], judge, seed)

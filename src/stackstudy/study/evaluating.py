@@ -20,9 +20,9 @@ from stackstudy.study.ensembling import restore
 from stackstudy.study.listener import Listener
 from stackstudy.study.models import load
 from stackstudy.study.predicting import chosen_threshold
-from stackstudy.tracking.evaluations import log_evaluation
-from stackstudy.tracking.store import open_store
-from stackstudy.tracking.studies import StoredStudy
+from stackstudy.tracking.store.opening import open_store
+from stackstudy.tracking.studies.evaluations import log_evaluation
+from stackstudy.tracking.studies.stored import StoredStudy
 
 UNCHECKED = "The study's own table is not at hand, so nothing has checked that these are new patients."
 
@@ -67,7 +67,7 @@ def _new_rows(stored: StoredStudy, table: Table, rows: Rows, listener: Listener)
     with suppress(InputError):
         _, cohort = restore(stored, table.frame)  # which refuses any table but the study's own, or that one grown
         own = np.concatenate([part.positions for part in (cohort.train, cohort.holdout) if part])
-        is_seen = np.isin(rows.groups, rows.groups[np.isin(rows.positions, own)])
+        is_seen = np.isin(rows.patients, rows.patients[np.isin(rows.positions, own)])
         for is_shared in shared_identifiers(table, cohort, table, rows).values():
             is_seen |= is_shared
         if is_seen.all():

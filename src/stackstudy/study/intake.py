@@ -31,7 +31,7 @@ class Intake:
     @property
     def fold_counts(self) -> list[list[int]]:
         """For each fold of the first repeat, its rows of each class."""
-        folds, labels, classes = self.cohort.folds[0], self.cohort.train.labels, len(self.cohort.outcome.classes)
+        folds, labels, classes = self.cohort.folds[0], self.cohort.train.targets, len(self.cohort.outcome.classes)
         return [np.bincount(labels[folds == fold], minlength=classes).tolist() for fold in range(folds.max() + 1)]
 
     def to_json(self) -> dict[str, Any]:

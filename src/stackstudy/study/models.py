@@ -31,8 +31,8 @@ def model_folder(model: str | Path, tracking_uri: str | None) -> Iterator[tuple[
 
 @contextmanager
 def stored_folder(model: str, tracking_uri: str | None) -> Iterator[tuple[Path, int | None]]:
-    from stackstudy.tracking.fetching import fetch_model
-    from stackstudy.tracking.store import open_store
+    from stackstudy.tracking.registry.fetching import fetch_model
+    from stackstudy.tracking.store.opening import open_store
 
     with tempfile.TemporaryDirectory() as scratch:
         with open_store(tracking_uri) as store:

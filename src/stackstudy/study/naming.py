@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from stackstudy.errors import InputError
-from stackstudy.search.lineup import Entrant
+from stackstudy.search.lineup import FamilySpec
 from stackstudy.settings import Params, Settings
 from stackstudy.study.intake import Intake
 from stackstudy.study.listener import Listener
 from stackstudy.study.summary import class_counts
-from stackstudy.tracking.lease import StudyBusy, hold
-from stackstudy.tracking.records import StudyRecord
-from stackstudy.tracking.store import Store
-from stackstudy.tracking.studies import NameTaken, StoredStudy, row_arrays
+from stackstudy.tracking.store.opening import Store
+from stackstudy.tracking.studies.lease import StudyBusy, hold
+from stackstudy.tracking.studies.records import StudyRecord
+from stackstudy.tracking.studies.stored import NameTaken, StoredStudy, row_arrays
 from stackstudy.versions import library_versions
 
 # These have a meaning in `models:/NAME@alias`.
@@ -41,7 +41,7 @@ def default_name(path: Path | None) -> str:
     return UNFIT_IN_NAME.sub("_", stem[:MAX_NAME_LENGTH])
 
 
-def make_record(intake: Intake, settings: Settings, recipe: Params, entrants: list[Entrant]) -> StudyRecord:
+def make_record(intake: Intake, settings: Settings, recipe: Params, entrants: list[FamilySpec]) -> StudyRecord:
     cohort, test = intake.cohort, settings.validation.test
     plan = hashlib.sha256()
     for name, values in row_arrays(cohort).items():
@@ -165,7 +165,7 @@ def continued(stored: StudyRecord, wanted: StudyRecord, listener: Listener) -> S
     entrants = dict(stored.entrants)
     for name, new in wanted.entrants.items():
         old = entrants.get(name, new)
-        entrants[name] = Entrant(name, old.space, old.is_own, old.is_named or new.is_named)
+        entrants[name] = FamilySpec(name, old.space, old.is_own, old.is_named or new.is_named)
     history = {
         "versions": stored.versions,
         "earlier_samplers": stored.samplers,

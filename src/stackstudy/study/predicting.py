@@ -14,7 +14,7 @@ import pandas as pd
 from stackstudy.data.reading import read_in_chunks
 from stackstudy.data.writing import write_csv
 from stackstudy.errors import InputError
-from stackstudy.serving.cells import as_text
+from stackstudy.serving.parsing.cells import as_text
 from stackstudy.serving.schema import counted
 from stackstudy.settings import Ensembles, Reading, checked, given
 from stackstudy.study.listener import Listener

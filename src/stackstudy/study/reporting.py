@@ -14,8 +14,8 @@ from stackstudy.settings import Output, Reading, given
 from stackstudy.study.ensembling import restore
 from stackstudy.study.listener import Listener
 from stackstudy.tracking import keys
-from stackstudy.tracking.store import open_store
-from stackstudy.tracking.studies import StoredStudy, no_models
+from stackstudy.tracking.store.opening import open_store
+from stackstudy.tracking.studies.stored import StoredStudy, no_models
 
 SIGNED_WITHIN_BYTES = 512
 LISTING = "report_files.txt"
@@ -37,7 +37,7 @@ def report(name: str, table: Any, options: Mapping[str, Any], listener: Listener
 
         # Only now: these are slow to import, and if one is broken a run must still end well.
         from stackstudy.report.page import write_report
-        from stackstudy.study.gathering.contents import gather
+        from stackstudy.study.report_inputs.contents import gather
 
         files = write_report(gather(stored, stored.result, found, cohort, subgroups))
         _log(stored, files)

@@ -57,8 +57,8 @@ def run(
         from stackstudy.study.ensembling import build_and_register, untouched_rows
         from stackstudy.study.summary import summarise
         from stackstudy.study.tuning import Tuner, outer_cohorts, tell_of_grids
-        from stackstudy.tracking.ledger import StoreLedger
-        from stackstudy.tracking.store import open_store
+        from stackstudy.tracking.store.opening import open_store
+        from stackstudy.tracking.studies.ledger import StoreLedger
 
         naming.check_name(settings.output.name)
         cohort, outer = intake.cohort, outer_cohorts(intake.cohort, settings)
@@ -90,7 +90,7 @@ def run(
             tell_of_grids(tuner, ledger)
             if builds:
                 build = partial(build_and_register, stored, record.settings, ledger, cohort, intake.test, workers)
-                store.patiently(lambda: build(settings.compute.device, listener, deadline), listener.note)
+                store.with_retry(lambda: build(settings.compute.device, listener, deadline), listener.note)
             study = summarise(stored, ledger.standings)
     if not builds or settings.output.no_report:
         return study
@@ -107,9 +107,9 @@ def ensemble(name: str, table: Any, options: Mapping[str, Any], listener: Listen
         from stackstudy.study.ensembling import build_and_register, restore
         from stackstudy.study.intake import read_test
         from stackstudy.study.summary import summarise
-        from stackstudy.tracking.lease import open_held
-        from stackstudy.tracking.ledger import StoreLedger
-        from stackstudy.tracking.store import open_store
+        from stackstudy.tracking.store.opening import open_store
+        from stackstudy.tracking.studies.lease import open_held
+        from stackstudy.tracking.studies.ledger import StoreLedger
 
         _check_workers(workers, compute, listener)
         with open_store(options.get("tracking_uri")) as store, open_held(store, name) as stored:
@@ -124,7 +124,7 @@ def ensemble(name: str, table: Any, options: Mapping[str, Any], listener: Listen
             with StoreLedger(stored, listener.note) as ledger:
                 pass  # opening it to write mends what a killed search left
             build = partial(build_and_register, stored, settings, ledger, cohort, test, workers)
-            store.patiently(lambda: build(compute.device, listener), listener.note)
+            store.with_retry(lambda: build(compute.device, listener), listener.note)
             return summarise(stored, ledger.standings)
 
 

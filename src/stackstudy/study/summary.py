@@ -17,12 +17,12 @@ from stackstudy.serving.schema import Schema
 from stackstudy.settings import ENSEMBLES, USUAL_METRICS, Reading
 
 if TYPE_CHECKING:
-    from stackstudy.tracking.studies import StoredStudy
-    from stackstudy.tracking.trial_runs import Standing
+    from stackstudy.tracking.studies.stored import StoredStudy
+    from stackstudy.tracking.studies.trial_runs import Standing
 
 
 def class_counts(cohort: Cohort) -> dict[str, int]:
-    labels = np.concatenate([rows.labels for rows in (cohort.train, cohort.holdout) if rows is not None])
+    labels = np.concatenate([rows.targets for rows in (cohort.train, cohort.holdout) if rows is not None])
     return dict(zip(cohort.outcome.classes, np.bincount(labels).tolist(), strict=True))
 
 

@@ -12,7 +12,7 @@ from stackstudy.ensemble.duration import Duration
 from stackstudy.ensemble.job import Contender, EnsembleJob
 from stackstudy.search.budget import Budget
 from stackstudy.search.coordinator import Coordinator
-from stackstudy.search.lineup import Entrant
+from stackstudy.search.lineup import FamilySpec
 from stackstudy.settings import Settings
 from stackstudy.study.listener import Listener
 from stackstudy.trials.records import Ledger, MemoryLedger, Trial, params_key
@@ -21,7 +21,7 @@ from stackstudy.trials.workers import Workers, wait_for_a_worker
 CLOSING_SECONDS = 0.3  # for the last trials to reach the store
 
 
-def contenders(entrants: Sequence[Entrant], device: str) -> dict[str, Contender]:
+def contenders(entrants: Sequence[FamilySpec], device: str) -> dict[str, Contender]:
     return {entrant.name: Contender(entrant.trainer(device), entrant.may_store) for entrant in entrants}
 
 
@@ -30,18 +30,18 @@ def outer_cohorts(cohort: Cohort, settings: Settings) -> list[tuple[Cohort, np.n
     plan, rows = settings.validation, cohort.train
     if plan.outer_folds is None:
         return []
-    outer = replace(cohort, folds=make_folds(rows.labels, rows.groups, plan.outer_folds, 1, plan.seed))
+    outer = replace(cohort, folds=make_folds(rows.targets, rows.patients, plan.outer_folds, 1, plan.seed))
     cohorts = []
     for _, train, scored in outer.splits():
         inner = rows.take(train)
-        folds = make_folds(inner.labels, inner.groups, plan.folds, plan.repeats, plan.seed)
+        folds = make_folds(inner.targets, inner.patients, plan.folds, plan.repeats, plan.seed)
         cohorts.append((replace(cohort, train=inner, folds=folds, holdout=None), scored))
     return cohorts
 
 
 @dataclass(frozen=True)
 class Tuner:
-    entrants: Sequence[Entrant]
+    entrants: Sequence[FamilySpec]
     settings: Settings
     workers: Workers
     listener: Listener

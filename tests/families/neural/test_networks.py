@@ -3,15 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from families.toy_folds import job_of, reloaded, toy_rows, train_one
+from families.toy_folds import fit_request, reloaded, toy_rows, train_one
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from stackstudy.families import find_family
-from stackstudy.families.family import Job
+from stackstudy.families.family import FitRequest
 from stackstudy.families.neural.layers import NewLayers, TorchLayers
-from stackstudy.preprocessing.split import Split
+from stackstudy.outcomes.split import Split
 from stackstudy.serving.networks import attention, rnn
 
 TOKEN_NETWORKS = ["rnn", "transformer", "tab_transformer", "ft_transformer"]
@@ -39,8 +39,8 @@ splits = st.builds(
 @given(st.lists(splits, min_size=1, max_size=3), st.integers(2, 6), st.integers(1, 7))
 def test_folds_of_any_shapes_train_together_and_serve_apart(name, splits, max_tokens, width):
     params = {"epochs": 3, "learning_rate": 0.1, "max_tokens": max_tokens, "width": width}
-    trained = train_one(find_family(name), params, Job(splits, classes=2, seed=0))
-    for split, proba, stored in zip(splits, trained.valid_proba, trained.export(), strict=True):
+    trained = train_one(find_family(name), params, FitRequest(splits, classes=2, seed=0))
+    for split, proba, stored in zip(splits, trained.valid_predictions, trained.export(), strict=True):
         assert proba.shape == (len(split.valid), 2)
         assert_allclose(reloaded(stored)(split.valid), proba, atol=1e-5, equal_nan=False)
 
@@ -48,24 +48,24 @@ def test_folds_of_any_shapes_train_together_and_serve_apart(name, splits, max_to
 @pytest.mark.parametrize("name", TOKEN_NETWORKS)
 def test_capping_the_tokens_drops_no_column(name):
     split = random_split([0] * 11 + [3] * 7, rows=60, valid_rows=1)
-    trained = train_one(find_family(name), {"epochs": 10, "max_tokens": 4}, Job([split], classes=2, seed=0))
+    trained = train_one(find_family(name), {"epochs": 10, "max_tokens": 4}, FitRequest([split], classes=2, seed=0))
     changed = np.vstack([np.zeros(18), np.eye(18)])
     risks = reloaded(trained.export()[0])(changed)[:, 1]
     assert (abs(risks[1:] - risks[0]) > 1e-6).all()
 
 
 def test_tab_transformer_attends_over_bins_where_there_are_no_categories():
-    job = job_of(*toy_rows())
-    stored = train_one(find_family("tab_transformer"), {"epochs": 5, "bins": 4}, job).export()[0]
+    fitting = fit_request(*toy_rows())
+    stored = train_one(find_family("tab_transformer"), {"epochs": 5, "bins": 4}, fitting).export()[0]
     assert stored.arrays["bin_edges"].shape == (6, 3)
     no_attention = replace(stored, arrays=stored.arrays | {"block0.out.matrix": np.zeros((16, 16), np.float32)})
-    rows = job.splits[0].valid
+    rows = fitting.splits[0].valid
     assert not np.allclose(reloaded(no_attention)(rows), reloaded(stored)(rows), atol=1e-4)
 
 
 @every_network
 def test_a_wild_value_still_gets_a_probability(name):
-    stored = train_one(find_family(name), {"epochs": 1}, job_of(*toy_rows())).export()[0]
+    stored = train_one(find_family(name), {"epochs": 1}, fit_request(*toy_rows())).export()[0]
     assert_allclose(reloaded(stored)(1e30 * np.eye(6)).sum(axis=1), 1)
 
 
@@ -73,9 +73,9 @@ def test_a_wild_value_still_gets_a_probability(name):
 @every_network
 def test_a_network_trained_on_cuda_predicts_the_same_on_the_cpu(name):
     family = find_family(name)
-    job = replace(job_of(*toy_rows(category=family.encoding == "native")), device="cuda")
-    trained = train_one(family, {}, job)
-    assert_allclose(reloaded(trained.export()[0])(job.splits[0].valid), trained.valid_proba[0], atol=1e-4)
+    fitting = replace(fit_request(*toy_rows(category=family.encoding == "native")), device="cuda")
+    trained = train_one(family, {}, fitting)
+    assert_allclose(reloaded(trained.export()[0])(fitting.splits[0].valid), trained.valid_predictions[0], atol=1e-4)
 
 
 def test_the_gru_cell_is_torchs():

@@ -4,7 +4,7 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
-from families.toy_folds import job_of, reloaded, toy_rows, train_one, without_validation
+from families.toy_folds import fit_request, reloaded, toy_rows, train_one, without_validation
 from numpy.testing import assert_allclose, assert_array_equal
 
 from stackstudy.families import find_family
@@ -15,11 +15,11 @@ QUICK = {"max_epochs": 2, "width": 8, "booster_learning_rate": 0.3}
 
 
 def new_job(classes=2):
-    return job_of(*toy_rows(classes, category=True))
+    return fit_request(*toy_rows(classes, category=True))
 
 
 def risks(trained):
-    return np.concatenate(trained.valid_proba)
+    return np.concatenate(trained.valid_predictions)
 
 
 @pytest.fixture
@@ -32,11 +32,11 @@ def fit(monkeypatch):
 @pytest.mark.parametrize("booster", ["lightgbm", "xgboost", "catboost"])
 @pytest.mark.parametrize(("classes", "passthrough"), [(2, True), (3, False)])
 def test_each_booster_settles_and_serves_what_it_scored(booster, classes, passthrough):
-    job, params = new_job(classes), QUICK | {"booster": booster, "passthrough": passthrough}
-    trained = train_one(HYBRID, params, job)
-    blind = replace(job, splits=[without_validation(split) for split in job.splits])
+    fitting, params = new_job(classes), QUICK | {"booster": booster, "passthrough": passthrough}
+    trained = train_one(HYBRID, params, fitting)
+    blind = replace(fitting, splits=[without_validation(split) for split in fitting.splits])
     again = train_one(HYBRID, params | trained.settled, blind)
-    for split, proba, stored in zip(job.splits, trained.valid_proba, again.export(), strict=True):
+    for split, proba, stored in zip(fitting.splits, trained.valid_predictions, again.export(), strict=True):
         assert [part.kind for part in stored.parts] == ["network", booster]
         assert_allclose(reloaded(stored)(split.valid), proba, atol=1e-5)
 
@@ -51,25 +51,25 @@ def test_variants_share_one_encoder_and_equal_separate_trials(fit):
 
 
 def test_a_later_trial_reuses_the_encoder_only_if_it_would_be_the_same(fit):
-    job = new_job()
-    train_one(HYBRID, QUICK, job)
-    reused = train_one(HYBRID, QUICK | {"max_depth": 2}, job)
+    fitting = new_job()
+    train_one(HYBRID, QUICK, fitting)
+    reused = train_one(HYBRID, QUICK | {"max_depth": 2}, fitting)
     assert fit.call_count == 1
-    train_one(HYBRID, QUICK | {"width": 4}, job)
-    train_one(HYBRID, QUICK, replace(job, seed=1))
-    train_one(HYBRID, QUICK, replace(job, splits=job.splits[:2]))
+    train_one(HYBRID, QUICK | {"width": 4}, fitting)
+    train_one(HYBRID, QUICK, replace(fitting, seed=1))
+    train_one(HYBRID, QUICK, replace(fitting, splits=fitting.splits[:2]))
     assert fit.call_count == 4
     assert_array_equal(risks(reused), risks(train_one(HYBRID, QUICK | {"max_depth": 2}, new_job())))
 
 
 def test_an_encoder_that_the_deadline_cut_short_is_not_kept():
-    job = new_job()
-    train_one(HYBRID, QUICK, replace(job, deadline=time.monotonic() - 1))
-    assert_array_equal(risks(train_one(HYBRID, QUICK, job)), risks(train_one(HYBRID, QUICK, new_job())))
+    fitting = new_job()
+    train_one(HYBRID, QUICK, replace(fitting, deadline=time.monotonic() - 1))
+    assert_array_equal(risks(train_one(HYBRID, QUICK, fitting)), risks(train_one(HYBRID, QUICK, new_job())))
 
 
 def test_training_rows_which_lie_on_xgboosts_thresholds_score_the_same_alone_as_in_a_batch():
-    job = new_job()
-    predict = reloaded(train_one(HYBRID, QUICK | {"booster": "xgboost", "n_estimators": 50}, job).export()[0])
-    rows = job.splits[0].train
+    fitting = new_job()
+    predict = reloaded(train_one(HYBRID, QUICK | {"booster": "xgboost", "n_estimators": 50}, fitting).export()[0])
+    rows = fitting.splits[0].train
     assert_allclose(np.concatenate([predict(row[None]) for row in rows]), predict(rows), atol=1e-6)

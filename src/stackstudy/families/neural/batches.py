@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from torch import Tensor
 
-from stackstudy.preprocessing.split import Split
+from stackstudy.outcomes.split import Split
 from stackstudy.serving.networks.inputs import Inputs, Layout, stack_inputs
 from stackstudy.serving.networks.layers import Layers
 
@@ -25,7 +25,7 @@ def batches(
     while True:
         picks = [(split, next(order)) for split, order in zip(splits, orders, strict=True)]
         numbers, codes = stack_inputs(layouts, [split.train[rows] for split, rows in picks], layers)
-        labels = layers.from_numpy(np.stack([split.train_labels[rows] for split, rows in picks], dtype=np.int64))
+        labels = layers.from_numpy(np.stack([split.train_targets[rows] for split, rows in picks], dtype=np.int64))
         for start in range(0, block_rows, batch_size):
             batch = slice(start, start + batch_size)
             yield Inputs(numbers[:, batch], codes[:, batch]), labels[:, batch]

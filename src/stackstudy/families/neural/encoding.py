@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from cachetools import LRUCache
 
-from stackstudy.families.family import Job
+from stackstudy.families.family import FitRequest
 from stackstudy.families.neural.parameters import Training
 from stackstudy.families.neural.trainer import Fitted, fit
-from stackstudy.preprocessing.split import Split
+from stackstudy.outcomes.split import Split
 from stackstudy.serving.predictors.hybrid import booster_columns
 
 _KEPT_ENCODERS = 4
@@ -29,29 +29,33 @@ class Encoded:
         return [
             Split(
                 booster_columns(train, source.train, passthrough),
-                source.train_labels,
+                source.train_targets,
                 booster_columns(valid, source.valid, passthrough),
-                source.valid_labels,
+                source.valid_targets,
                 levels=(0,) * train.shape[1] + (source.levels if passthrough else ()),
             )
             for source, train, valid in zip(sources, self.train, self.valid, strict=True)
         ]
 
 
-def encode(training: Training, job: Job) -> Encoded:
-    kept = job.splits[0].derived.setdefault("encoders", LRUCache(_KEPT_BYTES, _weight))
+def encode(training: Training, request: FitRequest) -> Encoded:
+    kept = request.splits[0].derived.setdefault("encoders", LRUCache(_KEPT_BYTES, _weight))
     # The folds stop together, so one fold's encoder depends on which others trained with it.
-    key = (training, job.seed, job.device, *map(weakref.ref, job.splits))
+    key = (training, request.seed, request.device, *map(weakref.ref, request.splits))
     if key in kept:
         return kept[key]
 
-    first_job = job
+    first_request = request
     if training.epochs is None:
-        first_job = replace(job, deadline=time.monotonic() + _ENCODER_SHARE * job.seconds_left)
+        first_request = replace(request, deadline=time.monotonic() + _ENCODER_SHARE * request.seconds_left)
     # Every row is embedded, in double precision, which takes twice as long.
-    fitted = fit(training, first_job, rows_to_follow=2 * max(len(each.train) + len(each.valid) for each in job.splits))
+    fitted = fit(
+        training, first_request, rows_to_follow=2 * max(len(each.train) + len(each.valid) for each in request.splits)
+    )
     embed = fitted.networks.embeddings
-    encoded = Encoded(fitted, embed([each.train for each in job.splits]), embed([each.valid for each in job.splits]))
+    encoded = Encoded(
+        fitted, embed([each.train for each in request.splits]), embed([each.valid for each in request.splits])
+    )
     if not fitted.cut_short:
         kept[key] = encoded
     return encoded

@@ -3,19 +3,19 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from stackstudy.families.family import Family, Job, Size, Trained
+from stackstudy.families.family import Family, FitRequest, Size, Trained
 from stackstudy.families.neural.parameters import Training
 from stackstudy.settings import Params
 
 
 def network_family(parameters: type[Training], encoding: Literal["one_hot", "native"]) -> Family:
-    def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+    def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
         from stackstudy.families.neural.trainer import fit
 
         for params in variants:
-            fitted = fit(parameters.of(params), job)
+            fitted = fit(parameters.of(params), request)
             yield Trained(
-                fitted.networks.probabilities([split.valid for split in job.splits]),
+                fitted.networks.probabilities([split.valid for split in request.splits]),
                 fitted.networks.export,
                 fitted.settled,
             )

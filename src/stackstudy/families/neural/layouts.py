@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stackstudy.families.neural.parameters import Training
-from stackstudy.preprocessing.split import Split
+from stackstudy.outcomes.split import Split
 from stackstudy.serving.networks.inputs import Layout
 
 _SAMPLED_ROWS = 5000

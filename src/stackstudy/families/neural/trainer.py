@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from stackstudy.errors import InputError, StudyError
-from stackstudy.families.family import Job, OutOfTime
+from stackstudy.families.family import FitRequest, OutOfTime
 from stackstudy.families.neural.batches import batches
 from stackstudy.families.neural.layers import NewLayers, TrainingLayers
 from stackstudy.families.neural.layouts import fit_layouts
@@ -37,14 +37,14 @@ class Fitted:
 
 
 @one_thread()
-def fit(training: Training, job: Job, *, rows_to_follow: int | None = None) -> Fitted:
+def fit(training: Training, request: FitRequest, *, rows_to_follow: int | None = None) -> Fitted:
     """Leaves time before the deadline to predict `rows_to_follow` rows per fold; by default, the validation rows."""
-    run = _Run(training, job)
+    run = _Run(training, request)
     if training.epochs is not None:
-        return _train_for(training.epochs, run, job)
-    if not any(len(split.valid) for split in job.splits):
+        return _train_for(training.epochs, run, request)
+    if not any(len(split.valid) for split in request.splits):
         raise InputError("A network cannot stop early without validation rows. Give it a number of `epochs`.")
-    return _train_until_no_gain(run, job, rows_to_follow or max(len(split.valid) for split in job.splits))
+    return _train_until_no_gain(run, request, rows_to_follow or max(len(split.valid) for split in request.splits))
 
 
 def choose_device(name: str, rows: float = math.inf) -> torch.device:
@@ -60,22 +60,22 @@ def choose_device(name: str, rows: float = math.inf) -> torch.device:
 class _Run:
     """The networks of one trial while they learn."""
 
-    def __init__(self, training: Training, job: Job) -> None:
-        splits = job.splits
-        for_weights, for_order, for_dropout, self.rng = np.random.default_rng(job.seed).spawn(4)
+    def __init__(self, training: Training, request: FitRequest) -> None:
+        splits = request.splits
+        for_weights, for_order, for_dropout, self.rng = np.random.default_rng(request.seed).spawn(4)
         self.training = training
         self.rows = max(len(split.train) for split in splits)
         self.batch_size = training.rows_per_batch(self.rows)
         self._layouts, sizes = fit_layouts(splits, training)
-        self._design = {"network": training.network, "classes": job.classes, **sizes, **training.shape()}
+        self._design = {"network": training.network, "classes": request.classes, **sizes, **training.shape()}
 
         new = NewLayers(len(splits), for_weights)
         logits(new, stack_inputs(self._layouts, [split.train[:1] for split in splits], new), self._design)
-        counts = np.stack([np.bincount(split.train_labels, minlength=job.classes) for split in splits])
+        counts = np.stack([np.bincount(split.train_targets, minlength=request.classes) for split in splits])
         new.weights["output.bias"][:, 0] = torch.from_numpy(np.log(counts / counts.sum(axis=1, keepdims=True)))
 
         self.optimiser = Optimiser(
-            new.weights, training, self.steps_in(training.horizon), choose_device(job.device, self.rows)
+            new.weights, training, self.steps_in(training.horizon), choose_device(request.device, self.rows)
         )
         self._layers = TrainingLayers(self.optimiser.weights, training.dropout, for_dropout)
         self._batches = batches(splits, self._layouts, self.batch_size, for_order, self._layers)
@@ -108,23 +108,23 @@ def _loss(scores: Tensor, labels: Tensor, kind: str) -> Tensor:
     return total / labels.shape[1]
 
 
-def _train_for(epochs: float, run: _Run, job: Job) -> Fitted:
+def _train_for(epochs: float, run: _Run, request: FitRequest) -> Fitted:
     for _ in range(run.steps_in(epochs)):
-        if job.seconds_left < 0:
+        if request.seconds_left < 0:
             raise OutOfTime
         run.step()
     networks = run.snapshot()
     # Weights can be finite and yet so large that the outputs are not.
-    if not np.isfinite(np.concatenate(networks.probabilities([split.train[:64] for split in job.splits]))).all():
+    if not np.isfinite(np.concatenate(networks.probabilities([split.train[:64] for split in request.splits]))).all():
         raise run.diverged()
     return Fitted(networks, settled={})
 
 
-def _train_until_no_gain(run: _Run, job: Job, rows_to_follow: int) -> Fitted:
+def _train_until_no_gain(run: _Run, request: FitRequest, rows_to_follow: int) -> Fitted:
     training = run.training
-    picks = [(split, run.rng.permutation(len(split.valid))[:_WATCHED_ROWS]) for split in job.splits]
+    picks = [(split, run.rng.permutation(len(split.valid))[:_WATCHED_ROWS]) for split in request.splits]
     watched = [split.valid[rows] for split, rows in picks]
-    labels = np.concatenate([split.valid_labels[rows] for split, rows in picks])
+    labels = np.concatenate([split.valid_targets[rows] for split, rows in picks])
     watched_rows = max(map(len, watched))
     # A row costs about a third as much to score as to train on, so the checks take a tenth of the time.
     steps_per_check = max(5, math.ceil(3 * watched_rows / run.batch_size))
@@ -140,7 +140,7 @@ def _train_until_no_gain(run: _Run, job: Job, rows_to_follow: int) -> Fitted:
         quickest_step = min(quickest_step, time.monotonic() - started)
         reserve = (seconds_per_scored_row or quickest_step / run.batch_size / 3) * (watched_rows + rows_to_follow)
         # The first steps pay for torch's own start, and say little about the time that scoring will take.
-        out_of_time = job.seconds_left < (reserve if step >= 3 else 0)
+        out_of_time = request.seconds_left < (reserve if step >= 3 else 0)
         if step % steps_per_check and step < last_step and not out_of_time:
             continue
 

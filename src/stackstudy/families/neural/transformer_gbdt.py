@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from stackstudy.families import find_family
-from stackstudy.families.family import Family, Job, Size, Trained
+from stackstudy.families.family import Family, FitRequest, Size, Trained
 from stackstudy.families.neural.family import training_seconds
 from stackstudy.families.neural.parameters import Parameters
 from stackstudy.families.neural.transformer import Transformer
@@ -54,11 +54,11 @@ def _stages(params: Params) -> tuple[Transformer, Trees]:
     return Transformer.of({name: params[name] for name in params if name not in for_trees}), Trees.of(for_trees)
 
 
-def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
+def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
     from stackstudy.families.neural.encoding import encode
 
     encoders, all_trees = zip(*map(_stages, variants), strict=True)
-    encoded = encode(encoders[0], job)
+    encoded = encode(encoders[0], request)
 
     def export(boosted: Trained, passthrough: bool) -> list[Stored]:
         stages = zip(encoded.fitted.networks.export(), boosted.export(), strict=True)
@@ -67,10 +67,12 @@ def train(variants: Sequence[Params], job: Job) -> Iterator[Trained]:
     for _, group in groupby(all_trees, _shared_fit):
         alike = list(group)
         booster, passthrough = find_family(alike[0].booster), alike[0].passthrough
-        second_job = replace(job, splits=encoded.splits(job.splits, passthrough))
-        for boosted in booster.train([trees.for_library() for trees in alike], second_job):
+        second_request = replace(request, splits=encoded.splits(request.splits, passthrough))
+        for boosted in booster.train([trees.for_library() for trees in alike], second_request):
             rounds = {name: value for name, value in boosted.settled.items() if name == "n_estimators"}
-            yield Trained(boosted.valid_proba, partial(export, boosted, passthrough), encoded.fitted.settled | rounds)
+            yield Trained(
+                boosted.valid_predictions, partial(export, boosted, passthrough), encoded.fitted.settled | rounds
+            )
 
 
 def _shared_fit(trees: Trees) -> object:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure as Canvas
 
-from stackstudy.evaluation.bands import MIN_PATIENTS
+from stackstudy.evaluation.bands import MIN_BAND_PATIENTS
 from stackstudy.report.blocks import FULL_WIDTH, HALF_WIDTH, Block, Figure, Section, Table, listed
 from stackstudy.report.contents import Contents, Explanation
 from stackstudy.report.plots import charts, effects
@@ -75,7 +75,7 @@ def _shap(contents: Contents, found: Explanation) -> list[Block]:
     banded.sort(key=lambda effect: -np.abs(effect.values[:, list(events.values())]).mean())
     if not banded:
         return [
-            f"There are too few rows for SHAP plots, in which each mark stands for {MIN_PATIENTS} patients or more."
+            f"There are too few rows for SHAP plots, where each mark stands for {MIN_BAND_PATIENTS} patients or more."
         ]
     drawn = {short(label, 18): index for label, index in islice(events.items(), MOST_DRAWN_CLASSES)}
     numbers = pd.DataFrame(
@@ -97,7 +97,7 @@ def _shap(contents: Contents, found: Explanation) -> list[Block]:
         Figure(
             "shap_summary",
             "SHAP summary",
-            f"Each mark is the mean and middle half of a band of at least {MIN_PATIENTS} patients. {meaning}",
+            f"Each mark is the mean and middle half of a band of at least {MIN_BAND_PATIENTS} patients. {meaning}",
             (FULL_WIDTH, 0.9 + 0.32 * len(banded)),
             partial(
                 effects.summary, effects=banded, events=drawn if len(events) > 1 else {"": next(iter(events.values()))}
@@ -118,7 +118,7 @@ def coefficients(contents: Contents) -> Section:
     caption = (
         "Log odds, as the mean and range over the folds' models. They are penalised, so the range is no confidence "
         "interval. A term that a fold did not select counts as zero there, and principal components are mapped back "
-        f"to their columns. Categories of fewer than {MIN_PATIENTS} patients are not listed."
+        f"to their columns. Categories of fewer than {MIN_BAND_PATIENTS} patients are not listed."
     )
     if contents.outcome.positive is None:
         caption += " Each class is set against the average of all."

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.metrics import average_precision_score
 
 from stackstudy.evaluation import calibration as calibrating
-from stackstudy.evaluation.bands import MIN_PATIENTS
+from stackstudy.evaluation.bands import MIN_BAND_PATIENTS
 from stackstudy.evaluation.estimate import Interval
 from stackstudy.evaluation.metrics import LABELS, auc, confusion
 from stackstudy.evaluation.thresholds import at_threshold, called, curve, net_benefit
@@ -109,7 +109,7 @@ def discrimination(contents: Contents) -> Section:
 def _confusion(contents: Contents) -> Block:
     scored, classes, threshold = contents.scored, contents.outcome.classes, contents.settings.ensembles.threshold
     counts = {
-        model: confusion(scored.labels, decide(risks, contents.outcome.positive_index, threshold), len(classes))
+        model: confusion(scored.targets, decide(risks, contents.outcome.positive_index, threshold), len(classes))
         for model, risks in ((CHAMPION, scored.champion), (BASELINE, scored.baseline))
     }
     frame = pd.DataFrame(
@@ -131,7 +131,7 @@ def _confusion(contents: Contents) -> Block:
 
 
 def calibration(contents: Contents) -> Section | None:
-    groups, fits, points = contents.scored.groups, [], []
+    groups, fits, points = contents.scored.patients, [], []
     panels: dict[str, tuple[list[calibrating.RiskGroup], curves.Line, str]] = {}
     for label, is_event, champion, baseline in contents.scored_events():
         for model, risk in ((CHAMPION, champion), (BASELINE, baseline)):
@@ -160,8 +160,8 @@ def calibration(contents: Contents) -> Section | None:
             Figure(
                 "calibration_plot",
                 "Predicted against observed risk",
-                f"Points are groups of at least {MIN_PATIENTS} patients by predicted risk, with 95% intervals. The "
-                "curve, drawn where there are enough events, is a logistic spline. The dashed line is the ideal.",
+                f"Points are groups of at least {MIN_BAND_PATIENTS} patients by predicted risk, with 95% intervals. "
+                "The curve, drawn where there are enough events, is a logistic spline. The dashed line is the ideal.",
                 size,
                 partial(curves.calibration, by_title=panels, across=across),
                 pd.DataFrame(points),
@@ -211,7 +211,7 @@ def decisions(contents: Contents) -> Section | None:
     for label, is_event, risk, _ in events:
         for threshold in sorted({*TABLED_THRESHOLDS, chosen}):
             line = {"class": label, "threshold": threshold, "called positive": int((risk >= threshold).sum())}
-            for name, interval in at_threshold(is_event, risk, contents.scored.groups, threshold).items():
+            for name, interval in at_threshold(is_event, risk, contents.scored.patients, threshold).items():
                 line |= interval_cells(name, interval)
             lines.append(line)
     caption = "A row is called positive when its risk is at or above the threshold. With Wilson's 95% intervals."
@@ -230,12 +230,12 @@ def _by_threshold(is_event: np.ndarray, risk: np.ndarray, chosen: float) -> Figu
     }
     lines = {}
     for name, (right, wrong) in pairs.items():
-        kept = right + wrong >= MIN_PATIENTS
+        kept = right + wrong >= MIN_BAND_PATIENTS
         lines[name] = CURVE_THRESHOLDS[kept], right[kept] / (right + wrong)[kept]
     return Figure(
         "by_threshold",
         "The champion by threshold",
-        f"The dashed line is the threshold in use. A curve ends where it would rest on under {MIN_PATIENTS} rows.",
+        f"The dashed line is the threshold in use. A curve ends where it would rest on under {MIN_BAND_PATIENTS} rows.",
         SQUARE,
         partial(curves.by_threshold, lines=lines, chosen=chosen),
     )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure as Canvas
 
-from stackstudy.evaluation.bands import MIN_PATIENTS
+from stackstudy.evaluation.bands import MIN_BAND_PATIENTS
 from stackstudy.evaluation.calibration import calibration
 from stackstudy.evaluation.metrics import LABELS, score
 from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Section, Table, interval_cells
@@ -23,11 +23,11 @@ def subgroups(contents: Contents) -> Section | None:
     areas = []
     for number, one in enumerate(contents.subgroups, 1):
         if not one.bands:
-            blocks.append(f"No subgroup of “{one.column}” has {MIN_PATIENTS} patients, so none is shown.")
+            blocks.append(f"No subgroup of “{one.column}” has {MIN_BAND_PATIENTS} patients, so none is shown.")
             continue
         caption = f"From {one.scored.description}, with 95% intervals."
-        if hidden := len(one.scored.labels) - sum(len(band.rows) for band, _ in one.bands):
-            caption += f" Not shown: {counted(hidden, 'row')} in subgroups of fewer than {MIN_PATIENTS} patients."
+        if hidden := len(one.scored.targets) - sum(len(band.rows) for band, _ in one.bands):
+            caption += f" Not shown: {counted(hidden, 'row')} in subgroups of fewer than {MIN_BAND_PATIENTS} patients."
         blocks.append(Table(f"subgroups_{number}", f"By “{one.column}”", caption, _table(contents, one)))
         areas += [
             (f"{short(one.column, 20)}: {band.label}", (area.value, area.low, area.high))
@@ -35,7 +35,7 @@ def subgroups(contents: Contents) -> Section | None:
             if one.scored.kind == contents.scored.kind and (area := estimate.metrics.get("roc_auc"))
         ]
     if areas:
-        overall = score(contents.scored.labels, contents.scored.champion, contents.outcome.positive_index)["roc_auc"]
+        overall = score(contents.scored.targets, contents.scored.champion, contents.outcome.positive_index)["roc_auc"]
         caption = (
             "With 95% intervals. The dashed line is the AUC of all rows. It is usually lower within a subgroup of a "
             "strong predictor, whose patients are more alike."
@@ -52,12 +52,12 @@ def _table(contents: Contents, one: Subgroups) -> pd.DataFrame:
     for band, estimate in one.bands:
         line = {"subgroup": band.label, "rows": len(band.rows)}
         if positive is not None:
-            is_event = scored.labels[band.rows] == positive
+            is_event = scored.targets[band.rows] == positive
             line["events"] = int(is_event.sum())
         for metric in metrics:
             line |= interval_cells(LABELS[metric], estimate.metrics.get(metric))
         if positive is not None:
-            fit = calibration(is_event, scored.champion[band.rows, positive], scored.groups[band.rows])
+            fit = calibration(is_event, scored.champion[band.rows, positive], scored.patients[band.rows])
             line |= interval_cells("calibration intercept", fit.intercept)
         lines.append(line)
     return pd.DataFrame(lines)

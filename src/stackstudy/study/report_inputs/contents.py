@@ -1,0 +1,131 @@
+"""Brings together all that a report shows."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from stackstudy.bundle import open_model
+from stackstudy.data.cohort import Cohort, Rows
+from stackstudy.data.reading import Table
+from stackstudy.ensemble.champion import count_draws
+from stackstudy.errors import InputError
+from stackstudy.evaluation.bands import count_patients
+from stackstudy.evaluation.estimate import Judge, estimate_untouched
+from stackstudy.evaluation.parameters import parameter_importance
+from stackstudy.report.contents import Contents, Ensemble, Part, Predictor
+from stackstudy.search.space import Space
+from stackstudy.settings import ENSEMBLES
+from stackstudy.study.report_inputs.champion import explain
+from stackstudy.study.report_inputs.fold_models import coefficients, selections
+from stackstudy.study.report_inputs.samples import find_samples, subgroups_of
+from stackstudy.study.summary import summarise
+from stackstudy.tracking.registry.fetching import fetch_model
+from stackstudy.tracking.studies.ledger import StoreLedger
+from stackstudy.tracking.studies.records import ResultRecord
+from stackstudy.tracking.studies.stored import StoredStudy
+from stackstudy.trials.records import Trial, best_of_each_family, by_family
+
+
+def gather(
+    stored: StoredStudy, result: ResultRecord, table: Table, cohort: Cohort, subgroups: Sequence[str]
+) -> Contents:
+    record, ledger = stored.record, StoreLedger(stored)
+    settings, study = stored.built_under, summarise(stored, ledger.standings)
+    seed, metric = settings.validation.seed, settings.search.metric
+    judge = Judge(cohort.outcome.positive_index, settings.ensembles.threshold)
+    samples = find_samples(result.estimates, stored.read_arrays(result.risks_file), table, cohort, settings)
+    notes = []
+    if len(samples) < len(result.estimates):
+        notes.append(
+            "The test file has moved or changed, so only the estimate comes from it. Each section names its rows."
+        )
+    if study.is_stale:
+        notes.append("Trials have finished since the ensembles were built. The champion and its figures ignore them.")
+
+    # A continued study gives the number of a trial that was cut short to another.
+    trials = {trial.key: trial for trial in ledger.trials if trial.status == "FINISHED"}
+    families = by_family(ledger.trials)
+    if any((one.family, one.trial) not in trials for model in result.models.values() for one in model.members):
+        raise InputError(
+            f"A trial that the models of {stored.name!r} use has been deleted in MLflow. "
+            "Restore its run, or build them again with `stackstudy ensemble`."
+        )
+    ensembles = {
+        alias: Ensemble(
+            [(trials[one.family, one.trial], one.weight) for one in model.members],
+            model.combiner,
+            sum(one.is_whole for one in model.members),
+        )
+        for alias in ENSEMBLES
+        if (model := result.models.get(alias))
+    }
+    members = [trial for trial, _ in ensembles["champion"].members]
+    bests = best_of_each_family(ledger.trials, metric)
+    explanation = None
+    if members:
+        with tempfile.TemporaryDirectory() as scratch:
+            # By version: a user may have pointed the alias elsewhere.
+            address = f"models:/{stored.name}/{result.models['champion'].version}"
+            champion = open_model(fetch_model(stored.store, address, Path(scratch)).folder)
+            explanation = explain(champion, cohort.schema, samples, seed)
+
+    parts = {"Training": cohort.train, "Held out": cohort.holdout}
+    parts["Test file"] = next((sample.rows for sample in samples if sample.kind == "test"), None)
+    return Contents(
+        name=stored.name,
+        settings=settings,
+        samplers=list(record.samplers),
+        was_timed=record.was_timed,
+        versions=record.versions,
+        fingerprint=record.fingerprint,
+        outcome=cohort.outcome,
+        findings=cohort.findings,
+        parts=[_part(name, rows, cohort) for name, rows in parts.items() if rows is not None],
+        predictors=_predictors(cohort),
+        notes=notes,
+        estimates=result.estimates,
+        correction_draws=count_draws(cohort),
+        scored=samples[0].scored,
+        subgroups=[subgroups_of(column, samples, cohort.schema, judge, seed) for column in subgroups],
+        untouched={
+            one.kind: {
+                alias: estimate_untouched(one.kind, one.rows, risks, None, judge, seed)
+                for alias, risks in one.risks.items()
+            }
+            for one in samples
+            if one.is_untouched
+        },
+        leaderboard=study.models,
+        ensembles=ensembles,
+        trials=ledger.trials,
+        spaces={name: entrant.space for name, entrant in record.entrants.items() if name in families},
+        parameter_importance={
+            name: _parameter_importance(family, record.entrants[name].space, metric)
+            for name, family in families.items()
+        },
+        explanation=explanation,
+        coefficients=coefficients(ledger, cohort, metric, seed),
+        selections=selections({trial.key: trial for trial in [*members, *bests]}.values(), ledger, cohort),
+    )
+
+
+def _parameter_importance(trials: Sequence[Trial], space: Space, metric: str) -> dict[str, float]:
+    scored = [(trial.params, trial.loss(metric)) for trial in trials if metric in trial.scores]
+    return parameter_importance(scored, {name: one.log for name, one in space.ranges.items() if one.choices is None})
+
+
+def _part(name: str, rows: Rows, cohort: Cohort) -> Part:
+    counts = np.bincount(rows.targets, minlength=len(cohort.outcome.classes))
+    return Part(name, count_patients(rows.patients), tuple(counts.tolist()))
+
+
+def _predictors(cohort: Cohort) -> list[Predictor]:
+    schema, missing = cohort.schema, np.isnan(cohort.train.features).sum(axis=0)
+    gaps = dict(zip(schema.sources, missing.tolist(), strict=True))
+    parameters = np.bincount(schema.sources, np.maximum(np.array(schema.levels) - 1, 1))
+    return [
+        Predictor(column.name, column.kind, int(parameters[index]), gaps[index])
+        for index, column in enumerate(schema.columns)
+    ]

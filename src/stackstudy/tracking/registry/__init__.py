@@ -1,0 +1,1 @@
+"""A study's models in the registry."""

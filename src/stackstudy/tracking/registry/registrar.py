@@ -1,0 +1,140 @@
+"""Registers a study's models: one registered model, with a version and an alias for each."""
+
+import json
+from collections.abc import Callable, Mapping
+
+from stackstudy.ensemble.built import BuiltModel
+from stackstudy.evaluation.metrics import LABELS, Scores
+from stackstudy.settings import ENSEMBLES
+from stackstudy.tracking import keys
+from stackstudy.tracking.registry.model_folder import FolderMaker
+from stackstudy.tracking.store.writing import Place
+from stackstudy.tracking.studies.ledger import rounded
+from stackstudy.tracking.studies.records import MemberRecord, ModelRecord
+from stackstudy.tracking.studies.stored import StoredStudy
+from stackstudy.tracking.studies.trial_runs import cv_metrics
+from stackstudy.tracking.ui.view import describe
+
+
+def what_it_is(model: BuiltModel) -> str:
+    count = len(model.members)
+    if model.combiner["kind"] == "blend":
+        return f"A calibrated blend of {count} trials"
+    if model.combiner["kind"] == "stack":
+        return f"The best trial of {count} families under a {model.combiner['meta_learner']} meta-learner"
+    return f"The best trial of {model.alias}, {model.members[0].trial.name}"
+
+
+class Registrar:
+    def __init__(
+        self, study: StoredStudy, folders: FolderMaker, family_runs: Mapping[str, Place], note: Callable[[str], None]
+    ) -> None:
+        self._study, self._write, self._folders = study, study.store.write, folders
+        self._family_runs, self._note = family_runs, note
+        self._metric = study.record.settings.search.metric
+        if (registered := study.store.read.registered_model(study.name)) is None:
+            description = describe(f"Predicts {study.record.outcome.column!r}. Use the alias champion.")
+            self._write.create_registered_model(study.name, description)
+        self._aliases = registered.aliases if registered else {}
+        # A version that was copied to another model keeps its tags.
+        own = (version for version in study.store.read.versions(study.run_id) if version.name == study.name)
+        self._versions = {version.number: version for version in own}
+        self._by_digest = {version.tags.get(keys.DIGEST_TAG): number for number, version in self._versions.items()}
+        self._ensemble_runs = {
+            run.tags[keys.DIGEST_TAG]: run for run in study.store.read.runs(study.experiment_id, "ensemble")
+        }
+
+    def register(self, model: BuiltModel, untouched_scores: Scores) -> ModelRecord:
+        """Files, then version, then alias, so that a crash never leaves an alias on half a model."""
+        self._study.confirm_lease()
+        digest = self._folders.digest(model)
+        members = [
+            MemberRecord(
+                family=one.trial.family,
+                trial=one.trial.number,
+                params=one.trial.params,
+                weight=weight,
+                is_whole=one.is_whole,
+            )
+            for one, weight in zip(model.members, model.weights, strict=True)
+        ]
+        scores = cv_metrics(model.scores) | untouched_scores
+        if model.alias in ENSEMBLES:
+            place = self._log_ensemble(model, digest, members, scores)
+        else:
+            place = self._family_runs[model.alias]
+            if untouched_scores:
+                self._write.log(place.run_id, rounded(untouched_scores))
+        version = None
+        if model.may_store:
+            version = self._by_digest.get(digest) or self._create_version(model, digest, place)
+            self._point(model.alias, version)
+        return ModelRecord(
+            alias=model.alias,
+            version=version,
+            run_id=place.run_id,
+            members=members,
+            combiner=model.combiner,
+            scores=scores,
+            holds_rows=model.holds_rows,
+        )
+
+    def _log_ensemble(self, model: BuiltModel, digest: str, members: list[MemberRecord], scores: Scores) -> Place:
+        tags = {keys.KIND_TAG: "ensemble", keys.FAMILY_TAG: model.alias, keys.DIGEST_TAG: digest}
+        if run := self._ensemble_runs.get(digest):
+            place = Place(run.id, run.artifact_uri)
+        else:
+            place = self._write.create_run(self._study.experiment_id, model.alias, tags)
+        weights = {member.trial.name: weight for member, weight in zip(model.members, model.weights, strict=True)}
+        lines = [f"- {describe(name)}" + (f": {weight:.3f}" if weight else "") for name, weight in weights.items()]
+        note = "\n".join([describe(f"{what_it_is(model)}."), "", *lines])
+        params = {"members": ", ".join(weights)} | {f"weight_{name}": f"{w:.4f}" for name, w in weights.items() if w}
+        self._write.log(place.run_id, rounded(scores), params, {keys.NOTE_TAG: note, keys.LISTED_TAG: "true"})
+        listing = json.dumps([member.model_dump() for member in members], indent=1)
+        self._study.store.files(place.artifact_uri).write({"members.json": listing.encode()})
+        self._write.end_run(place.run_id)
+        for other_digest, other in self._ensemble_runs.items():
+            is_listed = other.tags.get(keys.LISTED_TAG) == "true"
+            if other_digest != digest and other.tags[keys.FAMILY_TAG] == model.alias and is_listed:
+                self._write.log(other.id, tags={keys.LISTED_TAG: "false"})
+        return place
+
+    def _create_version(self, model: BuiltModel, digest: str, place: Place) -> int:
+        source = f"{place.artifact_uri}/model-{digest}"
+        self._study.store.files(source).write(self._folders.files(model, place.run_id))
+        score = f"{model.scores.get(self._metric, float('nan')):.4f}"
+        tags = {
+            keys.MODEL_TAG: model.alias,
+            f"cv_{self._metric}": score,
+            keys.DIGEST_TAG: digest,
+            keys.STUDY_TAG: self._study.run_id,
+        }
+        kind = "Cross-validated" if model.alias in ENSEMBLES else "Tuning"
+        text = f"{what_it_is(model)}. {kind} {LABELS[self._metric]}: {score}."
+        if model.holds_rows:
+            tags[keys.HOLDS_ROWS_TAG] = "true"
+            text += " It holds patients' rows."
+        return self._write.create_version(self._study.name, source, place.run_id, tags, describe(text))
+
+    def _point(self, alias: str, version: int) -> None:
+        current = self._aliases.get(alias)
+        is_users = current is not None and self._was_set_by_user(alias, current)
+        tag = f"{keys.ALIAS_TAG}.{alias}"
+        if current is not None and self._study.tags.get(tag) != str(version):
+            self._study.set_tags({tag: str(version)})
+        if current == version:
+            return
+        if is_users:
+            self._note(f"@{alias} stays on version {current}, where someone put it. The new one is version {version}.")
+            return
+        self._write.point_alias(self._study.name, alias, version)
+        if current is not None:
+            self._note(f"@{alias} moved from version {current} to {version}.")
+
+    def _was_set_by_user(self, alias: str, current: int) -> bool:
+        if current not in self._versions or self._versions[current].tags.get(keys.MODEL_TAG) != alias:
+            return True
+        # The tag differs from the result only after a job that was interrupted before it wrote its own.
+        recorded = self._study.result.models.get(alias) if self._study.result else None
+        is_tagged = self._study.tags.get(f"{keys.ALIAS_TAG}.{alias}") == str(current)
+        return recorded is not None and recorded.version not in (None, current) and not is_tagged

@@ -1,0 +1,1 @@
+"""Opening a tracking store, embedded or served, and reading and writing it."""

@@ -1,0 +1,1 @@
+"""A study's records and trials in the store."""

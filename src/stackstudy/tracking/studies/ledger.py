@@ -1,0 +1,251 @@
+"""A study's trials in MLflow. Results go through an outbox and a thread, so that no worker waits for the store."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from types import TracebackType
+from typing import Self
+
+import numpy as np
+from cachetools import LRUCache
+
+from stackstudy.tracking import keys
+from stackstudy.tracking.store import failures
+from stackstudy.tracking.store import opening as stores
+from stackstudy.tracking.store.files import bytes_to_arrays
+from stackstudy.tracking.store.reading import Run, every_page
+from stackstudy.tracking.store.server import StoreAway
+from stackstudy.tracking.store.writing import Place
+from stackstudy.tracking.studies.outbox import Outbox
+from stackstudy.tracking.studies.stored import StoredStudy
+from stackstudy.tracking.studies.trial_runs import Standing, cv_metrics, log_trial, read_trial
+from stackstudy.tracking.studies.write_queue import WriteQueue
+from stackstudy.tracking.ui.view import describe
+from stackstudy.trials.records import Result, Trial
+
+MAX_WAITING_WRITES = 12
+CACHED_RISK_BYTES = 64 * 2**20
+STANDINGS_EVERY_SECONDS = 10.0
+LEAVING_SECONDS = 1.0  # for the last writes after Ctrl-C or an error; the rest stay in the outbox
+
+
+def rounded(metrics: dict[str, float]) -> dict[str, float]:
+    """For runs on the leaderboard: the UI shows every digit that it is given."""
+    return {name: round(value, 4) for name, value in metrics.items()}
+
+
+def read_standings(study: StoredStudy) -> dict[str, Standing]:
+    if study.tags.get(keys.SEARCHING_TAG) == "true":  # running or killed: the families' runs lag behind
+        return dict(StoreLedger(study).standings)
+    tags = (run.tags for run in study.store.read.runs(study.experiment_id, "family"))
+    return {
+        one[keys.FAMILY_TAG]: Standing.from_json(one[keys.STANDING_TAG]) for one in tags if keys.STANDING_TAG in one
+    }
+
+
+class StoreLedger:
+    """Reads as it is. To write, hold the study's lease and use a `with` block, which ends once all is in the store."""
+
+    def __init__(self, study: StoredStudy, note: Callable[[str], None] = lambda text: None) -> None:
+        self._study, self._store, self._note = study, study.store, note
+        self._metric = study.record.settings.search.metric
+        self._outbox = Outbox(study.store, study.run_id)
+        self.trials: list[Trial] = []
+        self.standings: dict[str, Standing] = defaultdict(Standing)
+        self.family_runs = self._read_family_runs()
+        self._ended: set[tuple[str, int]] = set()
+        self._artifact_uris: dict[tuple[str, int], str] = {}
+        self._waiting: dict[tuple[str, int], str] = {}  # tickets of finished trials that are not yet in the store
+        self._undelivered = set(self._outbox.tickets())
+        self._torn_runs: list[Run] = []
+        self._risks: LRUCache[tuple[str, int], np.ndarray] = LRUCache(CACHED_RISK_BYTES, lambda risks: risks.nbytes)
+        self._write_queue: WriteQueue | None = None
+        self._published: dict[str, Standing] = {}
+        self._next_standings = 0.0
+        for run in self._store.read.runs(study.experiment_id, "trial"):
+            if run.status == "RUNNING":
+                self._torn_runs.append(run)
+                continue
+            self._undelivered.discard(run.tags.get(keys.TICKET_TAG, ""))
+            trial = read_trial(run)
+            if trial.status == "FINISHED" and trial.key in self._artifact_uris:
+                continue  # a write that hung, and was given up, can still arrive after the one that replaced it
+            self._count(trial)
+            if trial.status == "FINISHED":
+                self._artifact_uris[trial.key] = run.artifact_uri
+        self.trials.sort(key=lambda trial: trial.key)
+
+    def __enter__(self) -> Self:
+        self._study.set_tags({keys.SEARCHING_TAG: "true"})
+        while self._torn_runs:
+            torn = self._torn_runs.pop()
+            self._discard(torn.id, torn.artifact_uri)
+        self._write_queue = WriteQueue(self._store, self._study.confirm_lease, self._note)
+        self._send_leftovers()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        assert self._write_queue
+        self._write_queue.send(partial(self._finish, dict(self.standings)))
+        try:
+            if error is not None:
+                with suppress(Exception):
+                    self._write_queue.drain(LEAVING_SECONDS, LEAVING_SECONDS)
+            elif not self._write_queue.drain(stores.PATIENCE_SECONDS):
+                raise self._away()
+        finally:
+            self._write_queue.stop(0.2)
+            self._write_queue = None
+
+    def add(self, result: Result) -> None:
+        assert self._write_queue
+        self._send(result.trial, self._outbox.put(result))
+        if result.risks is not None:
+            self._remember(result.trial, result.risks)
+        if time.monotonic() > self._next_standings and not self._write_queue.is_stuck:
+            self._next_standings = time.monotonic() + STANDINGS_EVERY_SECONDS
+            self._write_queue.send(partial(self._publish_standings, dict(self.standings)))
+        self._write_queue.keep_pace(MAX_WAITING_WRITES)
+
+    def drop_model(self, trial: Trial) -> None:
+        assert self._write_queue
+        self._write_queue.send(lambda: self._store.files(self._artifact_uris[trial.key]).discard(keys.FOLD_MODELS_FILE))
+
+    def risks(self, trial: Trial) -> np.ndarray:
+        """During a search, raises StoreAway if only an absent server has them."""
+        if trial.key in self._risks:
+            return self._risks[trial.key]
+        if (waiting := self._from_outbox(trial)) and waiting.risks is not None:
+            return waiting.risks
+        if self._write_queue and self._write_queue.outage:
+            raise self._away()
+        try:
+            content = self._store.files(self._artifact_uris[trial.key]).read(keys.SCORES_FILE)
+        except Exception as error:
+            if self._store.is_transient(error):
+                raise StoreAway(failures.explain(self._store.uri, error)) from None
+            raise
+        return self._remember(trial, bytes_to_arrays(content)["out_of_fold"])
+
+    def model(self, trial: Trial) -> bytes | None:
+        if waiting := self._from_outbox(trial):
+            return waiting.model
+        files = self._store.files(self._artifact_uris[trial.key])
+        try:
+            return files.read(keys.FOLD_MODELS_FILE)
+        except Exception:
+            if files.has(keys.FOLD_MODELS_FILE):  # asked last, since a running search may drop it at any moment
+                raise
+            return None
+
+    def _read_family_runs(self) -> dict[str, Place]:
+        runs = sorted(self._store.read.runs(self._study.experiment_id, "family"), key=lambda run: run.started)
+        return {run.tags[keys.FAMILY_TAG]: Place(run.id, run.artifact_uri) for run in runs}
+
+    def _count(self, trial: Trial) -> None:
+        self.trials.append(trial)
+        standing, counted = self.standings[trial.family], [trial]
+        if trial.status != "KILLED":
+            if trial.key in self._ended:  # it ran again after its workers were lost, and counts once
+                ended = (one for one in self.trials if one.family == trial.family and one.status != "KILLED")
+                latest = {one.key: one for one in sorted(ended, key=lambda one: one.is_spent)}
+                standing, counted = Standing(), list(latest.values())
+            self._ended.add(trial.key)
+        for one in counted:
+            standing = standing.after(one, self._metric)
+        self.standings[trial.family] = standing
+
+    def _remember(self, trial: Trial, risks: np.ndarray) -> np.ndarray:
+        if risks.nbytes <= CACHED_RISK_BYTES:
+            self._risks[trial.key] = risks
+        return risks
+
+    def _from_outbox(self, trial: Trial) -> Result | None:
+        with suppress(KeyError, FileNotFoundError):  # it may be delivered at any moment
+            return self._outbox.get(self._waiting[trial.key])
+        return None
+
+    def _away(self) -> StoreAway:
+        outage = self._write_queue.outage if self._write_queue else None
+        cause = failures.reason(self._store.uri, outage) if outage else "It gives no answer."
+        return StoreAway(
+            f"The tracking store at {self._store.address} has not come back: {cause} {len(self._outbox.tickets()):,} "
+            f"results wait in {self._outbox.folder}. Once it is back, the same command sends them."
+        )
+
+    def _send_leftovers(self) -> None:
+        # Another machine may have continued the study meanwhile, and run the same trials.
+        counted = {trial.key for trial in self.trials if trial.is_spent}
+        for ticket in self._outbox.tickets():
+            if ticket in self._undelivered and (trial := self._outbox.get(ticket).trial).key not in counted:
+                self._send(trial, ticket)
+            else:
+                self._outbox.remove(ticket)
+        self.trials.sort(key=lambda trial: trial.key)
+
+    def _send(self, trial: Trial, ticket: str) -> None:
+        assert self._write_queue
+        self._count(trial)
+        if trial.status == "FINISHED":
+            self._waiting[trial.key] = ticket
+        self._write_queue.send(partial(self._deliver, self._write_queue, ticket))
+
+    # What follows runs on the write_queue's thread, and may be run again after failing at any point.
+
+    def _deliver(self, write_queue: WriteQueue, ticket: str) -> None:
+        result = self._outbox.get(ticket)
+        artifact_uri = self._recover(ticket) if write_queue.outage else None
+        if artifact_uri is None:
+            parent = self._family_run(result.trial.family)
+            artifact_uri = log_trial(self._study, parent.run_id, result, ticket)
+        if result.trial.status == "FINISHED":
+            self._artifact_uris[result.trial.key] = artifact_uri
+            self._waiting.pop(result.trial.key, None)
+        self._outbox.remove(ticket)
+
+    def _recover(self, ticket: str) -> str | None:
+        """A call whose answer was lost may still have been carried out. Gives the files' address if all were."""
+        self.family_runs |= self._read_family_runs()
+        condition = f"tags.`{keys.TICKET_TAG}` = '{ticket}'"
+        artifact_uri = None
+        for run in list(every_page(partial(self._store.client.search_runs, [self._study.experiment_id], condition))):
+            if run.info.status == "RUNNING":
+                self._discard(run.info.run_id, run.info.artifact_uri)
+            else:
+                artifact_uri = run.info.artifact_uri
+        return artifact_uri
+
+    def _discard(self, run_id: str, artifact_uri: str) -> None:
+        self._store.files(artifact_uri).discard()
+        self._store.client.delete_run(run_id)
+
+    def _family_run(self, family: str) -> Place:
+        if family not in self.family_runs:
+            tags = {keys.KIND_TAG: "family", keys.FAMILY_TAG: family, keys.LISTED_TAG: "true"}
+            self.family_runs[family] = self._store.write.create_run(self._study.experiment_id, family, tags)
+        return self.family_runs[family]
+
+    def _finish(self, standings: dict[str, Standing]) -> None:
+        self._publish_standings(standings)
+        for place in self.family_runs.values():
+            self._store.write.end_run(place.run_id)
+        self._study.set_tags({keys.SEARCHING_TAG: "false"})
+        self._outbox.erase()
+
+    def _publish_standings(self, standings: dict[str, Standing]) -> None:
+        for family, standing in standings.items():
+            if self._published.get(family) is standing:
+                continue
+            best = standing.best
+            metrics = {"trials": standing.trials, "failed": standing.failed} | cv_metrics(best.scores if best else {})
+            note = f"No trial of {family} has finished."
+            if best:
+                note = (
+                    f"The best of {standing.trials} trials is {best.name}, with {best.params | best.settled}. "
+                    "Its scores are tuning scores: as the best of many, they are optimistic."
+                )
+            tags = {keys.STANDING_TAG: standing.to_json(), keys.NOTE_TAG: describe(note)}
+            self._store.write.log(self._family_run(family).run_id, rounded(metrics), tags=tags)
+            self._published[family] = standing

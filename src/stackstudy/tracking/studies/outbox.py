@@ -1,0 +1,53 @@
+"""Results on their way to the store. Each is on disk first, where it outlasts this process and an absent server."""
+
+import json
+import shutil
+import uuid
+from contextlib import suppress
+from dataclasses import asdict
+
+import numpy as np
+
+from stackstudy.tracking.store.files import arrays_to_bytes, bytes_to_arrays, write_whole
+from stackstudy.tracking.store.opening import Store
+from stackstudy.trials.records import Result, Trial
+
+_FOLD = "fold_"
+
+
+class Outbox:
+    """Only the holder of the study's lease may use it."""
+
+    def __init__(self, store: Store, study_run_id: str) -> None:
+        self.folder = store.local_state / f"outbox-{study_run_id}"
+
+    def tickets(self) -> list[str]:
+        return sorted(path.stem for path in self.folder.glob("*.npz"))
+
+    def put(self, result: Result) -> str:
+        """Gives the ticket under which it waits."""
+        header = json.dumps({"trial": asdict(result.trial), "versions": result.versions}).encode()
+        arrays = {f"{_FOLD}{metric}": scores for metric, scores in result.fold_scores.items()}
+        arrays["header"] = np.frombuffer(header, np.uint8)
+        if result.risks is not None:
+            arrays["risks"] = result.risks
+        if result.model is not None:
+            arrays["model"] = np.frombuffer(result.model, np.uint8)
+        ticket = uuid.uuid4().hex
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_whole(self.folder / f"{ticket}.npz", arrays_to_bytes(arrays))
+        return ticket
+
+    def get(self, ticket: str) -> Result:
+        arrays = bytes_to_arrays((self.folder / f"{ticket}.npz").read_bytes())
+        header = json.loads(arrays["header"].tobytes())
+        fold_scores = {name.removeprefix(_FOLD): arrays[name] for name in arrays if name.startswith(_FOLD)}
+        model = arrays["model"].tobytes() if "model" in arrays else None
+        return Result(Trial(**header["trial"]), fold_scores, arrays.get("risks"), model, header["versions"])
+
+    def remove(self, ticket: str) -> None:
+        (self.folder / f"{ticket}.npz").unlink(missing_ok=True)
+
+    def erase(self) -> None:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self.folder)

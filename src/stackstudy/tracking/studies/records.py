@@ -1,0 +1,67 @@
+"""The two JSON documents of a study: how it was set up, and what its latest ensemble job found."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from stackstudy.data.cohort import Findings, Outcome
+from stackstudy.evaluation.estimate import Estimate
+from stackstudy.evaluation.metrics import Scores
+from stackstudy.search.lineup import FamilySpec
+from stackstudy.settings import Params, Settings
+
+
+class Document(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class StudyRecord(Document):
+    table: str | None  # None for a frame that was passed from Python
+    fingerprint: str
+    fold_plan: str  # a hash of the folds, groups and held-out rows
+    table_schema: dict[str, Any]
+    outcome: Outcome
+    class_counts: dict[str, int]
+    findings: Findings
+    settings: Settings  # of the latest search
+    recipe: Params
+    entrants: dict[str, FamilySpec]
+    versions: dict[str, str]
+    earlier_samplers: tuple[str, ...] = ()
+    was_timed: bool = False  # whether an earlier search ran against a clock
+    nested_file: str | None = None  # the outer folds' risks, if the latest search had any
+
+    @property
+    def samplers(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.earlier_samplers, self.settings.search.sampler]))
+
+
+class MemberRecord(Document):
+    family: str
+    trial: int
+    params: Params
+    weight: float | None  # in a blend
+    is_whole: bool = False  # fitted on all training rows, although the study has no --refit
+
+
+class ModelRecord(Document):
+    alias: str
+    version: int | None  # None for a model that was scored but not stored
+    run_id: str
+    members: list[MemberRecord]
+    combiner: Params
+    scores: Scores  # `cv_`, `holdout_` and `test_` metrics
+    holds_rows: bool
+
+
+class ResultRecord(Document):
+    models: dict[str, ModelRecord]
+    estimates: list[Estimate]  # the champion's; the first is the headline
+    trials: int  # how many had finished
+    risks_file: str  # `<kind>/labels`, `<kind>/<alias>` and `<kind>/baseline`
+    settings: Settings | None = None  # that the job ran under, which a later search may change. None: the study's
+
+    @property
+    def identity(self) -> object:
+        """The same for two jobs that gave the same models and scored them on the same rows."""
+        return self.risks_file, {alias: model.version for alias, model in self.models.items()}

@@ -1,0 +1,96 @@
+"""A trial as an MLflow run, and back."""
+
+import json
+import math
+from dataclasses import asdict, dataclass
+from typing import Any, Self, cast
+
+from stackstudy.tracking import keys
+from stackstudy.tracking.store.files import arrays_to_bytes
+from stackstudy.tracking.store.reading import Run
+from stackstudy.tracking.store.sqlite_writer import SqliteWriter, run_location
+from stackstudy.tracking.store.writing import milliseconds_now
+from stackstudy.tracking.studies.stored import StoredStudy
+from stackstudy.trials.records import Result, Status, Trial, ranked
+
+MAX_ERROR_CHARACTERS = 2000
+
+
+def cv_metrics(scores: dict[str, float]) -> dict[str, float]:
+    return {f"cv_{metric}": value for metric, value in scores.items()}
+
+
+def log_trial(study: StoredStudy, family_run_id: str, result: Result, ticket: str) -> str:
+    """Gives the address of the run's files."""
+    trial = result.trial
+    # MLflow gives parameters back as text, so their exact values go in a tag as well.
+    exact = {"number": trial.number, "params": trial.params, "is_start": trial.is_start, "settled": trial.settled}
+    tags = {
+        keys.KIND_TAG: "trial",
+        keys.FAMILY_TAG: trial.family,
+        keys.PARENT_TAG: family_run_id,
+        keys.TRIAL_TAG: json.dumps(exact),
+        keys.TICKET_TAG: ticket,
+        keys.VERSIONS_TAG: json.dumps(result.versions),
+    }
+    if trial.error:
+        tags[keys.ERROR_TAG] = trial.error[:MAX_ERROR_CHARACTERS]
+    metrics = {name: value for name, value in cv_metrics(trial.scores).items() if math.isfinite(value)}
+    metrics["seconds"] = trial.seconds
+    files = {}
+    if result.risks is not None:
+        files[keys.SCORES_FILE] = arrays_to_bytes({"out_of_fold": result.risks, **result.fold_scores})
+        files |= {keys.FOLD_MODELS_FILE: result.model} if result.model else {}
+    store, ended = study.store, milliseconds_now()
+    started = ended - int(trial.seconds * 1000)
+
+    if isinstance(store.write, SqliteWriter):
+        # The ticket is the run's id, so a second try writes over the files of the first.
+        run = Run(ticket, trial.status, started, run_location(study.artifact_location, ticket), tags, metrics)
+        store.files(run.artifact_uri).write(files)
+        store.write.insert_run(study.experiment_id, run, trial.name, trial.params, ended)
+        return run.artifact_uri
+    place = store.write.create_run(study.experiment_id, trial.name, tags, started)
+    store.write.log(place.run_id, metrics, trial.params)
+    store.files(place.artifact_uri).write(files)
+    store.write.end_run(place.run_id, trial.status, ended)  # last: only now does the run count
+    return place.artifact_uri
+
+
+def read_trial(run: Run) -> Trial:
+    tags, metrics = run.tags, run.metrics
+    return Trial(
+        family=tags[keys.FAMILY_TAG],
+        status=cast(Status, run.status),
+        seconds=metrics.get("seconds", 0.0),
+        scores={name.removeprefix("cv_"): value for name, value in metrics.items() if name.startswith("cv_")},
+        error=tags.get(keys.ERROR_TAG),
+        **json.loads(tags[keys.TRIAL_TAG]),
+    )
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One family's line on the leaderboard. Its run carries it, so that nobody has to read every trial."""
+
+    trials: int = 0
+    failed: int = 0
+    best: Trial | None = None
+    error: str | None = None  # the latest
+
+    def after(self, trial: Trial, metric: str) -> Self:
+        best = ranked(filter(None, (self.best, trial)), metric)
+        has_failed = trial.status == "FAILED"
+        error = (trial.error or "")[:MAX_ERROR_CHARACTERS] if has_failed else self.error
+        return type(self)(
+            self.trials + (trial.status != "KILLED"), self.failed + has_failed, next(iter(best), None), error
+        )
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        values: dict[str, Any] = json.loads(text)
+        values["best"] = values["best"] and Trial(**values["best"])
+        return cls(**values)

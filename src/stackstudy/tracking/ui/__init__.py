@@ -1,0 +1,1 @@
+"""How a study shows in MLflow's UI, and serving that UI."""
