@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from stackstudy.data.outputs import OutputKind
 from stackstudy.errors import InputError, StudyError
 from stackstudy.report.names import FIGURES, PAGE, SIGNATURE, TABLES
 from stackstudy.settings import Output, Reading, given
@@ -22,11 +23,22 @@ LISTING = "report_files.txt"
 OWN_FILE = re.compile(rf"({FIGURES}|{TABLES})/\w+\.\w+")
 
 
+def _is_report(path: Path) -> bool:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            return archive.comment == SIGNATURE.encode()
+    with path.open("rb") as stream:
+        return SIGNATURE.encode() in stream.read(SIGNED_WITHIN_BYTES)
+
+
+REPORT = OutputKind("a stackstudy report", (".html", ".htm", ".zip"), _is_report)
+
+
 def report(name: str, table: Any, options: Mapping[str, Any], listener: Listener) -> Path:
     """`table` is needed only if it is no longer where the search read it. An output named `.zip` gets every file."""
     output, reading = options.get("output"), given(Reading, options)
     if output is not None:
-        _check_output(Path(output))
+        REPORT.check(Path(output))
     listener.stage("Writing the report")
     with open_store(options.get("tracking_uri")) as store:
         stored = StoredStudy.open(store, name)
@@ -42,12 +54,7 @@ def report(name: str, table: Any, options: Mapping[str, Any], listener: Listener
         files = write_report(gather(stored, stored.result, found, cohort, subgroups))
         _log(stored, files)
     path = _default_path(name) if output is None else Path(output)
-    try:
-        path.write_bytes(_zipped(files) if path.suffix.lower() == ".zip" else files[PAGE])
-    except OSError as error:
-        raise InputError(
-            f"{path} cannot be written: {error.strerror}. Pass another -o. The study has the report."
-        ) from None
+    REPORT.write(path, _zipped(files) if path.suffix.lower() == ".zip" else files[PAGE], found.path)
     return path
 
 
@@ -75,28 +82,9 @@ def _log(reported: StoredStudy, files: Mapping[str, bytes]) -> None:
     stored.refresh_note()
 
 
-def _may_replace(path: Path) -> bool:
-    """Whether nothing would be lost but an earlier report."""
-    if not path.is_file():
-        return not path.exists()
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            return archive.comment == SIGNATURE.encode()
-    with path.open("rb") as stream:
-        head = stream.read(SIGNED_WITHIN_BYTES)
-    return not head or SIGNATURE.encode() in head
-
-
-def _check_output(path: Path) -> None:
-    if not path.parent.is_dir():
-        raise InputError(f"There is no folder {path.parent}. Make it, or pass another -o.")
-    if not _may_replace(path):
-        raise InputError(f"{path} exists and is not a stackstudy report. Remove it, or pass another -o.")
-
-
 def _default_path(name: str) -> Path:
     endings = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-    return next(filter(_may_replace, (Path(f"{name}-report{ending}.html") for ending in endings)))
+    return next(filter(REPORT.may_replace, (Path(f"{name}-report{ending}.html") for ending in endings)))
 
 
 def _zipped(files: Mapping[str, bytes]) -> bytes:
