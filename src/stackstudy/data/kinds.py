@@ -10,9 +10,10 @@ import pandas as pd
 
 from stackstudy.serving.parsing.cells import MEASUREMENT_GAPS, Categories, normalise, read_categories, spread
 from stackstudy.serving.parsing.dates import parse_date, read_dates
+from stackstudy.serving.parsing.gap_codes import GapCodes
 from stackstudy.serving.parsing.numerals import FLAGGED, FLAGS, Numbers, parse_numeral, read_numbers
 from stackstudy.serving.parsing.spelling import Spelling
-from stackstudy.serving.schema import Column
+from stackstudy.serving.schema import CellError, Column, Kind
 
 MIN_SHARING_PATIENTS = 3  # who must share a text before it is stored
 MAX_LEVELS = 1000
@@ -36,6 +37,7 @@ class Profile:
     values: np.ndarray  # (rows,): numbers, days, or a category's code; NaN for a gap
     categories: Categories | None = None
     unread: Counter[str] = field(default_factory=Counter)  # texts among numbers or dates
+    reason: str = ""  # for its kind and gap codes, where they are not plain to see. It quotes no patient's cell
 
     @property
     def name(self) -> str:
@@ -56,7 +58,28 @@ class Profile:
         )
 
 
-def profile_column(cells: pd.Series, spelling: Spelling) -> Profile:
+def profile_column(
+    cells: pd.Series, spelling: Spelling, kind: Kind | None = None, gaps: tuple[str, ...] | None = None
+) -> Profile:
+    """A `kind` or `gaps` that is given overrules the guess, so no codes at all is `gaps=()`."""
+    codes = GapCodes(gaps or ())
+    cells = codes.blank_cells(cells)
+    if kind == "category":
+        profile = as_categories(cells)
+    elif kind == "date":
+        profile = _as_dates(cells, spelling)
+    else:
+        profile = _guess(cells, spelling)
+        if kind == "number" and profile.column.kind != kind:
+            numbers = read_numbers(cells, spelling.decimal)
+            profile = Profile(Column(str(cells.name), "number"), cells, numbers.values, unread=numbers.unread)
+    if kind and profile.unread and not profile.filled:
+        raise CellError(f"Column {cells.name!r} is declared to hold {kind}s, but holds none. Change its kind.")
+    values = codes.blank_days(profile.values) if profile.column.kind == "date" else profile.values
+    return replace(profile, column=replace(profile.column, gap_codes=codes.codes), values=values)
+
+
+def _guess(cells: pd.Series, spelling: Spelling) -> Profile:
     if cells.dtype.kind == "M":
         return _as_dates(cells, spelling)
     if cells.dtype.kind == "m":

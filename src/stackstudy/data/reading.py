@@ -31,6 +31,11 @@ class Table:
     path: Path | None = None
     notes: tuple[str, ...] = ()
     aliases: dict[str, dict[str, str]] = field(default_factory=dict)  # by column, from a file's value labels
+    gap_codes: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by column, as the file declares them
+
+    @property
+    def spelling(self) -> Spelling:
+        return Spelling.attached(self.frame) or Spelling()
 
     def find(self, name: str) -> str | None:
         """The column that a user means, whatever the case and spaces."""
@@ -61,7 +66,7 @@ class Table:
 
 def read_table(source: Path | str | pd.DataFrame | Table, reading: Reading) -> Table:
     if isinstance(source, Table):
-        return replace(read_table(source.frame, reading), aliases=source.aliases)
+        return replace(read_table(source.frame, reading), aliases=source.aliases, gap_codes=source.gap_codes)
     if not isinstance(source, Path | str):
         return Table(_finish(_as_frame(source), Spelling(reading.decimal, reading.date_order), None)[0])
     path = Path(source).expanduser()

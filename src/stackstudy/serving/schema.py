@@ -11,6 +11,7 @@ import pandas as pd
 
 from .parsing.cells import CellError, category_key, distinct, key_function
 from .parsing.dates import DATE_PARTS, Order, date_parts, read_dates
+from .parsing.gap_codes import GapCodes
 from .parsing.names import match_names, unique_names
 from .parsing.numerals import FEW_ROWS, Numbers, has_only_doubtful_points, read_numbers
 from .parsing.spelling import Spelling
@@ -40,6 +41,7 @@ class Column:
     aliases: dict[str, str] = field(default_factory=dict, hash=False)
     blank_level: str = ""  # pandas reads the answer `None` as a gap. Where training had no gaps, that is what one is
     gap_words: tuple[str, ...] = ()  # texts that stood for a gap among the numbers or dates of the training table
+    gap_codes: tuple[str, ...] = ()  # declared or proved; see `GapCodes`
     date_order: Order | None = None  # of the training table
     has_time: bool = False  # whether a date's hour is a feature
 
@@ -74,17 +76,18 @@ class Column:
         """(rows,) -> (rows, this column's features)."""
         if self.aliases:
             cells = self._without_aliases(cells)
+        gaps = GapCodes(self.gap_codes)
         if self.kind == "category":
-            return self._encode_category(cells, notes)[:, None]
+            return self._encode_category(gaps.blank_cells(cells), notes)[:, None]
         if self.kind == "date":
-            dates = read_dates(cells, spelling.date_order or self.date_order)
+            dates = read_dates(gaps.blank_cells(cells), spelling.date_order or self.date_order)
             if dates.order:
                 notes.append(f"Dates in {self.name!r} were read {dates.order}.")
             self._check(dates.unread, strict)
-            return date_parts(dates.values)[:, : len(self.feature_names)]
+            return date_parts(gaps.blank_days(dates.values))[:, : len(self.feature_names)]
         if self.has_commas and spelling.decimal is None:
             self._check_points(cells)
-        numbers = read_numbers(cells, spelling.decimal, self.unit)
+        numbers = gaps.blank_numbers(read_numbers(cells, spelling.decimal, self.unit))
         self._check(numbers.unread, strict)
         self._check_scale(numbers)
         if numbers.limits:
@@ -177,7 +180,9 @@ class Schema:
         if len(frame) < FEW_ROWS:
             # With few rows the time goes on making a Series of each column, which plain numbers can do without.
             is_done[:] = [
-                one.kind == "number" and not (one.least_percent or one.aliases) and dtypes[at].kind in "iuf"
+                one.kind == "number"
+                and not (one.least_percent or one.aliases or one.gap_codes)
+                and dtypes[at].kind in "iuf"
                 for one, at in zip(self.columns, found, strict=True)
             ]
             numbers = frame.take(found[is_done], axis=1).to_numpy(dtype=float, na_value=np.nan)
