@@ -31,7 +31,7 @@ def auc_and_seconds(name: str, cache: FoldCache) -> tuple[float, float]:
     params = Space(**read_yaml(BUILT_IN_FOLDER / f"{name}.yaml")).starts(len(cohort.train))[0]
     folds = cache.folds(Preparation.of(params, family.encoding))
     started = time.process_time()
-    (trained,) = family.train([model_params(params)], FitRequest(folds.splits, classes=2, seed=cache.seed))
+    (trained,) = family.train([model_params(params)], FitRequest(folds.splits, outputs=2, seed=cache.seed))
     seconds = time.process_time() - started
     predict = average.load(average.store([transform.stored() for transform in folds.transforms], trained.export()))
     return roc_auc_score(cohort.holdout.targets, predict(cohort.holdout.features)[:, 1]), seconds

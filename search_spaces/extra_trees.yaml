@@ -20,3 +20,15 @@ start:
      encoding: ordinal, rows: [5000, 1000000000]}
   - {n_estimators: 60, criterion: gini, max_features: sqrt, min_samples_leaf: 3, scale: standard,
      rows: [5000, 1000000000]}
+regression:
+  ranges:
+    n_estimators: [150]
+    max_features: {low: 0.2, high: 1.0}
+    min_samples_leaf: {low: 1, high: 20, log: true}
+    scale: [standard, quantile]
+    max_leaf_nodes: [3072]
+  start:
+    - {n_estimators: 100, max_features: 0.8, min_samples_leaf: 1, scale: standard, rows: [0, 4999]}
+    - {n_estimators: 100, max_features: 0.5, min_samples_leaf: 3, scale: quantile, rows: [0, 4999]}
+    - {n_estimators: 50, max_features: 0.6, min_samples_leaf: 2, scale: standard, encoding: ordinal,
+       rows: [5000, 1000000000]}

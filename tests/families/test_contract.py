@@ -21,7 +21,7 @@ from families.toy_folds import (
     without_validation,
 )
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import r2_score, roc_auc_score
 
 from stackstudy.families import BUILT_IN, find_family
 from stackstudy.families.family import OutOfTime, Size
@@ -36,65 +36,79 @@ def for_families(keep=lambda family: True):
     return pytest.mark.parametrize("family", list(filter(keep, FAMILIES)), ids=lambda family: family.name)
 
 
+def for_pairs(keep=lambda family: True, widths=(1, 2, 3)):
+    """Each family with each outcome that it serves, as its number of outputs: a number has one."""
+    pairs = [
+        pytest.param(family, outputs, id=f"{family.name}-{outputs}")
+        for family in filter(keep, FAMILIES)
+        for outputs in widths
+        if ("squared_error" if outputs == 1 else "log_loss") in family.losses
+    ]
+    return pytest.mark.parametrize(("family", "outputs"), pairs)
+
+
 every_family = for_families()
-both_outcomes = pytest.mark.parametrize("classes", [2, 3])
+every_pair = for_pairs()
+both_losses = for_pairs(widths=(1, 2))
 
 
-def toy_job(family, classes=2, **options):
-    return fit_request(*toy_rows(classes, category=family.encoding == "native", **options))
+def toy_job(family, outputs=2, **options):
+    return fit_request(*toy_rows(outputs, category=family.encoding == "native", **options))
 
 
 @cache
-def first_trial(name, classes):
+def first_trial(name, outputs):
     family = find_family(name)
-    fitting = toy_job(family, classes)
-    trained = train_one(family, first_start(name), fitting)
+    fitting = toy_job(family, outputs)
+    trained = train_one(family, first_start(name, outputs=outputs), fitting)
     return fitting, trained, trained.export()
 
 
-def assert_probabilities(proba, rows, classes):
-    assert proba.shape == (rows, classes)
+def assert_outputs(proba, rows, outputs):
+    assert proba.shape == (rows, outputs)
     assert proba.dtype == np.float64
-    assert (proba >= 0).all()
-    assert_allclose(proba.sum(axis=1), 1, atol=1e-12)
+    assert np.isfinite(proba).all()
+    if outputs > 1:
+        assert (proba >= 0).all()
+        assert_allclose(proba.sum(axis=1), 1, atol=1e-12)
 
 
 def assert_stored_as_scored(fitting, trained):
     for split, proba, stored in zip(fitting.splits, trained.valid_predictions, trained.export(), strict=True):
-        assert_probabilities(proba, len(split.valid), fitting.classes)
+        assert_outputs(proba, len(split.valid), fitting.outputs)
         assert_allclose(reloaded(stored)(split.valid), proba, atol=SINGLE_PRECISION)
 
 
-@every_family
-@both_outcomes
-def test_every_validation_row_gets_a_probability_for_every_class(family, classes):
-    fitting, trained, _ = first_trial(family.name, classes)
+@every_pair
+def test_every_validation_row_gets_every_output(family, outputs):
+    fitting, trained, _ = first_trial(family.name, outputs)
     for split, proba in zip(fitting.splits, trained.valid_predictions, strict=True):
-        assert_probabilities(proba, len(split.valid), classes)
+        assert_outputs(proba, len(split.valid), outputs)
 
 
-@every_family
-@both_outcomes
-def test_it_learns_a_signal(family, classes):
-    fitting, trained, _ = first_trial(family.name, classes)
+@every_pair
+def test_it_learns_a_signal(family, outputs):
+    fitting, trained, _ = first_trial(family.name, outputs)
     labels = np.concatenate([split.valid_targets for split in fitting.splits])
-    assert roc_auc_score(np.eye(classes)[labels], np.concatenate(trained.valid_predictions)) > 0.75
+    predicted = np.concatenate(trained.valid_predictions)
+    if outputs == 1:
+        assert r2_score(labels, predicted) > 0.5
+    else:
+        assert roc_auc_score(np.eye(outputs)[labels], predicted) > 0.75
 
 
-@every_family
-@both_outcomes
-def test_the_stored_form_predicts_what_was_scored(family, classes):
-    fitting, trained, stored = first_trial(family.name, classes)
+@every_pair
+def test_the_stored_form_predicts_what_was_scored(family, outputs):
+    fitting, trained, stored = first_trial(family.name, outputs)
     for split, proba, model in zip(fitting.splits, trained.valid_predictions, stored, strict=True):
         served = reloaded(model)(split.valid)
-        assert_probabilities(served, len(split.valid), classes)
+        assert_outputs(served, len(split.valid), outputs)
         assert_allclose(served, proba, atol=SINGLE_PRECISION)
 
 
-@every_family
-@both_outcomes
-def test_a_row_scores_the_same_alone_as_in_a_batch(family, classes):
-    fitting, _, stored = first_trial(family.name, classes)
+@every_pair
+def test_a_row_scores_the_same_alone_as_in_a_batch(family, outputs):
+    fitting, _, stored = first_trial(family.name, outputs)
     predict, rows = reloaded(stored[0]), fitting.splits[0].valid[:5]
     assert_allclose(np.concatenate([predict(row[None]) for row in rows]), predict(rows), atol=SINGLE_PRECISION)
 
@@ -107,32 +121,30 @@ def test_a_batch_of_many_blocks_keeps_its_order(family):
     assert_allclose(predict(rows[order]), predict(rows)[order], atol=SINGLE_PRECISION)
 
 
-@every_family
-def test_the_same_seed_gives_the_same_result_whatever_an_earlier_trial_left_behind(family):
-    used_job, first, _ = first_trial(family.name, 2)
-    for fitting in (used_job, toy_job(family)):
-        again = train_one(family, first_start(family.name), fitting)
+@both_losses
+def test_the_same_seed_gives_the_same_result_whatever_an_earlier_trial_left_behind(family, outputs):
+    used_job, first, _ = first_trial(family.name, outputs)
+    for fitting in (used_job, toy_job(family, outputs)):
+        again = train_one(family, first_start(family.name, outputs=outputs), fitting)
         assert again.settled == first.settled
         assert_array_equal(np.concatenate(again.valid_predictions), np.concatenate(first.valid_predictions))
 
 
-@for_families(lambda family: "n_estimators" in family.shares_fit)
-@both_outcomes
-def test_a_shared_fit_equals_separate_ones(family, classes):
-    variants = [first_start(family.name) | {"n_estimators": trees} for trees in (12, 25, 5)]
-    fitting = toy_job(family, classes)
+@for_pairs(lambda family: "n_estimators" in family.shares_fit)
+def test_a_shared_fit_equals_separate_ones(family, outputs):
+    variants = [first_start(family.name, outputs=outputs) | {"n_estimators": trees} for trees in (12, 25, 5)]
+    fitting = toy_job(family, outputs)
     for params, shared in zip(variants, list(family.train(variants, fitting)), strict=True):
         alone = train_one(family, params, fitting)
         assert_allclose(np.concatenate(shared.valid_predictions), np.concatenate(alone.valid_predictions), atol=1e-12)
         assert_stored_as_scored(fitting, shared)
 
 
-@every_family
-@both_outcomes
-def test_settled_parameters_give_the_same_models_without_validation_rows(family, classes):
-    fitting, trained, _ = first_trial(family.name, classes)
+@every_pair
+def test_settled_parameters_give_the_same_models_without_validation_rows(family, outputs):
+    fitting, trained, _ = first_trial(family.name, outputs)
     blind = replace(fitting, splits=[without_validation(split) for split in fitting.splits])
-    again = train_one(family, first_start(family.name) | trained.settled, blind)
+    again = train_one(family, first_start(family.name, outputs=outputs) | trained.settled, blind)
     for split, proba, stored in zip(fitting.splits, trained.valid_predictions, again.export(), strict=True):
         assert_allclose(reloaded(stored)(split.valid), proba, atol=SINGLE_PRECISION)
 
@@ -148,17 +160,17 @@ def test_it_refits_on_one_split_with_no_validation_rows(family):
     assert roc_auc_score(split.valid_targets, reloaded(stored)(split.valid)[:, 1]) > 0.75
 
 
-@every_family
+@both_losses
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
-def test_it_leaves_its_inputs_the_console_and_the_folder_alone(family, dtype, capfd, tmp_path, monkeypatch):
+def test_it_leaves_its_inputs_the_console_and_the_folder_alone(family, outputs, dtype, capfd, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    fitting, params = toy_job(family, dtype=dtype), first_start(family.name)
+    fitting, params = toy_job(family, outputs, dtype=dtype), first_start(family.name, outputs=outputs)
     with warnings.catch_warnings(record=True, action="always") as caught:
         assert_stored_as_scored(fitting, train_one(family, params, fitting))
-    for used, fresh in zip(fitting.splits, toy_job(family, dtype=dtype).splits, strict=True):
+    for used, fresh in zip(fitting.splits, toy_job(family, outputs, dtype=dtype).splits, strict=True):
         for name in ("train", "train_targets", "valid", "valid_targets"):
             assert_array_equal(getattr(used, name), getattr(fresh, name))
-    assert params == first_start(family.name)
+    assert params == first_start(family.name, outputs=outputs)
     assert [str(warning.message) for warning in caught] == []
     assert capfd.readouterr() == ("", "")
     assert list(tmp_path.iterdir()) == []
@@ -176,11 +188,11 @@ def test_folds_may_differ_in_their_columns_and_be_read_only(family):
     assert_stored_as_scored(fitting, train_one(family, first_start(family.name), fitting))
 
 
-@for_families(lambda family: family.takes_missing)
-def test_one_that_takes_missing_values_serves_them_as_it_scored_them(family):
-    fitting = toy_job(family, gaps=True)
+@for_pairs(lambda family: family.takes_missing, widths=(1, 2))
+def test_one_that_takes_missing_values_serves_them_as_it_scored_them(family, outputs):
+    fitting = toy_job(family, outputs, gaps=True)
     fitting.splits[0].valid[::7, 0] = np.nan  # in a column that had none in training
-    assert_stored_as_scored(fitting, train_one(family, first_start(family.name), fitting))
+    assert_stored_as_scored(fitting, train_one(family, first_start(family.name, outputs=outputs), fitting))
 
 
 @every_family
@@ -210,20 +222,22 @@ def test_the_stored_form_holds_training_rows_only_if_it_says_so(family):
     assert found == family.holds_rows
 
 
-@every_family
-def test_every_key_of_its_space_is_a_parameter(family):
-    space = read_space(family.name)
+@both_losses
+def test_every_key_of_its_space_is_a_parameter(family, outputs):
+    space = read_space(family.name, outputs)
     assert space.keys() <= {"ranges", "grid", "fixed", "start"}
     keys = {key for part in (space["ranges"], space["grid"], space.get("fixed", {}), *space["start"]) for key in part}
     assert keys - PREPROCESSING - {"rows"} <= set(family.parameter_names())
+    assert not keys & set(family.only_under.get("log_loss" if outputs == 1 else "squared_error", ()))
     assert set(family.shares_fit) <= set(family.parameter_names())
 
 
-@every_family
-@pytest.mark.parametrize("rows", [20, 1000, 2000, 5000, 10_000, 5_000_000])
-def test_a_cohort_of_any_size_has_a_start_with_a_cost(family, rows):
-    params = first_start(family.name, rows)
-    assert 0 < family.cost(params, Size(rows, 1, 2)) <= family.cost(params, Size(10 * rows, 750, 5)) < math.inf
+@every_pair
+def test_a_cohort_of_any_size_has_a_start_with_a_cost(family, outputs):
+    for rows in (20, 1000, 2000, 5000, 10_000, 5_000_000):
+        params = first_start(family.name, rows, outputs)
+        small, large = Size(rows, 1, outputs), Size(10 * rows, 750, outputs)
+        assert 0 < family.cost(params, small) <= family.cost(params, large) < math.inf
 
 
 def run_python(code):

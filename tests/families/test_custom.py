@@ -5,6 +5,7 @@ import pytest
 from families.toy_folds import fit_request, reloaded, toy_rows, train_one
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import BaggingClassifier, HistGradientBoostingClassifier
+from sklearn.linear_model import HuberRegressor
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -57,6 +58,15 @@ def test_a_classifier_is_scored_and_served_as_it_predicts(import_path, params, e
     assert stored.settings["versions"] == {"scikit-learn": version("scikit-learn")}
 
 
+def test_a_regressor_serves_numbers_and_no_classes():
+    family, fitting = find_family("own", "sklearn.linear_model.HuberRegressor"), fit_request(*toy_rows(1))
+    trained, split = train_one(family, {"epsilon": 1.1}, fitting), fitting.splits[0]
+    expected = HuberRegressor(epsilon=1.1).fit(split.train, split.train_targets).predict(split.valid)[:, None]
+    assert family.losses == ("squared_error",)
+    assert_allclose(trained.valid_predictions[0], expected)
+    assert_allclose(reloaded(trained.export()[0])(split.valid), expected)
+
+
 def test_a_class_from_the_user_s_own_module_cannot_spoil_shared_rows(tmp_path, monkeypatch):
     (tmp_path / "own_careless.py").write_text(OWN_MODULE)
     monkeypatch.syspath_prepend(tmp_path)
@@ -101,14 +111,13 @@ def test_it_is_taken_to_hold_rows_unless_known_not_to(import_path, holds_rows):
         ("no_such_package.Classifier", "cannot be imported"),
         ("sklearn.naive_bayes.Gaussian", "cannot be imported"),
         ("not a path", "cannot be imported"),
-        ("sklearn.naive_bayes", "not a scikit-learn classifier"),
-        ("collections.Counter", "not a scikit-learn classifier"),
-        ("sklearn.linear_model.Ridge", "no class probabilities"),
+        ("sklearn.naive_bayes", "not a scikit-learn estimator"),
+        ("collections.Counter", "not a scikit-learn estimator"),
         ("sklearn.svm.LinearSVC", "no class probabilities"),
         ("sklearn.mixture.GaussianMixture", "no class probabilities"),
     ],
 )
-def test_what_is_no_classifier_with_probabilities_is_refused(import_path, reason):
+def test_what_is_no_regressor_and_gives_no_probabilities_is_refused(import_path, reason):
     with pytest.raises(InputError, match=reason):
         find_family("own", import_path)
 

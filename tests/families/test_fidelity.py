@@ -5,22 +5,26 @@ from itertools import groupby
 import numpy as np
 import pytest
 from families.toy_folds import fit_request, fold_indices, reloaded, toy_rows, train_one
-from lightgbm import LGBMClassifier
+from lightgbm import LGBMClassifier, LGBMRegressor
 from numpy.testing import assert_allclose
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import (
     AdaBoostClassifier,
+    AdaBoostRegressor,
     ExtraTreesClassifier,
+    ExtraTreesRegressor,
     GradientBoostingClassifier,
+    GradientBoostingRegressor,
     RandomForestClassifier,
+    RandomForestRegressor,
 )
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
+from sklearn.linear_model import ElasticNet, LinearRegression, LogisticRegression, Ridge
+from sklearn.metrics import log_loss, root_mean_squared_error
 from sklearn.model_selection import GridSearchCV
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
-from xgboost import XGBClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.svm import SVC, SVR
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from xgboost import XGBClassifier, XGBRegressor
 
 from stackstudy.families import find_family
 
@@ -87,10 +91,25 @@ GRIDS = {
         ],
     ),
 }
+REGRESSION_GRIDS = {
+    "svm": (SVR(), [{"C": [0.5, 20], "gamma": ["scale", 0.01], "epsilon": [0.1, 9]}, {"kernel": ["linear", "poly"]}]),
+    "knn": (KNeighborsRegressor(), GRIDS["knn"][1]),
+    "decision_tree": (DecisionTreeRegressor(random_state=SEED), {"ccp_alpha": [0, 0.01], "min_samples_leaf": [1, 9]}),
+    "random_forest": (RandomForestRegressor(random_state=SEED), [TREES, *FORESTS[1:4], {"ccp_alpha": [0.01]} | TREES]),
+    "extra_trees": (ExtraTreesRegressor(random_state=SEED), [TREES | {"criterion": ["absolute_error"]}, *FORESTS[1:4]]),
+    "gradient_boosting": (
+        GradientBoostingRegressor(random_state=SEED),
+        [*GRIDS["gradient_boosting"][1], TREES | {"loss": ["huber"], "alpha": [0.8]}],
+    ),
+    "adaboost": (AdaBoostRegressor(random_state=SEED), TREES | {"learning_rate": [0.3], "loss": ["linear", "square"]}),
+    "xgboost": (XGBRegressor(random_state=SEED, n_jobs=1), GRIDS["xgboost"][1][:1]),
+    "lightgbm": (LGBMRegressor(random_state=SEED, n_jobs=1, verbose=-1), GRIDS["lightgbm"][1][:3]),
+}
 
 
 def assert_scores_as_grid_search(name, estimator, grids, features, labels, levels):
-    search = GridSearchCV(estimator, grids, scoring="neg_log_loss", cv=fold_indices(labels), refit=False)
+    loss = root_mean_squared_error if labels.dtype.kind == "f" else log_loss
+    search = GridSearchCV(estimator, grids, scoring=f"neg_{loss.__name__}", cv=fold_indices(labels), refit=False)
     results = search.set_params(error_score="raise").fit(features, labels).cv_results_
     cells = [
         ({key.removeprefix("estimator__"): value for key, value in cell.items()}, index)
@@ -107,7 +126,7 @@ def assert_scores_as_grid_search(name, estimator, grids, features, labels, level
             folds = zip(fitting.splits, trained.valid_predictions, trained.export(), strict=True)
             for fold, (split, proba, stored) in enumerate(folds):
                 expected = -results[f"split{fold}_test_score"][index]
-                assert log_loss(split.valid_targets, proba) == pytest.approx(expected, abs=1e-6), params
+                assert loss(split.valid_targets, proba) == pytest.approx(expected, abs=1e-6), params
                 assert_allclose(reloaded(stored)(split.valid), proba, atol=1e-6, err_msg=str(params))
 
 
@@ -124,6 +143,27 @@ def test_fold_scores_equal_those_of_grid_search(name, classes):
 def test_fold_scores_equal_those_of_grid_search_with_missing_values(name):
     grid = {"max_depth": [6]} | ({} if name == "decision_tree" else TREES)
     assert_scores_as_grid_search(name, GRIDS[name][0], grid, *toy_rows(gaps=True))
+
+
+@pytest.mark.parametrize("name", REGRESSION_GRIDS)
+def test_a_number_s_fold_scores_equal_those_of_grid_search(name):
+    assert_scores_as_grid_search(name, *REGRESSION_GRIDS[name], *toy_rows(1, rows=240))
+
+
+@pytest.mark.parametrize(
+    ("params", "expected"),
+    [
+        ({"C": 0.02}, Ridge(50)),
+        ({"C": 0.02, "l1_ratio": 0.5, "solver": "saga"}, ElasticNet(50 / 240, l1_ratio=0.5)),
+        ({"penalty": None, "fit_intercept": False}, LinearRegression(fit_intercept=False)),
+    ],
+)
+def test_logistic_is_linear_regression_for_a_number(params, expected):
+    fitting = fit_request(*toy_rows(1))
+    split, trained = fitting.splits[0], train_one(find_family("logistic"), params, fitting)
+    assert_allclose(
+        trained.valid_predictions[0][:, 0], expected.fit(split.train, split.train_targets).predict(split.valid)
+    )
 
 
 def test_exponential_loss_and_wide_neighbours_equal_grid_search():
@@ -143,7 +183,9 @@ def test_no_parameters_means_the_library_s_defaults(name):
 def test_parameter_names_are_those_of_the_estimator(name):
     estimator = SVC() if name == "svm" else GRIDS[name][0]
     current = {key for key, default in estimator.get_params().items() if default != "deprecated"}
-    assert current <= set(find_family(name).parameter_names()) <= set(estimator.get_params())
+    family = find_family(name)
+    for_classes = set(family.parameter_names()) - set(family.only_under.get("squared_error", ()))
+    assert current <= for_classes <= set(estimator.get_params())
 
 
 @pytest.mark.parametrize(

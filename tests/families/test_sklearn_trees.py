@@ -25,5 +25,5 @@ def test_a_rounded_threshold_is_the_largest_float32_not_above_it(threshold):
 )
 def test_stored_trees_predict_as_the_forest_on_seen_and_unseen_rows(features, labels, forest_class):
     forest = forest_class(4, random_state=0).fit(features[: len(labels)], labels)
-    predict = reloaded(store_forest([estimator.tree_ for estimator in forest.estimators_]))
+    predict = reloaded(store_forest([estimator.tree_ for estimator in forest.estimators_], "log_loss"))
     assert_allclose(predict(features), forest.predict_proba(features), atol=1e-6)

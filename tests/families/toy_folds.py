@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import yaml
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import KFold, StratifiedKFold
 
 from stackstudy.families.family import FitRequest
 from stackstudy.outcomes.split import Split
@@ -18,7 +18,10 @@ ROWS = 360
 
 
 def toy_rows(classes=2, rows=ROWS, columns=6, *, category=False, gaps=False, dtype=np.float64):
-    """Features, labels and levels. The first two columns carry the signal, and the last too if it is a category."""
+    """Features, labels and levels. The first two columns carry the signal, and the last too if it is a category.
+
+    With one class, the labels are a standardised number.
+    """
     random = np.random.default_rng(classes)
     features = random.normal(size=(rows, columns))
     score = 2 * features[:, 0] - features[:, 1] + random.normal(size=rows)
@@ -28,11 +31,14 @@ def toy_rows(classes=2, rows=ROWS, columns=6, *, category=False, gaps=False, dty
     if gaps:
         features[:, 1:3][random.random((rows, 2)) < 0.15] = np.nan
     labels = np.digitize(score, np.quantile(score, np.linspace(0.2, 1, classes + 1)[1:-1]))
+    if classes == 1:
+        labels = (score - score.mean()) / score.std()
     return features.astype(dtype), labels, (0,) * (columns - 1) + (5 * category,)
 
 
 def fold_indices(labels, folds=3):
-    return list(StratifiedKFold(folds, shuffle=True, random_state=0).split(labels, labels))
+    splitter = KFold if labels.dtype.kind == "f" else StratifiedKFold
+    return list(splitter(folds, shuffle=True, random_state=0).split(labels, labels))
 
 
 def fit_request(features, labels, levels, *, folds=3, seed=7):
@@ -40,7 +46,9 @@ def fit_request(features, labels, levels, *, folds=3, seed=7):
         Split(features[train], labels[train], features[valid], labels[valid], levels)
         for train, valid in fold_indices(labels, folds)
     ]
-    return FitRequest(splits, classes=int(labels.max()) + 1, seed=seed)
+    if labels.dtype.kind == "f":
+        return FitRequest(splits, outputs=1, seed=seed, loss="squared_error")
+    return FitRequest(splits, outputs=int(labels.max()) + 1, seed=seed)
 
 
 def without_validation(split):
@@ -56,8 +64,10 @@ def reloaded(stored):
     return predictors.load(unpack(pack(stored)))
 
 
-def read_space(name):
-    return yaml.safe_load((SPACES / f"{name}.yaml").read_text())
+def read_space(name, outputs=2):
+    space = yaml.safe_load((SPACES / f"{name}.yaml").read_text())
+    for_numbers = space.pop("regression", {})
+    return space | for_numbers if outputs == 1 else space
 
 
 def for_training(space, chosen):
@@ -67,7 +77,7 @@ def for_training(space, chosen):
     return {name: value for name, value in params.items() if name not in {"rows", *PREPROCESSING}}
 
 
-def first_start(name, rows=ROWS):
-    space = read_space(name)
+def first_start(name, rows=ROWS, outputs=2):
+    space = read_space(name, outputs)
     starts = (start for start in space["start"] if "rows" not in start or start["rows"][0] <= rows <= start["rows"][1])
     return for_training(space, next(starts))

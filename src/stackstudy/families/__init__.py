@@ -34,7 +34,7 @@ def family_name(typed: str) -> str:
 
 
 def find_family(name: str, estimator: str | None = None) -> "Family":
-    """A built-in family, or one made from the import path of a scikit-learn classifier."""
+    """A built-in family, or one made from the import path of a scikit-learn estimator."""
     if estimator is not None:
         return import_module(f"{__name__}.custom").custom_family(name, estimator)
     return import_module(f"{__name__}.{BUILT_IN[name]}").FAMILY

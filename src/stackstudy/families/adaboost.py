@@ -1,4 +1,7 @@
-"""AdaBoost (SAMME) over trees of `max_depth`, which is 1 unless given. It grows `n_estimators` rounds."""
+"""AdaBoost: SAMME for classes and R2 for a number. It grows `n_estimators` rounds.
+
+Its trees' `max_depth` is the library's unless given: 1 for classes and 3 for a number.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,11 +11,12 @@ from functools import reduce
 import numpy as np
 
 from stackstudy.families.estimators import Estimator, construct, quietly_on_one_thread
-from stackstudy.families.family import Family, FitRequest, Size, Trained
+from stackstudy.families.family import BOTH_LOSSES, Family, FitRequest, Size, Trained
 from stackstudy.families.growing import train_to_counts
 from stackstudy.families.sklearn_trees import Tree, cells_visited, store_trees
 from stackstudy.outcomes.split import Split
 from stackstudy.serving.combining import softmax
+from stackstudy.serving.predictors.trees import weighted_median
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
 
@@ -46,17 +50,35 @@ class _Boosted:
         return store_trees(*self._votes(rounds), "softmax")
 
 
+class _BoostedRegression(_Boosted):
+    def valid_predictions(self, rounds: int) -> np.ndarray:
+        valid = np.ascontiguousarray(self.split.valid, dtype=np.float32)
+        values = np.array([estimator.tree_.predict(valid)[:, 0] for estimator in self.model.estimators_[:rounds]])
+        return weighted_median(values, self.model.estimator_weights_)
+
+    def store(self, rounds: int) -> Stored:
+        trees = [estimator.tree_ for estimator in self.model.estimators_[:rounds]]
+        stored = store_trees(trees, (tree.value[:, 0] for tree in trees), "median")
+        stored.arrays["weights"] = self.model.estimator_weights_[: len(trees)]
+        return stored
+
+
 def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
-    from sklearn.ensemble import AdaBoostClassifier
-    from sklearn.tree import DecisionTreeClassifier
+    from sklearn.ensemble import AdaBoostClassifier, AdaBoostRegressor
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
     params = dict(variants[0])
-    tree = DecisionTreeClassifier(**{name: params.pop(name, default) for name, default in _TREE_DEFAULTS.items()})
+    booster_class, tree_class = AdaBoostClassifier, DecisionTreeClassifier
+    if request.is_regression:
+        booster_class, tree_class = AdaBoostRegressor, DecisionTreeRegressor
+        params.setdefault("max_depth", 3)
+    grown = _BoostedRegression if request.is_regression else _Boosted
+    tree = tree_class(**{name: params.pop(name, default) for name, default in _TREE_DEFAULTS.items()})
 
     def grow(split: Split, rounds: int) -> _Boosted:
         with quietly_on_one_thread():
-            model = construct(AdaBoostClassifier, params | {"estimator": tree, "n_estimators": rounds}, request.seed)
-            return _Boosted(model.fit(split.train, split.train_targets), split)
+            model = construct(booster_class, params | {"estimator": tree, "n_estimators": rounds}, request.seed)
+            return grown(model.fit(split.train, split.train_targets), split)
 
     return train_to_counts([each.get("n_estimators", _DEFAULT_ROUNDS) for each in variants], request, grow)
 
@@ -71,6 +93,10 @@ FAMILY = Family(
     "adaboost",
     train,
     cost,
-    lambda: {"n_estimators", "learning_rate", "random_state", *_TREE_DEFAULTS},
+    lambda: {"n_estimators", "learning_rate", "loss", "random_state", *_TREE_DEFAULTS},
+    losses=BOTH_LOSSES,
+    claim=1,
+    libraries=("sklearn.ensemble",),
+    only_under={"squared_error": ("loss",)},
     shares_fit=("n_estimators",),
 )

@@ -25,7 +25,7 @@ class Booster(Grown, Protocol):
     def add_round(self) -> None: ...
 
     def valid_loss(self) -> float:
-        """The mean log loss of the validation rows so far."""
+        """The mean log loss, or the RMSE, of the validation rows so far."""
 
 
 def names_rounds(params: Params) -> bool:
@@ -52,7 +52,7 @@ def is_gain(loss: float, over: float) -> bool:
 
 
 def watched_rows(split: Split) -> tuple[np.ndarray, np.ndarray]:
-    """The validation rows and labels that decide when to stop. Beside a small sample, all would cost more than it."""
+    """The validation rows and targets that decide when to stop. Beside a small sample, all would cost more than it."""
     step = max(len(split.valid) // max(len(split.train) // 2, MIN_WATCHED_ROWS), 1)
     return np.ascontiguousarray(split.valid[::step]), np.ascontiguousarray(split.valid_targets[::step])
 
@@ -66,7 +66,7 @@ def stop_together(boosters: Sequence[Booster], learning_rate: float, request: Fi
     """Advance all folds until their pooled loss stops falling or time is up, and return the best round."""
     stop_by = time.monotonic() + TRAINING_SHARE * request.seconds_left
     stride = rounds_between_checks(learning_rate)
-    scored = sum(len(split.valid) for split in request.splits) * (1 if request.classes == 2 else request.classes)
+    scored = sum(len(split.valid) for split in request.splits) * (1 if request.outputs == 2 else request.outputs)
     losses: dict[int, float] = {}
     last_gain, loss_to_beat = 0, math.inf
     for rounds in range(1, MOST_ROUNDS + 1):
@@ -120,4 +120,4 @@ def category_columns(split: Split) -> list[int]:
 def expected_trees(params: Params, size: Size, learning_rate: float) -> float:
     """The trees of one fold. Left to stop by itself, a run goes on longer the more rows there are to learn from."""
     rounds = params.get("n_estimators") or min(MOST_ROUNDS, 15 + 1.5 * size.rows**0.25 / max(learning_rate, 1e-3))
-    return rounds * (1 if size.classes == 2 else size.classes)
+    return rounds * size.scores

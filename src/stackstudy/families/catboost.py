@@ -1,4 +1,4 @@
-"""CatBoost, under the parameter names of `CatBoostClassifier`.
+"""CatBoost, under the parameter names of `CatBoostClassifier` and `CatBoostRegressor`.
 
 It cannot be advanced a round at a time. So each fold runs until the loss of the folds so far has long stopped
 falling, and no further than the one before it. All are then cut back to the round with the best pooled loss.
@@ -15,9 +15,10 @@ from typing import Any
 import numpy as np
 
 from stackstudy.families import boosting
-from stackstudy.families.family import Family, FitRequest, Size, Trained
+from stackstudy.families.family import BOTH_LOSSES, Family, FitRequest, Size, Trained
 from stackstudy.families.growing import cut_at, train_to_counts
 from stackstudy.outcomes.split import Split
+from stackstudy.serving.predictors.outputs import Loss
 from stackstudy.serving.stored import Stored, as_array
 from stackstudy.settings import Params
 
@@ -49,13 +50,13 @@ def _one_spelling(params: Params) -> Params:
 
 
 def _native_params(params: Params, request: FitRequest) -> Params:
-    binary = request.classes == 2
+    binary = request.outputs == 2
     # CatBoost would choose these three by the number of trees, and a long run would not begin like a short one.
     defaults = {"learning_rate": _DEFAULT_RATE, "leaf_estimation_iterations": 10 if binary else 1}
     params = defaults | {"max_ctr_complexity": 4, "random_state": request.seed} | params
     if "bagging_temperature" in params and "subsample" not in params:
         params.setdefault("bootstrap_type", "Bayesian")
-    if "subsample" in params and not binary:
+    if "subsample" in params and request.outputs > 2:
         params.setdefault("bootstrap_type", "Bernoulli")  # the default for several classes takes no `subsample`
     # CatBoost refuses a parameter that the others leave without a use.
     unused = {"n_estimators"}
@@ -66,7 +67,7 @@ def _native_params(params: Params, request: FitRequest) -> Params:
     if params.get("grow_policy") != "Lossguide":
         unused.add("max_leaves")
     held = {"thread_count": 1, "verbose": False, "allow_writing_files": False, "use_best_model": False}
-    loss = {"loss_function": "Logloss" if binary else "MultiClass"}
+    loss = {"loss_function": "RMSE" if request.is_regression else "Logloss" if binary else "MultiClass"}
     return {name: params[name] for name in params if name not in unused} | held | loss
 
 
@@ -94,13 +95,14 @@ class _Fit:
 
         from stackstudy.serving.predictors.catboost import as_pool
 
+        self.loss: Loss = "squared_error" if params["loss_function"] == "RMSE" else "log_loss"
         self.categories = boosting.category_columns(split)
         self.valid = as_pool(split.valid, self.categories) if len(split.valid) else None
         self.model = catboost.CatBoost(params | {"iterations": rounds})
         watching = {}
         if watch:
-            rows, labels = boosting.watched_rows(split)
-            watching = {"eval_set": as_pool(rows, self.categories, labels), "callbacks": [watch]}
+            rows, targets = boosting.watched_rows(split)
+            watching = {"eval_set": as_pool(rows, self.categories, targets), "callbacks": [watch]}
         self.model.fit(as_pool(split.train, self.categories, split.train_targets), **watching)
 
     def valid_losses(self) -> np.ndarray:
@@ -110,7 +112,7 @@ class _Fit:
     def valid_predictions(self, rounds: int) -> np.ndarray:
         from stackstudy.serving.predictors.catboost import predict_pool
 
-        return predict_pool(self.model, self.valid, rounds)
+        return predict_pool(self.model, self.valid, rounds, self.loss)
 
     def store(self, rounds: int) -> Stored:
         from catboost import CatBoostError
@@ -125,7 +127,7 @@ class _Fit:
         with tempfile.TemporaryDirectory() as folder:
             model.save_model(path := Path(folder) / "model.cbm")
             content = path.read_bytes()
-        settings = {"categories": self.categories, "trees": rounds}
+        settings = {"loss": self.loss, "categories": self.categories, "trees": rounds}
         return Stored("catboost", settings, {"model": as_array(content)}, requires=("catboost",))
 
 
@@ -191,6 +193,10 @@ FAMILY = Family(
     train,
     cost,
     lambda: (*_PARAMETERS, *_SYNONYMS),
+    losses=BOTH_LOSSES,
+    claim=8,
+    libraries=("catboost",),
+    only_under={"log_loss": ("auto_class_weights", "class_weights", "scale_pos_weight")},
     encoding="native",
     takes_missing=True,
     shares_fit=("n_estimators", "iterations"),

@@ -1,4 +1,4 @@
-"""Any scikit-learn classifier as a family, named in a search space by `estimator: some.module.Class`."""
+"""Any scikit-learn classifier or regressor as a family, named in a search space by `estimator: some.module.Class`."""
 
 import inspect
 import math
@@ -11,11 +11,12 @@ from stackstudy.errors import InputError
 from stackstudy.families.estimators import Estimator, construct, constructor_names, train_estimators
 from stackstudy.families.family import Family, FitRequest, Size, Trained
 from stackstudy.outcomes.split import Split
+from stackstudy.serving.predictors.outputs import Loss
 from stackstudy.serving.stored import Stored, as_array
 from stackstudy.settings import Params
 
 # A fitted object is stored whole, and nothing tells whether an unknown one keeps its training rows, perhaps
-# transformed. So each is taken to keep them, unless it comes from a module whose classifiers are known not to.
+# transformed. So each is taken to keep them, unless it comes from a module whose estimators are known not to.
 _KEEP_NO_ROWS = (
     "sklearn.discriminant_analysis.",
     "sklearn.dummy.",
@@ -27,7 +28,9 @@ _KEEP_NO_ROWS = (
 )
 
 
-def _find_classifier(name: str, import_path: str) -> type:
+def _find_estimator(name: str, import_path: str) -> tuple[type, Loss]:
+    from sklearn.base import RegressorMixin
+
     where = f"The estimator {import_path!r} of the family {name!r}"
     try:
         found = pkgutil.resolve_name(import_path)
@@ -37,11 +40,13 @@ def _find_classifier(name: str, import_path: str) -> type:
             "and install its package or put its folder on PYTHONPATH."
         ) from error
     if not inspect.isclass(found) or not all(hasattr(found, method) for method in ("fit", "get_params", "predict")):
-        raise InputError(f"{where} is not a scikit-learn classifier. Name a class with fit, predict and get_params.")
+        raise InputError(f"{where} is not a scikit-learn estimator. Name a class with fit, predict and get_params.")
+    if issubclass(found, RegressorMixin):
+        return found, "squared_error"
     # Mixture models have `predict_proba` too, for clusters.
     if not hasattr(found, "predict_proba") or hasattr(found, "fit_predict"):
-        raise InputError(f"{where} gives no class probabilities. Name a classifier that has predict_proba.")
-    return found
+        raise InputError(f"{where} gives no class probabilities. Name a classifier with predict_proba, or a regressor.")
+    return found, "log_loss"
 
 
 @cache
@@ -55,14 +60,14 @@ def _distributions(packages: frozenset[str]) -> tuple[str, ...]:
     )
 
 
-def _store(import_path: str, model: Estimator, split: Split) -> Stored:
+def _store(import_path: str, loss: Loss, model: Estimator, split: Split) -> Stored:
     import skops.io
 
     content = skops.io.dumps(model)
     types = skops.io.get_untrusted_types(data=content)
     distributions = _distributions(frozenset(path.partition(".")[0] for path in (type(model).__module__, *types)))
     versions = {distribution: metadata.version(distribution) for distribution in distributions}
-    settings = {"estimator": import_path, "types": types, "versions": versions}
+    settings = {"estimator": import_path, "loss": loss, "types": types, "versions": versions}
     return Stored("estimator", settings, {"model": as_array(content)}, requires=("skops", *distributions))
 
 
@@ -72,17 +77,26 @@ def _cost(params: Params, size: Size) -> float:
 
 
 def custom_family(name: str, import_path: str) -> Family:
-    classifier_class = _find_classifier(name, import_path)
+    estimator_class, loss = _find_estimator(name, import_path)
 
     def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
         def fit(params: Params, split: Split) -> Estimator:
-            model = construct(classifier_class, params, request.seed)
-            if not hasattr(model, "predict_proba"):
+            model = construct(estimator_class, params, request.seed)
+            if not request.is_regression and not hasattr(model, "predict_proba"):
                 raise ValueError(f"{model!r} gives no probabilities. Fix its parameters to ones with predict_proba.")
             # Copies, because other trials share the rows and an estimator may write to what it is given.
             return model.fit(split.train.copy(), split.train_targets.copy())
 
-        return train_estimators(variants, request, fit, partial(_store, import_path))
+        return train_estimators(variants, request, fit, partial(_store, import_path, loss))
 
-    holds_rows = not f"{classifier_class.__module__}.".startswith(_KEEP_NO_ROWS)
-    return Family(name, train, _cost, lambda: constructor_names(classifier_class), holds_rows=holds_rows)
+    holds_rows = not f"{estimator_class.__module__}.".startswith(_KEEP_NO_ROWS)
+    return Family(
+        name,
+        train,
+        _cost,
+        lambda: constructor_names(estimator_class),
+        losses=(loss,),
+        claim=1,
+        libraries=(),
+        holds_rows=holds_rows,
+    )

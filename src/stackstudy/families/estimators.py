@@ -12,11 +12,11 @@ import numpy as np
 from stackstudy.families.family import FitRequest, Trained
 from stackstudy.families.pacing import paced_splits
 from stackstudy.outcomes.split import Split
-from stackstudy.serving.predictors.batches import as_proba
+from stackstudy.serving.predictors.outputs import estimator_outputs
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
 
-Estimator = Any  # scikit-learn has no type for a classifier with probabilities
+Estimator = Any  # scikit-learn has no type for one
 
 
 @cache
@@ -65,7 +65,9 @@ def train_estimators(
         with quietly_on_one_thread():
             for split in paced_splits(request):
                 fitted.append(fit(params, split))
-                valid = split.valid.copy()  # a user's estimator may write to what it is given
-                proba = fitted[-1].predict_proba(valid) if len(valid) else np.empty((0, request.classes))
-                valid_predictions.append(as_proba(proba))
+                valid_predictions.append(
+                    estimator_outputs(fitted[-1], split.valid, request.loss)
+                    if len(split.valid)
+                    else np.empty((0, request.outputs))
+                )
         yield Trained(valid_predictions, partial(export, fitted))

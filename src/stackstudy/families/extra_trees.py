@@ -3,16 +3,16 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from stackstudy.families.family import Family, FitRequest, Size, Trained
+from stackstudy.families.family import BOTH_LOSSES, Family, FitRequest, Size, Trained
 from stackstudy.families.forests import DEFAULT_TREES, PARAMETERS, train_forest
 from stackstudy.families.sklearn_trees import cells_visited
 from stackstudy.settings import Params
 
 
 def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
-    from sklearn.ensemble import ExtraTreesClassifier
+    from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
-    return train_forest(ExtraTreesClassifier, variants, request)
+    return train_forest(ExtraTreesRegressor if request.is_regression else ExtraTreesClassifier, variants, request)
 
 
 def cost(params: Params, size: Size) -> float:
@@ -25,6 +25,10 @@ FAMILY = Family(
     train,
     cost,
     lambda: PARAMETERS,
+    losses=BOTH_LOSSES,
+    claim=4,
+    libraries=("sklearn.ensemble",),
+    only_under={"log_loss": ("class_weight",)},
     takes_missing=True,
     shares_fit=("n_estimators",),
 )

@@ -2,15 +2,18 @@
 
 import math
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from stackstudy.outcomes.split import Split
+from stackstudy.serving.predictors.outputs import Loss
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
+
+BOTH_LOSSES: tuple[Loss, ...] = ("log_loss", "squared_error")
 
 
 class OutOfTime(Exception):
@@ -19,11 +22,19 @@ class OutOfTime(Exception):
 
 @dataclass(frozen=True, eq=False)
 class FitRequest:
+    """Under log loss the targets are classes, and the outputs their probabilities. Under squared error the targets
+    are standardised numbers, and there is one output."""
+
     splits: Sequence[Split]
-    classes: int
+    outputs: int
     seed: int
     device: str = "cpu"  # auto, cpu or cuda
     deadline: float = math.inf  # on this process's time.monotonic()
+    loss: Loss = "log_loss"
+
+    @property
+    def is_regression(self) -> bool:
+        return self.loss == "squared_error"
 
     @property
     def seconds_left(self) -> float:
@@ -32,7 +43,7 @@ class FitRequest:
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    valid_predictions: Sequence[np.ndarray]  # per split: (valid rows, classes)
+    valid_predictions: Sequence[np.ndarray]  # per split: (valid rows, outputs)
     export: Callable[[], Sequence[Stored]]  # per split; called only for a trial worth keeping
     # What training decided, such as the round where it stopped. With these laid over the parameters, training again
     # gives the same models and needs no validation rows.
@@ -45,7 +56,12 @@ class Size:
 
     rows: int
     columns: int
-    classes: int
+    outputs: int
+
+    @property
+    def scores(self) -> int:
+        """How many a model fits for each row. Two classes need only one."""
+        return 1 if self.outputs <= 2 else self.outputs
 
 
 @dataclass(frozen=True)
@@ -58,6 +74,14 @@ class Family:
     # A rough guess of one fold's seconds on one core. The budget corrects it with what trials really took.
     cost: Callable[[Params, Size], float]
     parameter_names: Callable[[], Collection[str]]
+    _: KW_ONLY
+    losses: Collection[Loss]
+    # Its claim on a time budget before anything is known of the table: 8 for one that often leads the blend, and 1 for
+    # one that seldom joins it. Those above 1 have their starting points tried first.
+    claim: float
+    libraries: Sequence[str]  # the slow imports that training makes, which workers make ahead of it
+    only_under: Mapping[Loss, Collection[str]] = field(default_factory=dict)  # parameters that one loss alone takes
+    is_noisy: bool = False  # a blend would find patterns in its noise, so it joins only where it leads
     encoding: Literal["one_hot", "native"] = "one_hot"  # `native`: takes category codes
     takes_missing: bool = False  # takes NaN, and so `impute: native`
     shares_fit: Collection[str] = ()

@@ -15,6 +15,7 @@ from stackstudy.families.family import FitRequest, Trained
 from stackstudy.families.growing import train_to_counts
 from stackstudy.families.sklearn_trees import TREE_PARAMETERS, Tree, as_rows, store_forest
 from stackstudy.outcomes.split import Split
+from stackstudy.serving.predictors.outputs import Loss
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
 
@@ -42,15 +43,15 @@ _DIRECT = {
 
 
 class _Forest:
-    def __init__(self, trees: list[Tree], split: Split) -> None:
-        self.trees = trees
+    def __init__(self, trees: list[Tree], split: Split, loss: Loss) -> None:
+        self.trees, self.loss = trees, loss
         self.valid = np.ascontiguousarray(split.valid, dtype=np.float32)
 
     def valid_predictions(self, rounds: int) -> np.ndarray:
         return reduce(np.add, (tree.predict(self.valid) for tree in self.trees[:rounds])) / rounds
 
     def store(self, rounds: int) -> Stored:
-        return store_forest(self.trees[:rounds])
+        return store_forest(self.trees[:rounds], self.loss)
 
 
 def train_forest(forest_class: type, variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
@@ -63,12 +64,14 @@ def train_forest(forest_class: type, variants: Sequence[Params], request: FitReq
         with quietly_on_one_thread():
             forest = construct(forest_class, params | {"n_estimators": 1 if direct else count}, request.seed)
             trees = [estimator.tree_ for estimator in forest.fit(split.train, split.train_targets).estimators_]
-        return _Forest(trees + list(_later_trees(forest, split, count)) if direct else trees, split)
+        return _Forest(
+            trees + list(_later_trees(forest, split, count, request)) if direct else trees, split, request.loss
+        )
 
     return train_to_counts([each.get("n_estimators", DEFAULT_TREES) for each in variants], request, grow)
 
 
-def _later_trees(forest: Estimator, split: Split, count: int) -> Iterator[Tree]:
+def _later_trees(forest: Estimator, split: Split, count: int, request: FitRequest) -> Iterator[Tree]:
     """The trees that would follow the first in a forest of `count`."""
     from sklearn.tree import _classes as parts
 
@@ -76,8 +79,8 @@ def _later_trees(forest: Estimator, split: Split, count: int) -> Iterator[Tree]:
     rows, columns = split.train.shape
     # A split reads one column of many rows, so columns are kept together.
     features = np.asfortranarray(split.train, dtype=np.float32)
-    labels = split.train_targets.astype(np.float64)[:, None]
-    classes = np.array([forest.n_classes_], dtype=np.intp)
+    targets = split.train_targets.astype(np.float64)[:, None]
+    widths = first.tree_.n_classes
     gaps = np.isnan(features).any(axis=0)
     leaf_rows = as_rows(forest.min_samples_leaf, rows)
     split_rows = max(as_rows(forest.min_samples_split, rows), 2 * leaf_rows)
@@ -94,9 +97,12 @@ def _later_trees(forest: Estimator, split: Split, count: int) -> Iterator[Tree]:
             random.seed(seed)
             weights = np.bincount(random.randint(0, rows, drawn), minlength=rows).astype(np.float64)
         random.seed(seed)
-        criterion = parts.CRITERIA_CLF[forest.criterion](1, classes)
+        if request.is_regression:
+            criterion = parts.CRITERIA_REG[first.criterion](1, rows)
+        else:
+            criterion = parts.CRITERIA_CLF[first.criterion](1, widths)
         splitter = parts.DENSE_SPLITTERS[first.splitter](criterion, first.max_features_, leaf_rows, 0.0, random, None)
-        tree = parts.Tree(columns, classes, 1)
+        tree = parts.Tree(columns, widths, 1)
         builder = builder_class(splitter, *limits, forest.min_impurity_decrease)
-        builder.build(tree, features, labels, weights, gaps if gaps.any() else None)
+        builder.build(tree, features, targets, weights, gaps if gaps.any() else None)
         yield tree

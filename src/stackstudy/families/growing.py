@@ -9,7 +9,7 @@ import numpy as np
 from stackstudy.families.family import FitRequest, Trained
 from stackstudy.families.pacing import paced_splits
 from stackstudy.outcomes.split import Split
-from stackstudy.serving.predictors.batches import as_proba
+from stackstudy.serving.predictors.outputs import as_outputs
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
 
@@ -31,7 +31,9 @@ def checked_rounds(rounds: object) -> int:
 def cut_at(rounds: int, models: Sequence[Grown], request: FitRequest, settled: Params | None = None) -> Trained:
     """The folds' models as they stood after `rounds`."""
     valid_predictions = [
-        as_proba(model.valid_predictions(rounds)) if len(split.valid) else np.empty((0, request.classes))
+        as_outputs(model.valid_predictions(rounds), request.loss)
+        if len(split.valid)
+        else np.empty((0, request.outputs))
         for model, split in zip(models, request.splits, strict=True)
     ]
     return Trained(valid_predictions, partial(_store_all, models, rounds), settled or {})

@@ -1,11 +1,12 @@
 """K nearest neighbours. The model is its training rows."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from stackstudy.families.estimators import Estimator, construct, train_estimators
-from stackstudy.families.family import Family, FitRequest, Size, Trained
+from stackstudy.families.family import BOTH_LOSSES, Family, FitRequest, Size, Trained
 from stackstudy.outcomes.split import Split
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
@@ -14,27 +15,31 @@ from stackstudy.settings import Params
 _POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1, "chebyshev": "inf"}
 
 
-def _store(model: Estimator, split: Split) -> Stored:
+def _store(request: FitRequest, model: Estimator, split: Split) -> Stored:
     settings = {
-        "classes": len(model.classes_),
+        "loss": request.loss,
+        "classes": request.outputs,
         "neighbours": int(model.n_neighbors),
         "power": str(_POWERS.get(model.metric, model.p)),
         "weights": model.weights,
     }
-    return Stored("knn", settings, {"rows": split.train, "labels": split.train_targets.astype(np.int32)})
+    labels = split.train_targets.astype(np.float64 if request.is_regression else np.int32)
+    return Stored("knn", settings, {"rows": split.train, "labels": labels})
 
 
 def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
-    from sklearn.neighbors import KNeighborsClassifier
+    from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+
+    model_class = KNeighborsRegressor if request.is_regression else KNeighborsClassifier
 
     def fit(params: Params, split: Split) -> Estimator:
         if params.get("metric", "minkowski") not in ("minkowski", *_POWERS):
             raise ValueError(f"knn cannot use the metric {params['metric']!r}. Use minkowski, {', '.join(_POWERS)}.")
         neighbours = min(params.get("n_neighbors", 5), len(split.train))
-        model = construct(KNeighborsClassifier, params | {"n_neighbors": neighbours}, request.seed)
+        model = construct(model_class, params | {"n_neighbors": neighbours}, request.seed)
         return model.fit(split.train, split.train_targets)
 
-    return train_estimators(variants, request, fit, _store)
+    return train_estimators(variants, request, fit, partial(_store, request))
 
 
 def cost(params: Params, size: Size) -> float:
@@ -48,5 +53,8 @@ FAMILY = Family(
     train,
     cost,
     lambda: {"n_neighbors", "weights", "p", "metric", "algorithm", "leaf_size", "n_jobs"},
+    losses=BOTH_LOSSES,
+    claim=1,
+    libraries=("sklearn.neighbors",),
     holds_rows=True,
 )

@@ -1,4 +1,4 @@
-"""LightGBM, through its native interface, under the parameter names of `LGBMClassifier`.
+"""LightGBM, through its native interface, under the parameter names of `LGBMClassifier` and `LGBMRegressor`.
 
 `boosting_type: goss` or `data_sample_strategy: goss` turns on its gradient-based one-side sampling.
 """
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from stackstudy.families import boosting
-from stackstudy.families.family import Family, FitRequest, Size, Trained
+from stackstudy.families.family import BOTH_LOSSES, Family, FitRequest, Size, Trained
 from stackstudy.outcomes.split import Split
 from stackstudy.serving.stored import Stored, as_array
 from stackstudy.settings import Params
@@ -61,8 +61,10 @@ def _native_params(params: Params, request: FitRequest) -> Params:
     params = {"random_state": request.seed} | _one_spelling(params)
     # Left to itself LightGBM picks a layout by timing both, which costs time and is not repeatable.
     params |= {"n_jobs": 1, "verbose": -1, "force_col_wise": True, "objective": "binary"}
-    if request.classes > 2:
-        params |= {"objective": "multiclass", "num_class": request.classes}
+    if request.is_regression:
+        params |= {"objective": "regression", "metric": "rmse"}
+    elif request.outputs > 2:
+        params |= {"objective": "multiclass", "num_class": request.outputs}
     if "goss" in (params.get("boosting_type"), params.get("data_sample_strategy")):
         params |= {"subsample": 1.0, "subsample_freq": 0}  # one-side sampling takes the place of bagging
     params.pop("n_estimators", None)
@@ -92,14 +94,14 @@ def _bin_rows(params: Params, split: Split) -> Any:
 
 
 class _Booster:
-    def __init__(self, params: Params, split: Split, *, watched: bool = False) -> None:
+    def __init__(self, params: Params, request: FitRequest, split: Split, *, watched: bool = False) -> None:
         import lightgbm
 
         train = _bin_rows(params, split)
         self.booster = lightgbm.Booster({name: params[name] for name in params if name != "class_weight"}, train)
         if watched:
             self.booster.add_valid(train.create_valid(*boosting.watched_rows(split), params=train.params), "valid")
-        self.valid = split.valid
+        self.valid, self.loss = split.valid, request.loss
         self.kept_after = [0]  # by round; one that finds no split adds no tree
 
     def add_round(self) -> None:
@@ -117,14 +119,14 @@ class _Booster:
         # Each column's least and greatest value are some patient's own.
         blank = " ".join(["none"] * self.booster.num_feature())
         text = re.sub(r"\nfeature_infos=.*", f"\nfeature_infos={blank}", text, count=1)
-        return Stored("lightgbm", arrays={"model": as_array(text.encode())}, requires=("lightgbm",))
+        return Stored("lightgbm", {"loss": self.loss}, {"model": as_array(text.encode())}, requires=("lightgbm",))
 
 
 def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
     import lightgbm  # noqa: F401 (here, so that the import does not count as the first fold's time)
 
     params = _native_params(variants[0], request)
-    start = partial(_Booster, params)
+    start = partial(_Booster, params, request)
     if _rewrites_trees(params):
         for variant in variants:
             yield from boosting.train_to_named_rounds([variant], request, start)
@@ -151,6 +153,10 @@ FAMILY = Family(
     train,
     cost,
     lambda: (*_PARAMETERS, *_NATIVE_NAMES),
+    losses=BOTH_LOSSES,
+    claim=8,
+    libraries=("lightgbm",),
+    only_under={"log_loss": ("class_weight", "is_unbalance", "scale_pos_weight")},
     encoding="native",
     takes_missing=True,
     shares_fit=("n_estimators",),

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from stackstudy.families.family import Size
+from stackstudy.serving.predictors.outputs import Loss
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
 
@@ -21,10 +22,10 @@ TREE_PARAMETERS = (
 def store_trees(
     trees: Sequence[Tree],
     values: Iterable[np.ndarray],
-    link: Literal["share", "softmax"],
+    link: Literal["share", "softmax", "identity", "median"],
     baseline: np.ndarray | None = None,
 ) -> Stored:
-    """`values` has one (nodes, classes) array for each tree. Counts of rows and impurities are left behind."""
+    """`values` has one (nodes, outputs) array for each tree. Counts of rows and impurities are left behind."""
 
     def joined(field: str) -> np.ndarray:
         return np.concatenate([getattr(tree, field) for tree in trees])
@@ -47,8 +48,10 @@ def store_trees(
     return Stored("trees", {"link": link}, arrays)
 
 
-def store_forest(trees: Sequence[Tree]) -> Stored:
-    """Classification trees whose leaves' class shares are averaged."""
+def store_forest(trees: Sequence[Tree], loss: Loss) -> Stored:
+    """Trees whose leaves are averaged."""
+    if loss == "squared_error":
+        return store_trees(trees, (tree.value[:, 0] / len(trees) for tree in trees), "identity")
     return store_trees(trees, (tree.value[:, 0] for tree in trees), "share")
 
 

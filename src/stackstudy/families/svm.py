@@ -1,7 +1,7 @@
-"""A support vector machine, with Platt's probabilities fitted on inner folds. Its support vectors are training rows.
+"""A support vector machine. Its support vectors are training rows.
 
-It equals `CalibratedClassifierCV(SVC(), ensemble=False)`, and the tests hold it to that. The steps are spelled out
-here so that the RBF kernel can come from one matrix product, where libsvm works it out a pair of rows at a time.
+It equals `CalibratedClassifierCV(SVC(), ensemble=False)` or `SVR()`, and the tests hold it to that. The steps are
+spelled out so that the RBF kernel can come from one matrix product, where libsvm works it out pair by pair.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,8 +9,8 @@ from itertools import combinations
 
 import numpy as np
 
-from stackstudy.families.estimators import construct, train_estimators
-from stackstudy.families.family import Family, FitRequest, Size, Trained
+from stackstudy.families.estimators import Estimator, construct, train_estimators
+from stackstudy.families.family import BOTH_LOSSES, Family, FitRequest, Size, Trained
 from stackstudy.outcomes.split import Split
 from stackstudy.serving.predictors import svm as served
 from stackstudy.serving.stored import Stored
@@ -23,12 +23,10 @@ _INNER_FOLDS = 5
 _MOST_ROWS_FOR_A_WHOLE_KERNEL = 4500  # 160 MB
 
 
-def _fit_machine(params: Params, rows: np.ndarray, labels: np.ndarray) -> Stored:
-    """An uncalibrated machine, in the form that `served.load_scores` reads."""
-    from sklearn.svm import SVC
-
-    machine = construct(SVC, {name: params[name] for name in params if name not in _IGNORED}, seed=0)
-    columns, variance, classes = rows.shape[1], rows.var(), int(labels.max()) + 1
+def _fit(machine_class: type, params: Params, rows: np.ndarray, targets: np.ndarray) -> tuple[Estimator, Params]:
+    """The fitted machine, and its kernel as `served.gram` takes it."""
+    machine = construct(machine_class, {name: params[name] for name in params if name not in _IGNORED}, seed=0)
+    columns, variance = rows.shape[1], rows.var()
     gamma = {"scale": 1 / (columns * variance) if variance else 1, "auto": 1 / columns}.get(
         machine.gamma, machine.gamma
     )
@@ -36,10 +34,17 @@ def _fit_machine(params: Params, rows: np.ndarray, labels: np.ndarray) -> Stored
     if machine.kernel == "rbf" and len(rows) <= _MOST_ROWS_FOR_A_WHOLE_KERNEL and not isinstance(gamma, str):
         similarity = served.gram(rows, rows, **kernel)
         np.fill_diagonal(similarity, 1)  # exactly, or libsvm breaks ties differently and stops at another point
-        machine.set_params(kernel="precomputed").fit(similarity, labels)
+        machine.set_params(kernel="precomputed").fit(similarity, targets)
     else:
-        machine.fit(rows, labels)
+        machine.fit(rows, targets)
+    return machine, kernel
 
+
+def _fit_machine(params: Params, rows: np.ndarray, labels: np.ndarray) -> Stored:
+    """An uncalibrated classifier, in the form that `served.load_scores` reads."""
+    from sklearn.svm import SVC
+
+    (machine, kernel), classes = _fit(SVC, params, rows, labels), int(labels.max()) + 1
     # libsvm gives each vector one coefficient for each other class.
     coefficients, of_class = machine.dual_coef_, np.eye(classes)[labels[machine.support_]].T
     pairs = combinations(range(classes), 2)
@@ -48,9 +53,23 @@ def _fit_machine(params: Params, rows: np.ndarray, labels: np.ndarray) -> Stored
     return Stored("svm", {"classes": classes, "kernel": kernel}, arrays)
 
 
+def _fit_sigmoid(scores: np.ndarray, is_class: np.ndarray) -> tuple[float, float]:
+    """Platt's slope and offset, which give the log odds against the class.
+
+    It is a logistic regression in which each row counts a little for the other side, so that classes that separate
+    still give a finite slope.
+    """
+    from sklearn.linear_model import LogisticRegression
+
+    inside, outside = is_class.sum(), (~is_class).sum()
+    against = np.where(is_class, 1 / (inside + 2), (outside + 1) / (outside + 2))
+    model = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10)
+    model.fit(np.tile(scores, 2)[:, None], np.repeat([1, 0], len(scores)), np.concatenate([against, 1 - against]))
+    return model.coef_.item(), model.intercept_.item()
+
+
 class _Calibrated:
     def __init__(self, params: Params, split: Split) -> None:
-        from sklearn.calibration import _sigmoid_calibration
         from sklearn.model_selection import StratifiedKFold
 
         rows, labels = split.train.astype(np.float64), split.train_targets
@@ -63,19 +82,29 @@ class _Calibrated:
         else:  # a class of one row cannot be both fitted and held out
             scores = served.load_scores(self.stored)(rows)
         scored_classes = range(len(counts))[-scores.shape[1] :]
-        sigmoids = [
-            _sigmoid_calibration(each, labels == label) for each, label in zip(scores.T, scored_classes, strict=True)
-        ]
+        sigmoids = [_fit_sigmoid(each, labels == label) for each, label in zip(scores.T, scored_classes, strict=True)]
         self.stored.arrays["slopes"], self.stored.arrays["offsets"] = np.array(sigmoids).T
 
     def predict_proba(self, features: np.ndarray) -> np.ndarray:
         return served.load(self.stored)(features)
 
 
-def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
-    import sklearn.calibration  # noqa: F401 (here, so that the import does not count as the first fold's time)
+class _Regression:
+    def __init__(self, params: Params, split: Split) -> None:
+        from sklearn.svm import SVR
 
-    return train_estimators(variants, request, _Calibrated, lambda model, split: model.stored)
+        rows = split.train.astype(np.float64)
+        machine, kernel = _fit(SVR, params, rows, split.train_targets)
+        arrays = {"vectors": rows[machine.support_], "weights": machine.dual_coef_.T, "intercepts": machine.intercept_}
+        self.stored = Stored("svm", {"loss": "squared_error", "kernel": kernel}, arrays)
+        self.predict = served.load(self.stored)
+
+
+def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
+    import sklearn.linear_model  # noqa: F401 (here, so that the import does not count as the first fold's time)
+
+    fit = _Regression if request.is_regression else _Calibrated
+    return train_estimators(variants, request, fit, lambda model, split: model.stored)
 
 
 def cost(params: Params, size: Size) -> float:
@@ -89,4 +118,14 @@ def cost(params: Params, size: Size) -> float:
     return 0.015 + size.rows**2 * per_pair * steps
 
 
-FAMILY = Family("svm", train, cost, lambda: (*_PARAMETERS, *_IGNORED), holds_rows=True)
+FAMILY = Family(
+    "svm",
+    train,
+    cost,
+    lambda: (*_PARAMETERS, "epsilon", *_IGNORED),
+    losses=BOTH_LOSSES,
+    claim=1,
+    libraries=("sklearn.svm", "sklearn.linear_model"),
+    only_under={"log_loss": ("class_weight",), "squared_error": ("epsilon",)},
+    holds_rows=True,
+)

@@ -1,4 +1,4 @@
-"""XGBoost, through its native interface, under the parameter names of `XGBClassifier`."""
+"""XGBoost, through its native interface, under the parameter names of `XGBClassifier` and `XGBRegressor`."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from stackstudy.families import boosting
-from stackstudy.families.family import Family, FitRequest, Size, Trained
+from stackstudy.families.family import BOTH_LOSSES, Family, FitRequest, Size, Trained
 from stackstudy.outcomes.split import Split
 from stackstudy.serving.stored import Stored, as_array
 from stackstudy.settings import Params
@@ -27,8 +27,10 @@ class _Booster:
 
         params = {"random_state": request.seed} | {name: value for name, value in params.items() if value is not None}
         params |= {"n_jobs": 1, "verbosity": 0, "objective": "binary:logistic", "eval_metric": "logloss"}
-        if request.classes > 2:
-            params |= {"objective": "multi:softprob", "num_class": request.classes, "eval_metric": "mlogloss"}
+        if request.is_regression:
+            params |= {"objective": "reg:squarederror", "eval_metric": "rmse"}
+        elif request.outputs > 2:
+            params |= {"objective": "multi:softprob", "num_class": request.outputs, "eval_metric": "mlogloss"}
         params.pop("n_estimators", None)
         if isinstance(params.get("monotone_constraints"), list):
             params["monotone_constraints"] = tuple(params["monotone_constraints"])
@@ -45,7 +47,7 @@ class _Booster:
         # The booster keeps running scores for the matrices that it is given here, so a loss costs only the new trees.
         self.watched = [xgboost.DMatrix(*boosting.watched_rows(split), **options)] if watched else []
         self.booster = xgboost.Booster(params, [self.train, *self.watched])
-        self.valid, self.rounds = split.valid, 0
+        self.valid, self.loss, self.rounds = split.valid, request.loss, 0
 
     def add_round(self) -> None:
         self.booster.update(self.train, self.rounds)
@@ -59,7 +61,9 @@ class _Booster:
 
     def store(self, rounds: int) -> Stored:
         booster = self.booster if rounds == self.rounds else self.booster[:rounds]
-        return Stored("xgboost", arrays={"model": as_array(booster.save_raw("ubj"))}, requires=("xgboost",))
+        return Stored(
+            "xgboost", {"loss": self.loss}, {"model": as_array(booster.save_raw("ubj"))}, requires=("xgboost",)
+        )
 
 
 def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
@@ -90,6 +94,10 @@ FAMILY = Family(
     train,
     cost,
     lambda: _PARAMETERS,
+    losses=BOTH_LOSSES,
+    claim=4,
+    libraries=("xgboost",),
+    only_under={"log_loss": ("scale_pos_weight",)},
     encoding="native",
     takes_missing=True,
     shares_fit=("n_estimators",),

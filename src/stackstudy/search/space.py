@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, StrictInt, model_validator
 
+from stackstudy.serving.predictors.outputs import Loss
 from stackstudy.settings import Params, Section
 
 Values = Annotated[list[JsonValue], Field(min_length=1)]
@@ -54,6 +55,13 @@ def _as_grids(value: Any) -> Any:
     return [value] if isinstance(value, dict) else value
 
 
+def _keys_as_text(value: Any) -> Any:
+    """Parameters are stored as JSON, so the labels in `class_weight: {0: 1, 1: 5}` must be text."""
+    if isinstance(value, dict):
+        return {str(key): _keys_as_text(one) for key, one in value.items()}
+    return [_keys_as_text(one) for one in value] if isinstance(value, list) else value
+
+
 class Space(Section):
     estimator: str | None = None
     ranges: dict[str, Range] = Field(default_factory=dict)
@@ -61,6 +69,13 @@ class Space(Section):
     grid: Annotated[list[dict[str, Values]], BeforeValidator(_as_grids)] = Field(default_factory=list)
     fixed: dict[str, JsonValue] = Field(default_factory=dict)
     start: list[dict[str, JsonValue]] = Field(default_factory=list)
+    # For a number, the keys given here replace those above.
+    regression: "Space | None" = Field(default=None, exclude=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_json(cls, value: Any) -> Any:
+        return _keys_as_text(value)
 
     @model_validator(mode="after")
     def _check_starts(self) -> Self:
@@ -71,6 +86,14 @@ class Space(Section):
                 case _:
                     raise ValueError("`rows` in a starting point must be [fewest, most]")
         return self
+
+    def replaced_by(self, other: "Space") -> Self:
+        """This space with the keys that the other gives."""
+        return self.model_copy(update={key: getattr(other, key) for key in other.model_fields_set})
+
+    def under(self, loss: Loss) -> Self:
+        space = self.replaced_by(self.regression) if self.regression and loss == "squared_error" else self
+        return space.model_copy(update={"regression": None})
 
     @property
     def cells(self) -> int:

@@ -39,7 +39,7 @@ splits = st.builds(
 @given(st.lists(splits, min_size=1, max_size=3), st.integers(2, 6), st.integers(1, 7))
 def test_folds_of_any_shapes_train_together_and_serve_apart(name, splits, max_tokens, width):
     params = {"epochs": 3, "learning_rate": 0.1, "max_tokens": max_tokens, "width": width}
-    trained = train_one(find_family(name), params, FitRequest(splits, classes=2, seed=0))
+    trained = train_one(find_family(name), params, FitRequest(splits, outputs=2, seed=0))
     for split, proba, stored in zip(splits, trained.valid_predictions, trained.export(), strict=True):
         assert proba.shape == (len(split.valid), 2)
         assert_allclose(reloaded(stored)(split.valid), proba, atol=1e-5, equal_nan=False)
@@ -48,7 +48,7 @@ def test_folds_of_any_shapes_train_together_and_serve_apart(name, splits, max_to
 @pytest.mark.parametrize("name", TOKEN_NETWORKS)
 def test_capping_the_tokens_drops_no_column(name):
     split = random_split([0] * 11 + [3] * 7, rows=60, valid_rows=1)
-    trained = train_one(find_family(name), {"epochs": 10, "max_tokens": 4}, FitRequest([split], classes=2, seed=0))
+    trained = train_one(find_family(name), {"epochs": 10, "max_tokens": 4}, FitRequest([split], outputs=2, seed=0))
     changed = np.vstack([np.zeros(18), np.eye(18)])
     risks = reloaded(trained.export()[0])(changed)[:, 1]
     assert (abs(risks[1:] - risks[0]) > 1e-6).all()

@@ -96,9 +96,11 @@ def test_a_loss_that_is_nan_from_the_start_fails_with_a_plain_reason(length, fit
 
 
 def test_a_loss_that_turns_nan_later_gives_the_best_earlier_state(fitting, monkeypatch):
-    real_loss, steps = trainer._loss, itertools.count(1)
+    real_loss, steps = trainer._class_loss, itertools.count(1)
     with monkeypatch.context() as patch:
-        patch.setattr(trainer, "_loss", lambda *args: real_loss(*args) * (np.nan if next(steps) > 8 else 1))
+        patch.setattr(
+            trainer, "_class_loss", lambda *args, kind: real_loss(*args, kind) * (np.nan if next(steps) > 8 else 1)
+        )
         trained = train_one(MLP, {}, fitting)
     assert next(steps) < 15
     assert_array_equal(np.concatenate(trained.valid_predictions), risks(trained.settled, fitting))

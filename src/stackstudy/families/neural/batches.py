@@ -16,7 +16,7 @@ _CELLS_PER_BLOCK = 2**16
 def batches(
     splits: Sequence[Split], layouts: Sequence[Layout], batch_size: int, rng: np.random.Generator, layers: Layers
 ) -> Iterator[tuple[Inputs, Tensor]]:
-    """Endless inputs with their (folds, rows) labels.
+    """Endless inputs with their (folds, rows) targets.
 
     Each fold runs through its own rows again and again, so every batch is full however the folds differ in length.
     """
@@ -25,10 +25,11 @@ def batches(
     while True:
         picks = [(split, next(order)) for split, order in zip(splits, orders, strict=True)]
         numbers, codes = stack_inputs(layouts, [split.train[rows] for split, rows in picks], layers)
-        labels = layers.from_numpy(np.stack([split.train_targets[rows] for split, rows in picks], dtype=np.int64))
+        stacked = np.stack([split.train_targets[rows] for split, rows in picks])
+        targets = layers.from_numpy(stacked if stacked.dtype.kind == "f" else stacked.astype(np.int64))
         for start in range(0, block_rows, batch_size):
             batch = slice(start, start + batch_size)
-            yield Inputs(numbers[:, batch], codes[:, batch]), labels[:, batch]
+            yield Inputs(numbers[:, batch], codes[:, batch]), targets[:, batch]
 
 
 def _shuffled(rows: int, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:

@@ -3,19 +3,21 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from stackstudy.families.family import Family, FitRequest, Size, Trained
+from stackstudy.families.family import BOTH_LOSSES, Family, FitRequest, Size, Trained
 from stackstudy.families.neural.parameters import Training
 from stackstudy.settings import Params
 
+TRAINER = "stackstudy.families.neural.trainer"
 
-def network_family(parameters: type[Training], encoding: Literal["one_hot", "native"]) -> Family:
+
+def network_family(parameters: type[Training], encoding: Literal["one_hot", "native"], *, claim: float) -> Family:
     def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
         from stackstudy.families.neural.trainer import fit
 
         for params in variants:
             fitted = fit(parameters.of(params), request)
             yield Trained(
-                fitted.networks.probabilities([split.valid for split in request.splits]),
+                fitted.networks.outputs([split.valid for split in request.splits]),
                 fitted.networks.export,
                 fitted.settled,
             )
@@ -25,6 +27,9 @@ def network_family(parameters: type[Training], encoding: Literal["one_hot", "nat
         train,
         cost=lambda params, size: training_seconds(parameters.of(params), size),
         parameter_names=lambda: parameters.model_fields.keys(),
+        losses=BOTH_LOSSES,
+        claim=claim,
+        libraries=(TRAINER,),
         encoding=encoding,
         stops_in_time=lambda params: params.get("epochs") is None,
     )
@@ -32,6 +37,6 @@ def network_family(parameters: type[Training], encoding: Literal["one_hot", "nat
 
 def training_seconds(training: Training, size: Size) -> float:
     # Where early stopping ends depends on the signal. This is typical, and a large table needs fewer passes.
-    typical_epochs = (20 if size.classes == 2 else 40) * min(1, 4000 / size.rows) ** 0.4
+    typical_epochs = (20 if size.outputs == 2 else 40) * min(1, 4000 / size.rows) ** 0.4
     epochs = training.epochs or min(training.horizon, typical_epochs)
     return 0.005 + epochs * size.rows * training.seconds_per_row(size.columns)

@@ -11,4 +11,4 @@ class FtTransformer(Attention, NumberTokens):
         return self.seconds_to_tokenize(columns) + (self.depth - 0.5) * self.seconds_per_block(columns + 1)
 
 
-FAMILY = network_family(FtTransformer, "native")
+FAMILY = network_family(FtTransformer, "native", claim=1)

@@ -22,4 +22,4 @@ class Mlp(Training):
         return 1e-6 + 2.5e-10 * weights
 
 
-FAMILY = network_family(Mlp, "one_hot")
+FAMILY = network_family(Mlp, "one_hot", claim=8)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from stackstudy.families.neural.layers import TorchLayers
-from stackstudy.serving.networks import apply_in_chunks, probabilities, stable_embedding
+from stackstudy.serving.networks import apply_in_chunks, outputs, stable_embedding
 from stackstudy.serving.networks.inputs import Layout
 from stackstudy.serving.networks.layers import Design
 from stackstudy.serving.stored import Stored
@@ -34,8 +34,8 @@ class Networks:
 
     @one_thread()
     @torch.inference_mode()
-    def probabilities(self, matrices: Sequence[np.ndarray]) -> list[np.ndarray]:
-        return apply_in_chunks(probabilities, TorchLayers(self.weights), self.design, self.layouts, matrices)
+    def outputs(self, matrices: Sequence[np.ndarray]) -> list[np.ndarray]:
+        return apply_in_chunks(outputs, TorchLayers(self.weights), self.design, self.layouts, matrices)
 
     @one_thread()
     @torch.inference_mode()

@@ -24,7 +24,7 @@ class Training(Parameters):
 
     network: ClassVar[str]  # a module of `serving.networks`
 
-    loss: Literal["cross_entropy", "squared_error"] = "cross_entropy"
+    loss: Literal["cross_entropy", "squared_error"] = "cross_entropy"  # for classes; a number has only the second
     optimizer: Literal["adamw", "adam"] = "adamw"  # under `adam`, weight decay is an L2 penalty
     learning_rate: PositiveFloat = 0.01
     weight_decay: NonNegativeFloat = 0.01

@@ -17,4 +17,4 @@ class Rnn(NumberTokens):
         return self.seconds_to_tokenize(columns) + min(columns, self.max_tokens) * per_token
 
 
-FAMILY = network_family(Rnn, "native")
+FAMILY = network_family(Rnn, "native", claim=1)

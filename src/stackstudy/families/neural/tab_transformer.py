@@ -20,4 +20,4 @@ class TabTransformer(Attention):
         return 3e-6 + 1.5e-8 * self.width * columns + self.depth * self.seconds_per_block(columns)
 
 
-FAMILY = network_family(TabTransformer, "native")
+FAMILY = network_family(TabTransformer, "native", claim=1)

@@ -2,7 +2,9 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -17,7 +19,7 @@ from stackstudy.families.neural.layouts import fit_layouts
 from stackstudy.families.neural.networks import Networks, one_thread
 from stackstudy.families.neural.optimiser import Optimiser
 from stackstudy.families.neural.parameters import Training
-from stackstudy.serving.networks import logits
+from stackstudy.serving.networks import scores
 from stackstudy.serving.networks.inputs import stack_inputs
 from stackstudy.settings import Params
 
@@ -25,6 +27,7 @@ from stackstudy.settings import Params
 _WATCHED_ROWS = 4000
 # A smaller fall in log loss is kept, but buys no more patience.
 _LEAST_GAIN = 2e-4
+_LEAST_VARIANCE = 1e-8  # of a standardised number's errors, for one that can be fitted exactly
 # On fewer training rows a step is too small to repay its launch, and workers queue for a GPU that is slower than they.
 MIN_ROWS_FOR_CUDA = 3000
 
@@ -67,12 +70,19 @@ class _Run:
         self.rows = max(len(split.train) for split in splits)
         self.batch_size = training.rows_per_batch(self.rows)
         self._layouts, sizes = fit_layouts(splits, training)
-        self._design = {"network": training.network, "classes": request.classes, **sizes, **training.shape()}
+        self._design = {"network": training.network, **sizes, **training.shape()}
+        if request.is_regression:
+            self._loss: Callable[[Tensor, Tensor], Tensor] = _ScaledSquares()
+            averages = np.array([[split.train_targets.mean()] for split in splits])
+        else:
+            self._design["classes"] = request.outputs
+            self._loss = partial(_class_loss, kind=training.loss)
+            counts = np.stack([np.bincount(split.train_targets, minlength=request.outputs) for split in splits])
+            averages = np.log(counts / counts.sum(axis=1, keepdims=True))
 
         new = NewLayers(len(splits), for_weights)
-        logits(new, stack_inputs(self._layouts, [split.train[:1] for split in splits], new), self._design)
-        counts = np.stack([np.bincount(split.train_targets, minlength=request.classes) for split in splits])
-        new.weights["output.bias"][:, 0] = torch.from_numpy(np.log(counts / counts.sum(axis=1, keepdims=True)))
+        scores(new, stack_inputs(self._layouts, [split.train[:1] for split in splits], new), self._design)
+        new.weights["output.bias"][:, 0] = torch.from_numpy(averages)
 
         self.optimiser = Optimiser(
             new.weights, training, self.steps_in(training.horizon), choose_device(request.device, self.rows)
@@ -85,8 +95,8 @@ class _Run:
 
     @torch.enable_grad()
     def step(self) -> None:
-        inputs, labels = next(self._batches)
-        self.optimiser.step(_loss(logits(self._layers, inputs, self._design), labels, self.training.loss))
+        inputs, targets = next(self._batches)
+        self.optimiser.step(self._loss(scores(self._layers, inputs, self._design), targets))
 
     def snapshot(self) -> Networks:
         return Networks(self._design, self._layouts, self.optimiser.by_name(self.optimiser.average.clone()))
@@ -98,14 +108,38 @@ class _Run:
         )
 
 
-def _loss(scores: Tensor, labels: Tensor, kind: str) -> Tensor:
+def _class_loss(logits: Tensor, labels: Tensor, kind: str) -> Tensor:
     """(folds, rows, classes), (folds, rows) -> the sum of the folds' mean losses."""
     if kind == "cross_entropy":
-        total = -scores.mT.log_softmax(1).gather(1, labels[:, None]).sum()
+        total = -logits.mT.log_softmax(1).gather(1, labels[:, None]).sum()
     else:
         # The error is that of the softmax (the Brier score), so the outputs are still probabilities.
-        total = (scores.softmax(-1) - functional.one_hot(labels, scores.shape[-1])).square().sum()
+        total = (logits.softmax(-1) - functional.one_hot(labels, logits.shape[-1])).square().sum()
     return total / labels.shape[1]
+
+
+class _ScaledSquares:
+    """Squared error over its own recent root, fold by fold.
+
+    As a fit gets close its plain gradient fades and the weight decay takes over, so that no one decay would suit both a
+    noisy outcome and a precise one. A batch's own error is kept out of its scale, or large values would count for less.
+    """
+
+    def __init__(self) -> None:
+        self._recent: Tensor | float = 1.0
+
+    def __call__(self, predicted: Tensor, targets: Tensor) -> Tensor:
+        errors = (predicted[..., 0] - targets).square().mean(dim=1)  # (folds,)
+        loss = (errors / (2 * (self._recent + _LEAST_VARIANCE) ** 0.5)).sum()
+        self._recent = 0.95 * self._recent + 0.05 * errors.detach()
+        return loss
+
+
+def _watched_loss(outputs: np.ndarray, targets: np.ndarray, request: FitRequest) -> float:
+    """The mean negative log-likelihood, which for a number is the log of the RMSE, but for a constant."""
+    if request.is_regression:
+        return float(np.log(np.square(outputs[:, 0] - targets).mean() + _LEAST_VARIANCE) / 2)
+    return float(-np.log(outputs[np.arange(len(targets)), targets].clip(min=1e-15)).mean())
 
 
 def _train_for(epochs: float, run: _Run, request: FitRequest) -> Fitted:
@@ -115,7 +149,7 @@ def _train_for(epochs: float, run: _Run, request: FitRequest) -> Fitted:
         run.step()
     networks = run.snapshot()
     # Weights can be finite and yet so large that the outputs are not.
-    if not np.isfinite(np.concatenate(networks.probabilities([split.train[:64] for split in request.splits]))).all():
+    if not np.isfinite(np.concatenate(networks.outputs([split.train[:64] for split in request.splits]))).all():
         raise run.diverged()
     return Fitted(networks, settled={})
 
@@ -124,7 +158,7 @@ def _train_until_no_gain(run: _Run, request: FitRequest, rows_to_follow: int) ->
     training = run.training
     picks = [(split, run.rng.permutation(len(split.valid))[:_WATCHED_ROWS]) for split in request.splits]
     watched = [split.valid[rows] for split, rows in picks]
-    labels = np.concatenate([split.valid_targets[rows] for split, rows in picks])
+    targets = np.concatenate([split.valid_targets[rows] for split, rows in picks])
     watched_rows = max(map(len, watched))
     # A row costs about a third as much to score as to train on, so the checks take a tenth of the time.
     steps_per_check = max(5, math.ceil(3 * watched_rows / run.batch_size))
@@ -147,8 +181,7 @@ def _train_until_no_gain(run: _Run, request: FitRequest, rows_to_follow: int) ->
         started = time.monotonic()
         networks = run.snapshot()
         # One stopping point for all folds: a point chosen per fold would fit that fold's own labels.
-        risks = np.concatenate(networks.probabilities(watched))[np.arange(len(labels)), labels]
-        loss = -np.log(risks.clip(min=1e-15)).mean()
+        loss = _watched_loss(np.concatenate(networks.outputs(watched)), targets, request)
         seconds_per_scored_row = (time.monotonic() - started) / watched_rows
         if loss < best_loss:
             best, best_loss, best_step = networks, loss, step

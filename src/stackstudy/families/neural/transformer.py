@@ -11,4 +11,4 @@ class Transformer(Attention, NumberTokens):
         return self.seconds_to_tokenize(columns) + self.depth * self.seconds_per_block(columns)
 
 
-FAMILY = network_family(Transformer, "native")
+FAMILY = network_family(Transformer, "native", claim=1)

@@ -9,8 +9,8 @@ from typing import Literal
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from stackstudy.families import find_family
-from stackstudy.families.family import Family, FitRequest, Size, Trained
-from stackstudy.families.neural.family import training_seconds
+from stackstudy.families.family import BOTH_LOSSES, Family, FitRequest, Size, Trained
+from stackstudy.families.neural.family import TRAINER, training_seconds
 from stackstudy.families.neural.parameters import Parameters
 from stackstudy.families.neural.transformer import Transformer
 from stackstudy.serving.stored import Stored
@@ -20,7 +20,7 @@ from stackstudy.settings import Params
 class Trees(Parameters):
     """The second stage, under one set of names for the three libraries.
 
-    The encoder has fitted the rows that the trees learn from, so their embeddings separate the classes better than a
+    The encoder has fitted the rows that the trees learn from, so their embeddings tell their outcomes better than a
     new row's will. Both stages therefore stop on validation rows that neither was fitted on, and the trees are
     shallow and subsampled by default.
     """
@@ -82,7 +82,7 @@ def _shared_fit(trees: Trees) -> object:
 
 def cost(params: Params, size: Size) -> float:
     encoder, trees = _stages(params)
-    embedded = Size(size.rows, encoder.width + trees.passthrough * size.columns, size.classes)
+    embedded = Size(size.rows, encoder.width + trees.passthrough * size.columns, size.outputs)
     return training_seconds(encoder, size) + find_family(trees.booster).cost(trees.for_library(), embedded)
 
 
@@ -91,6 +91,9 @@ FAMILY = Family(
     train,
     cost,
     parameter_names=lambda: [*Transformer.model_fields, *Trees.model_fields],
+    losses=BOTH_LOSSES,
+    claim=1,
+    libraries=(TRAINER,),
     encoding="native",
     shares_fit=tuple(Trees.model_fields),
     stops_in_time=lambda params: params.get("epochs") is None and params.get("n_estimators") is None,

@@ -1,7 +1,8 @@
 """Each network's forward pass, for training and for serving.
 
 Every array has a leading axis of folds, so that one step trains them all; a served model has one fold. A network is
-a module with `embed(layers, inputs, design) -> (folds, rows, features)`, and one linear layer turns that into logits.
+a module with `embed(layers, inputs, design) -> (folds, rows, features)`, and one linear layer turns that into scores:
+the logits of the design's `classes`, or a number if it has none.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,13 +21,14 @@ def embed(layers: Layers, inputs: Inputs, design: Design) -> Array:
     return import_module(f".{design['network']}", __name__).embed(layers, inputs, design)
 
 
-def logits(layers: Layers, inputs: Inputs, design: Design) -> Array:
-    """(folds, rows, classes). The last layer starts at zero, so an untrained network gives each class its share."""
-    return layers.linear("output", embed(layers, inputs, design), design["classes"], gain=0)
+def scores(layers: Layers, inputs: Inputs, design: Design) -> Array:
+    """(folds, rows, outputs). The last layer starts at zero, so an untrained network gives every row the average."""
+    return layers.linear("output", embed(layers, inputs, design), design.get("classes", 1), gain=0)
 
 
-def probabilities(layers: Layers, inputs: Inputs, design: Design) -> np.ndarray:
-    return softmax(layers.to_numpy(logits(layers, inputs, design)).astype(np.float64))
+def outputs(layers: Layers, inputs: Inputs, design: Design) -> np.ndarray:
+    scored = layers.to_numpy(scores(layers, inputs, design)).astype(np.float64)
+    return softmax(scored) if "classes" in design else scored
 
 
 def stable_embedding(layers: Layers, inputs: Inputs, design: Design) -> np.ndarray:
@@ -43,11 +45,11 @@ def apply_in_chunks(
 ) -> list[np.ndarray]:
     """Each fold's (rows, columns) -> (rows, outputs), in memory that does not grow with the rows."""
     chunk = max(1, layers.chunk_cells // (len(matrices) * max(32, matrices[0].shape[1])))
-    outputs: list[np.ndarray] = []
+    results: list[np.ndarray] = []
     for start in range(0, max(1, *map(len, matrices)), chunk):
         pieces = [matrix[start : start + chunk] for matrix in matrices]
         result = forward(layers, stack_inputs(layouts, pieces, layers), design)
-        outputs = outputs or [np.empty((len(matrix), result.shape[-1]), result.dtype) for matrix in matrices]
-        for output, piece, padded in zip(outputs, pieces, result, strict=True):
+        results = results or [np.empty((len(matrix), result.shape[-1]), result.dtype) for matrix in matrices]
+        for output, piece, padded in zip(results, pieces, result, strict=True):
             output[start : start + chunk] = padded[: len(piece)]
-    return outputs
+    return results

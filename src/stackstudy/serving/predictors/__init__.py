@@ -7,7 +7,7 @@ import numpy as np
 
 from ..stored import Stored
 
-# (rows, columns) -> (rows, classes), with a column for every class even when there are two.
+# (rows, columns) -> (rows, outputs): one column for a number, or one for every class even when there are two.
 Predictor = Callable[[np.ndarray], np.ndarray]
 
 

@@ -1,4 +1,4 @@
-"""What the predictors share: working through many rows a block at a time, and the shape of their answer."""
+"""Working through many rows a block at a time."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -30,11 +30,3 @@ def on_all_cores(predict: Predictor, features: np.ndarray) -> np.ndarray:
         return predict(features)
     with ThreadPoolExecutor(threads) as pool:
         return np.concatenate(list(pool.map(predict, blocks)))
-
-
-def as_proba(shares: np.ndarray) -> np.ndarray:
-    """(rows, classes), or the second class's (rows,) -> float64 (rows, classes) whose rows sum to 1."""
-    shares = np.asarray(shares, dtype=np.float64)
-    if shares.ndim == 1:
-        return np.column_stack([1 - shares, shares])
-    return shares / shares.sum(axis=1, keepdims=True)

@@ -8,6 +8,7 @@ import numpy as np
 from ..combining import softmax
 from ..stored import Stored
 from . import Predictor
+from .outputs import Loss, loss_of
 
 
 def as_pool(features: np.ndarray, categories: Sequence[int], labels: np.ndarray | None = None) -> catboost.Pool:
@@ -22,13 +23,15 @@ def as_pool(features: np.ndarray, categories: Sequence[int], labels: np.ndarray 
     return catboost.Pool(data, labels, thread_count=1)
 
 
-def predict_pool(model: catboost.CatBoost, pool: catboost.Pool, trees: int) -> np.ndarray:
-    """Probabilities from the first `trees` trees."""
+def predict_pool(model: catboost.CatBoost, pool: catboost.Pool, trees: int, loss: Loss) -> np.ndarray:
+    """(rows, outputs) from the first `trees` trees."""
     scores = model.predict(pool, prediction_type="RawFormulaVal", ntree_end=trees, thread_count=1)
+    if loss == "squared_error":
+        return scores[:, None]
     return softmax(np.column_stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores)
 
 
 def load(stored: Stored) -> Predictor:
     model = catboost.CatBoost().load_model(blob=stored.arrays["model"].tobytes())
     categories, trees = stored.settings["categories"], stored.settings["trees"]
-    return lambda features: predict_pool(model, as_pool(features, categories), trees)
+    return lambda features: predict_pool(model, as_pool(features, categories), trees, loss_of(stored))

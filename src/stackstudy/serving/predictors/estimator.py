@@ -1,13 +1,12 @@
-"""A user's own scikit-learn classifier, stored by skops. It loads only under the releases that fitted it."""
+"""A user's own scikit-learn estimator, stored by skops. It loads only under the releases that fitted it."""
 
 from importlib.metadata import version
 
-import numpy as np
 import skops.io
 
 from ..stored import Stored
 from . import Predictor
-from .batches import as_proba
+from .outputs import estimator_outputs, loss_of
 
 
 def load(stored: Stored) -> Predictor:
@@ -20,4 +19,4 @@ def load(stored: Stored) -> Predictor:
             )
     # A model folder carries its own code, so trusting the types that it names grants it nothing more.
     estimator = skops.io.loads(stored.arrays["model"].tobytes(), trusted=stored.settings["types"])
-    return lambda features: as_proba(estimator.predict_proba(np.array(features)))
+    return lambda features: estimator_outputs(estimator, features, loss_of(stored))

@@ -1,4 +1,4 @@
-"""A vote among the nearest training `rows`, which it holds with their `labels`.
+"""A vote among the nearest training `rows`, or their mean outcome. It holds them with their `labels`.
 
 Where rows tie for the last place among the neighbours, the choice is repeatable but need not be scikit-learn's,
 which itself differs between its algorithms.
@@ -10,7 +10,8 @@ from scipy.spatial.distance import cdist
 
 from ..stored import Stored
 from . import Predictor
-from .batches import as_proba, in_blocks
+from .batches import in_blocks
+from .outputs import as_proba, loss_of
 
 _MOST_COLUMNS_FOR_A_TREE = 15
 
@@ -44,6 +45,8 @@ def load(stored: Stored) -> Predictor:
         if stored.settings["weights"] == "distance":
             same = distances == 0
             weights = np.where(same.any(axis=1, keepdims=True), same, 1 / np.where(same, 1, distances))
+        if loss_of(stored) == "squared_error":
+            return np.average(labels[nearest], axis=1, weights=weights, keepdims=True)
         votes = [(weights * (labels[nearest] == label)).sum(axis=1) for label in range(stored.settings["classes"])]
         return as_proba(np.column_stack(votes))
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..networks import Forward, apply_in_chunks, probabilities
+from ..networks import Forward, apply_in_chunks, outputs
 from ..networks.inputs import Layout
 from ..networks.layers import Layers
 from ..stored import Stored
@@ -12,7 +12,7 @@ from . import Predictor
 
 
 def load(stored: Stored) -> Predictor:
-    return load_forward(stored, probabilities, np.float32)
+    return load_forward(stored, outputs, np.float32)
 
 
 def load_forward(stored: Stored, forward: Forward, precision: type) -> Callable[[np.ndarray], np.ndarray]:

@@ -1,7 +1,8 @@
-"""A support vector machine with Platt's sigmoids. Its `vectors` are training rows.
+"""A support vector machine, with Platt's sigmoids if it predicts classes. Its `vectors` are training rows.
 
 `weights` (vectors, pairs) and `intercepts` (pairs,) give a margin for each pair of classes. As in scikit-learn, it is
-positive for the first of the pair, but for the second when there are only two classes.
+positive for the first of the pair, but for the second when there are only two classes. A regression has one
+margin, which is its prediction.
 """
 
 from itertools import combinations
@@ -11,7 +12,8 @@ from scipy.special import expit
 
 from ..stored import Stored
 from . import Predictor
-from .batches import as_proba, in_blocks
+from .batches import in_blocks
+from .outputs import as_proba, loss_of
 
 
 def gram(rows: np.ndarray, vectors: np.ndarray, kernel: str, gamma: float, degree: int, coef0: float) -> np.ndarray:
@@ -29,14 +31,23 @@ def gram(rows: np.ndarray, vectors: np.ndarray, kernel: str, gamma: float, degre
     return products**degree if kernel == "poly" else np.tanh(products)
 
 
+def load_margins(stored: Stored) -> Predictor:
+    arrays = stored.arrays
+
+    def margins(features: np.ndarray) -> np.ndarray:
+        similarity = gram(features.astype(np.float64), arrays["vectors"], **stored.settings["kernel"])
+        return similarity @ arrays["weights"] + arrays["intercepts"]
+
+    return in_blocks(margins, 2**20 // max(len(arrays["vectors"]), 1))
+
+
 def load_scores(stored: Stored) -> Predictor:
     """scikit-learn's `decision_function`: a column for each class, or one for the second of two."""
-    arrays, classes = stored.arrays, stored.settings["classes"]
+    find_margins, classes = load_margins(stored), stored.settings["classes"]
     first, second = np.eye(classes)[np.array(list(combinations(range(classes), 2))).T]  # each (pairs, classes)
 
     def score(features: np.ndarray) -> np.ndarray:
-        similarity = gram(features.astype(np.float64), arrays["vectors"], **stored.settings["kernel"])
-        margins = similarity @ arrays["weights"] + arrays["intercepts"]
+        margins = find_margins(features)
         if classes == 2:
             return margins
         # Votes, with the margins squeezed so that they only break ties.
@@ -44,10 +55,12 @@ def load_scores(stored: Stored) -> Predictor:
         confidence = margins @ (first - second)
         return votes + confidence / (3 * (np.abs(confidence) + 1))
 
-    return in_blocks(score, 2**20 // len(arrays["vectors"]))
+    return score
 
 
 def load(stored: Stored) -> Predictor:
+    if loss_of(stored) == "squared_error":
+        return load_margins(stored)
     score, slopes, offsets = load_scores(stored), stored.arrays["slopes"], stored.arrays["offsets"]
 
     def predict(features: np.ndarray) -> np.ndarray:

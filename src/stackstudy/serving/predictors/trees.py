@@ -3,9 +3,10 @@
 The nodes of all trees are numbered together, the splits first and then the leaves:
 
     roots (trees,)   children (splits, 2)   column, threshold, missing_goes_right (splits,)
-    values (classes, leaves)   baseline (classes,)
+    values (outputs, leaves)   baseline (outputs,)
 
-The setting `link` turns scores into probabilities: `share` divides by their sum, `softmax` takes them as logits.
+The setting `link` turns scores into outputs: `share` divides by their sum, `softmax` takes them as logits and
+`identity` leaves them. Under `median` nothing is summed: a row gets the median of its leaves under `weights` (trees,).
 """
 
 import numpy as np
@@ -13,11 +14,21 @@ import numpy as np
 from ..combining import softmax
 from ..stored import Stored
 from . import Predictor
-from .batches import as_proba, in_blocks
+from .batches import in_blocks
+from .outputs import as_proba
 
 # Pairs of a row and a tree that descend together: few enough to stay in the processor's cache.
 _PAIRS_PER_BLOCK = 2**16
 _STEPS_BETWEEN_SWEEPS = 3
+_LINKS: dict[str, Predictor] = {"share": as_proba, "softmax": softmax, "identity": np.asarray}
+
+
+def weighted_median(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(trees, rows), (trees,) -> (rows, 1): each row's lowest value with half the weight at or below it."""
+    order = values.argsort(axis=0)
+    below = weights[order].cumsum(axis=0)
+    middle = np.take_along_axis(order, (below >= below[-1] / 2).argmax(axis=0)[None], axis=0)
+    return np.take_along_axis(values, middle, axis=0).T.astype(np.float64)
 
 
 def load(stored: Stored) -> Predictor:
@@ -29,7 +40,7 @@ def load(stored: Stored) -> Predictor:
     column = np.pad(arrays["column"], (0, leaves)).astype(np.intp)
     threshold = np.pad(arrays["threshold"], (0, leaves))
     missing_goes_right = np.pad(arrays["missing_goes_right"], (0, leaves))
-    link: Predictor = softmax if stored.settings["link"] == "softmax" else as_proba
+    link = stored.settings["link"]
 
     def find_leaves(features: np.ndarray) -> np.ndarray:
         """(rows, columns) -> (trees, rows)."""
@@ -52,7 +63,9 @@ def load(stored: Stored) -> Predictor:
         return reached.reshape(len(roots), rows) - splits
 
     def predict(features: np.ndarray) -> np.ndarray:
-        scores = values.take(find_leaves(features), axis=1).sum(axis=1, dtype=np.float64)
-        return link(scores.T + arrays["baseline"])
+        reached = values.take(find_leaves(features), axis=1)  # (outputs, trees, rows)
+        if link == "median":
+            return weighted_median(reached[0], arrays["weights"])
+        return _LINKS[link](reached.sum(axis=1, dtype=np.float64).T + arrays["baseline"])
 
     return in_blocks(predict, _PAIRS_PER_BLOCK // len(roots))
