@@ -41,7 +41,7 @@ def test_changing_a_held_out_fold_changes_nothing_fitted_for_it(cohort, choices)
     features, labels = cohort.train.features.copy(), cohort.train.targets.copy()
     features[held_out] = np.where(np.array(cohort.schema.levels) > 0, 0, 1000 - 50 * features[held_out])
     labels[held_out] = 1 - labels[held_out]
-    changed = replace(cohort, train=replace(cohort.train, features=features, labels=labels))
+    changed = replace(cohort, train=replace(cohort.train, features=features, targets=labels))
 
     before, after = (FoldCache(one, 0).folds(Preparation.of(choices, "native")) for one in (cohort, changed))
 
@@ -112,7 +112,6 @@ def test_any_table_becomes_finite_and_survives_storing(numbers, codes, scale, en
 def test_quantile_scaling_interpolates_each_column_by_itself(numbers):
     features = numbers * [1, 1e-6, 1e6]
     transform = fit_transform(features[:20], np.arange(20) % 2, (0, 0, 0), Preparation(scale="quantile"), 0, "float64")
-    columns = zip(
-        transform.standardise(features).T, transform.arrays["points"], transform.arrays["normal"], strict=True
-    )
+    numbers = transform.numbers(features, transform.recode(features))
+    columns = zip(transform.standardise(numbers).T, transform.arrays["points"], transform.arrays["normal"], strict=True)
     assert_allclose(transform(features).T, [np.interp(*column) for column in columns], atol=1e-9)

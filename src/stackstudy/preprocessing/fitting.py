@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 
+from stackstudy.preprocessing.blurring import blurred_quantiles, fit_rounding, sample_rows
 from stackstudy.preprocessing.preparation import Preparation
 from stackstudy.serving.predictors.transform import Transform
 
@@ -11,19 +12,29 @@ MIN_LEVEL_ROWS = 3
 MAX_INDICATORS = 50
 MAX_LEVELS = {"one_hot": MAX_INDICATORS, "native": 250, "ordinal": None}  # the commonest; the rest share one code
 QUANTILES = np.linspace(0.01, 0.99, 33)
-MAX_QUANTILE_ROWS = 50_000  # more would hardly move a quantile
 MIN_VALUES_FOR_HINGES = 7  # fewer distinct values make a score or a code, not a curve
 
 
 def fit_transform(
-    features: np.ndarray, labels: np.ndarray, levels: tuple[int, ...], preparation: Preparation, seed: int, dtype: str
+    features: np.ndarray,
+    labels: np.ndarray,
+    levels: tuple[int, ...],
+    preparation: Preparation,
+    seed: int,
+    dtype: str,
+    patients: np.ndarray | None = None,
 ) -> Transform:
-    """Each step adds its arrays to the transform, which then gives the next step its input."""
+    """Each step adds its arrays to the transform, which then gives the next step its input.
+
+    Without `patients`, each row is one.
+    """
+    patients = np.arange(len(features)) if patients is None else patients
     transform = Transform({"encoding": preparation.encoding, "scale": preparation.scale, "dtype": dtype}, {})
     arrays = transform.arrays
     arrays.update(_fit_codes(features, np.array(levels), MAX_LEVELS[preparation.encoding]))
     is_number = (np.array(levels) == 0) | (preparation.encoding == "ordinal")
     arrays["numbers"] = np.flatnonzero(is_number)
+    arrays.update(fit_rounding(features, np.array(levels) == 0, patients))
 
     codes = transform.recode(features)
     indicators = [(category, code) for category, column in enumerate(codes.T) for code in np.unique(column)]
@@ -31,8 +42,9 @@ def fit_transform(
 
     numbers = transform.numbers(features, codes)
     arrays["flagged"] = np.flatnonzero(np.isnan(numbers).any(axis=0) & (preparation.impute == "flagged"))
-    arrays.update(_fit_scores(numbers, preparation))
-    scores = transform.standardise(numbers[:: 1 + len(numbers) // MAX_QUANTILE_ROWS])
+    sample = numbers[sample_rows(patients, seed)]
+    arrays.update(_fit_scores(numbers, sample, preparation))
+    scores = transform.standardise(sample)
     arrays.update(_fit_shape(np.nan_to_num(scores), preparation.scale))
     arrays.update(_fit_knots(transform.reshape(scores) if preparation.splines else scores, preparation.splines))
 
@@ -78,31 +90,32 @@ def _fit_codes(features: np.ndarray, levels: np.ndarray, most: int | None) -> di
     return {"categories": categories, "fold_codes": np.concatenate(tables), "code_offsets": offsets}
 
 
-def _fit_scores(numbers: np.ndarray, preparation: Preparation) -> dict[str, np.ndarray]:
+def _fit_scores(numbers: np.ndarray, sample: np.ndarray, preparation: Preparation) -> dict[str, np.ndarray]:
     from sklearn.preprocessing import StandardScaler
 
     is_gap = np.isnan(numbers)
-    median = np.array(
-        [np.median(column[~gaps]) if not gaps.all() else 0.0 for column, gaps in zip(numbers.T, is_gap.T, strict=True)]
-    )
+    median = blurred_quantiles(sample, np.array([0.5]))[:, 0]
+    if preparation.impute == "median":
+        # Where it fills training rows it is exact, so that scores are those of scikit-learn's SimpleImputer.
+        for column in np.flatnonzero(is_gap.any(axis=0) & ~is_gap.all(axis=0)):
+            median[column] = np.median(numbers[~is_gap[:, column], column])
     mean, spread = np.zeros_like(median), np.ones_like(median)
     if preparation.scale != "none" and len(median):
         scaler = StandardScaler().fit(np.where(is_gap, median, numbers))
         mean, spread = scaler.mean_, scaler.scale_
-    # A median is some patient's own value, so it is kept only as a z-score.
     fill = np.full_like(median, np.nan) if preparation.impute == "native" else (median - mean) / spread
     return {"mean": mean, "spread": spread, "fill": fill}
 
 
 def _fit_shape(scores: np.ndarray, scale: str) -> dict[str, np.ndarray]:
     if scale == "robust":
-        low, centre, high = np.quantile(scores, [0.25, 0.5, 0.75], axis=0).reshape(3, -1)
+        low, centre, high = blurred_quantiles(scores, np.array([0.25, 0.5, 0.75])).T
         # Where most rows share one value the quartiles nearly meet, and dividing by their gap would saturate the rest.
         return {"centre": centre, "width": np.maximum((high - low) / 1.35, 0.25)}
     if scale == "quantile":
         from scipy.special import ndtri
 
-        points = np.quantile(scores, QUANTILES, axis=0).reshape(len(QUANTILES), -1).T  # (numbers, quantiles)
+        points = blurred_quantiles(scores, QUANTILES)  # (numbers, quantiles)
         tied = points[:, :, None] == points[:, None, :]
         return {"points": points, "normal": ndtri(tied @ QUANTILES / tied.sum(axis=2))}
     return {}
@@ -110,10 +123,12 @@ def _fit_shape(scores: np.ndarray, scale: str) -> dict[str, np.ndarray]:
 
 def _fit_knots(scores: np.ndarray, count: int) -> dict[str, np.ndarray]:
     hinged, knots = [], []
-    for index, column in enumerate(scores.T if count else ()):
+    scores = scores if count else scores[:, :0]
+    quantiles = blurred_quantiles(scores, np.arange(1, count + 1) / (count + 1))
+    for index, column in enumerate(scores.T):
         values = np.unique(column)
         if len(values) >= MIN_VALUES_FOR_HINGES:
-            found = np.unique(np.nanquantile(column, np.arange(1, count + 1) / (count + 1)))
+            found = np.unique(quantiles[index])
             inside = found[(found > values[0]) & (found < np.nanmax(values))]
             hinged += [index] * len(inside)
             knots += inside.tolist()

@@ -6,6 +6,7 @@ import numpy as np
 
 from stackstudy.families.neural.parameters import Training
 from stackstudy.outcomes.split import Split
+from stackstudy.preprocessing.blurring import blurred_quantiles
 from stackstudy.serving.networks.inputs import Layout
 
 _SAMPLED_ROWS = 5000
@@ -32,7 +33,7 @@ def _fit_layout(split: Split, bins: int) -> tuple[Layout, int, int]:
     edges = np.empty((0, 0))
     if bins and len(numbers):
         # An edge is often a value that many rows share. Just above it, rounding cannot move them between bins.
-        edges = np.quantile(sample[:, numbers], np.arange(1, bins) / bins, axis=0).T + 1e-5
+        edges = blurred_quantiles(sample[:, numbers], np.arange(1, bins) / bins) + 1e-5
     # Entry 0 of the vocabulary is the padding.
     bounds = np.cumsum([1, *levels[categories], *[bins] * len(edges)])
     layout = Layout(numbers, categories, edges, bounds[:-1], np.array([len(numbers), len(bounds) - 1]))

@@ -30,6 +30,10 @@ class Transform:
         return self.arrays["fold_codes"].take(codes + (self.arrays["code_offsets"] + 1))
 
     def numbers(self, features: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        if "rounded" in self.arrays:  # numbers that few training patients had
+            rounded, steps = self.arrays["rounded"], self.arrays["steps"]
+            features = features.copy()
+            features[:, rounded] = np.rint(features[:, rounded] / steps) * steps
         if self.settings["encoding"] != "ordinal":
             return features.take(self.arrays["numbers"], axis=1)
         numbers = features.copy()
