@@ -36,7 +36,7 @@ def test_kills_while_creating_searching_and_registering_change_nothing(folder):
         return launch("run", table, *flags(options), "--workers=1", cwd=folder, env=no_cached_schema)
 
     with start() as study:
-        study.until(lambda: list(folder.glob("mlruns/.*-new/" + "?" * 32)), pause=0.01)
+        study.until(lambda: list(folder.glob("mlruns/.*-draft-*")), pause=0.01)
         assert kill(study)
     assert not (folder / "mlruns" / "mlflow.db").exists()
 
@@ -58,7 +58,7 @@ def test_kills_while_creating_searching_and_registering_change_nothing(folder):
     assert not run_ids(uri, status="RUNNING")
     assert continued.estimate == expected.estimate
     assert aliases(uri) == aliases(unbroken)
-    assert not list(folder.glob("mlruns/.*-new"))
+    assert not list(folder.glob("mlruns/.*-draft-*"))
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["ctrl-c", "sigterm"])

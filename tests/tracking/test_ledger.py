@@ -1,18 +1,13 @@
 """A result reaches the store exactly once, wherever its delivery is cut."""
 
-import sqlite3
-from contextlib import closing
-
 import numpy as np
 import pytest
-import requests
 from cohorts import Notes
 from stored import QUICK, logged, run_ids, write_table
 
 from stackstudy.study import running
-from stackstudy.tracking.store import sqlite_writer
-from stackstudy.tracking.store.opening import Store, open_store
-from stackstudy.tracking.store.sqlite_writer import SqliteWriter
+from stackstudy.tracking.store.opening import open_store
+from stackstudy.tracking.store.writing import Writer
 from stackstudy.tracking.studies.ledger import StoreLedger, read_standings
 from stackstudy.tracking.studies.outbox import Outbox
 from stackstudy.tracking.studies.stored import StoredStudy
@@ -24,17 +19,10 @@ RESULT = Result(TRIAL, {"log_loss": np.arange(3.0)}, np.full((1, 90, 2), 0.5), b
 
 
 @pytest.fixture
-def embedded_study(folder):
+def study(folder):
     running.run(write_table(folder), QUICK | {"families": "logistic", "trials": 1}, Notes(), builds=False)
     with open_store(None) as store:
         yield StoredStudy.open(store, "cohort")
-
-
-@pytest.fixture
-def study(embedded_study, monkeypatch, folder):
-    """The same study through MLflow's client alone, call by call, as on a server."""
-    monkeypatch.setenv("XDG_STATE_HOME", str(folder / "state"))
-    return StoredStudy.open(Store(embedded_study.store.uri, None), "cohort")
 
 
 def fail_once_after(monkeypatch, client, call, error):
@@ -56,14 +44,14 @@ def assert_arrived_once(study):
     assert not run_ids(None, status="RUNNING")
     assert len(list(study.store.read.runs(study.experiment_id, "family"))) == 2
     assert read_standings(StoredStudy.open(study.store, "cohort"))["svm"].trials == 1
-    assert not Outbox(study.store, study.run_id).tickets()
+    assert not Outbox(study.store, study.artifact_location, study.run_id).tickets()
 
 
 @pytest.mark.parametrize("call", ["create_run", "log_batch", "set_terminated"])
 def test_when_an_answer_is_lost(study, monkeypatch, call):
     monkeypatch.setattr("stackstudy.tracking.studies.write_queue.RETRY_SECONDS", 0.01)
     with StoreLedger(study) as ledger:
-        fail_once_after(monkeypatch, study.store.client, call, requests.ConnectionError())
+        fail_once_after(monkeypatch, study.store.client, call, OSError("database is locked"))
         ledger.add(RESULT)
     assert_arrived_once(study)
 
@@ -78,29 +66,6 @@ def test_when_the_search_ends_there_and_is_continued(study, monkeypatch, call):
     assert_arrived_once(study)
 
 
-@pytest.mark.parametrize("owner, call", [(sqlite_writer, "connect"), (SqliteWriter, "insert_run")])
-def test_when_an_embedded_search_ends_before_or_after_its_one_write(embedded_study, monkeypatch, owner, call):
-    with pytest.raises(OSError, match="for good"), StoreLedger(embedded_study) as ledger:
-        fail_once_after(monkeypatch, owner, call, OSError("gone for good"))
-        ledger.add(RESULT)
-    with StoreLedger(embedded_study):
-        pass
-    assert_arrived_once(embedded_study)
-
-
-def test_a_trial_written_directly_has_the_rows_that_mlflows_client_gives_it(embedded_study, study, monkeypatch):
-    def rows_after_logging(into):
-        run_id = log_trial(into, "parent", RESULT, "f" * 32).split("/")[-2]
-        with closing(sqlite3.connect(embedded_study.store.database)) as connection:
-            dump = [line for line in connection.iterdump() if run_id in line]
-        return sorted(line.replace(run_id, "RUN").replace("f" * 32, "RUN") for line in dump)
-
-    monkeypatch.setattr("time.time", lambda: 1_800_000_000.0)
-    direct = rows_after_logging(embedded_study)
-    assert direct == rows_after_logging(study)
-    assert len(direct) > 10
-
-
 def test_a_trial_that_arrived_twice_counts_once(study):
     for ticket in ("first", "second"):
         log_trial(study, "parent", RESULT, ticket)
@@ -110,7 +75,7 @@ def test_a_trial_that_arrived_twice_counts_once(study):
 def test_a_waiting_result_is_dropped_if_another_machine_ran_the_trial_meanwhile(study):
     with StoreLedger(study) as ledger:
         ledger.add(RESULT)
-    Outbox(study.store, study.run_id).put(RESULT)
+    Outbox(study.store, study.artifact_location, study.run_id).put(RESULT)
     with StoreLedger(study):
         pass
     assert_arrived_once(study)
@@ -119,7 +84,7 @@ def test_a_waiting_result_is_dropped_if_another_machine_ran_the_trial_meanwhile(
 
 def test_registering_starts_again_after_a_passing_failure(study, monkeypatch):
     monkeypatch.setattr("stackstudy.tracking.store.opening.RETRY_SECONDS", 0.01)
-    fail_once_after(monkeypatch, SqliteWriter, "create_version", OSError("database is locked"))
+    fail_once_after(monkeypatch, Writer, "create_version", OSError("database is locked"))
     assert running.ensemble("cohort", None, {}, notes := Notes()).estimate is not None
     assert "is away" in notes.text
     registered = study.store.read.registered_model("cohort")

@@ -40,3 +40,7 @@ MODEL_TAG = "model"
 
 NOTE_TAG = "mlflow.note.content"
 PARENT_TAG = "mlflow.parentRunId"
+VIEW_TAG = "mlflow.sharedViewState"  # with `.<view>`
+
+# How the tags begin that a study puts on its experiment.
+OWN_EXPERIMENT_TAGS = ("stackstudy.", NOTE_TAG, f"{VIEW_TAG}.leaderboard", f"{VIEW_TAG}.trials")

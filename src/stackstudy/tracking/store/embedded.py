@@ -1,116 +1,132 @@
-"""The embedded store: a SQLite file with an `artifacts` folder beside it."""
+"""The embedded store: a SQLite file with an `artifacts` folder beside it, which has a folder for each study."""
 
+import hashlib
+import logging
+import re
 import shutil
-import sys
 import uuid
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from platformdirs import user_cache_path
 
-from stackstudy.tracking.keys import FORMAT_TAG
-from stackstudy.tracking.store.files import write_whole
+from stackstudy.errors import InputError
+from stackstudy.permissions import allowed_mode, restrict
+from stackstudy.tracking.store import databases
+from stackstudy.tracking.store.files import make_folder, write_whole
 from stackstudy.tracking.store.sqlite_reader import connect
 
-_LOCATIONS = {
-    "experiments": ["artifact_location"],
-    "runs": ["artifact_uri"],
-    "model_versions": ["source", "storage_location"],
-}
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+USUAL_DATABASE = Path("mlruns/mlflow.db")
+BESIDE_A_FILE_STORE = Path("mlruns-stackstudy/mlflow.db")
+OWN_DEFAULT_FOLDER = "/artifacts/default"  # of MLflow's default experiment, by which a store is known to be ours
+_STUDY_FOLDER = re.compile(r"file:///.*/artifacts/([0-9a-f]{32})((?:/[0-9a-f]{32}/artifacts.*)?)")
 
 
 def sqlite_uri(database: Path) -> str:
     return "sqlite:///" + str(database).replace("%", "%25").replace("?", "%3F")
 
 
+def default_database() -> Path:
+    is_displaced = exists(BESIDE_A_FILE_STORE) or _is_file_store(USUAL_DATABASE.parent)
+    return (BESIDE_A_FILE_STORE if is_displaced and not exists(USUAL_DATABASE) else USUAL_DATABASE).resolve()
+
+
+def _is_file_store(folder: Path) -> bool:
+    """MLflow's older kind of store, which takes every folder inside it for an experiment."""
+    return any(folder.glob("*/meta.yaml")) or any(folder.glob(".trash/*/meta.yaml"))
+
+
 def new_artifact_location(database: Path) -> str:
-    folder = artifact_folder(database, uuid.uuid4().hex)
-    folder.mkdir(parents=True)  # `follow_move` looks for it
+    folder = database.parent / "artifacts" / uuid.uuid4().hex
+    make_folder(folder)  # `relocated` looks for it
     return folder.as_uri()
 
 
-def artifact_folder(database: Path, location: str) -> Path:
-    """Where a study's files belong, wherever the store was when it recorded `location`."""
-    return database.parent / "artifacts" / location.rstrip("/").rpartition("/")[2]
+def relocated(database: Path, location: str) -> str:
+    """MLflow records absolute paths. If the store was moved or copied, this is where the files that came along are."""
+    if (parts := _STUDY_FOLDER.fullmatch(location)) and (here := database.parent / "artifacts" / parts[1]).is_dir():
+        return here.as_uri() + parts[2]
+    return location
 
 
 def exists(database: Path) -> bool:
     return database.is_file() and database.stat().st_size > 0
 
 
-def create(database: Path) -> None:
-    """The file appears whole or not at all: one whose schema was half made can never be opened."""
+def beside(database: Path, suffix: str) -> Path:
+    """For a working file. Never for a folder: one of such a name would stop a file store that shares `mlruns`."""
+    return database.with_name(f".{database.name}-{suffix}")
+
+
+def lock(database: Path, study: str | None = None) -> "BaseFileLock":
+    """Of one study, or else of the file as a whole. Whoever may write to the folder can take it."""
     from filelock import FileLock
 
-    workshop = database.with_name(f".{database.name}-new")
-    database.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(database.with_name(f".{database.name}-lock")):
+    suffix = "lock" if study is None else f"lock-{hashlib.sha256(study.encode()).hexdigest()[:24]}"
+    model = database if database.exists() else database.parent
+    return FileLock(beside(database, suffix), mode=model.stat().st_mode & 0o666, thread_local=False)
+
+
+def empty_store() -> Path:
+    """MLflow's migrations take a second, so their result is kept in the user's cache, where that can be written."""
+    return user_cache_path("stackstudy") / f"empty-mlflow-{version('mlflow')}.db"
+
+
+@contextmanager
+def draft_of(database: Path) -> Iterator[Path]:
+    """A name for a database in the making. The caller holds the store's lock."""
+
+    def clear() -> None:
+        for path in database.parent.iterdir():
+            if path.name.startswith(beside(database, "draft-").name):
+                path.unlink()
+
+    clear()  # what a killed process left
+    try:
+        yield beside(database, f"draft-{uuid.uuid4().hex}")  # MLflow remembers each address that it has set up
+    finally:
+        clear()
+
+
+def create(database: Path, table: Path | None) -> None:
+    """The file appears whole or not at all: one whose schema was half made can never be opened."""
+    if _is_file_store(database.parent):
+        raise InputError(
+            f"{database.parent} is an MLflow file store, which would take a study's files for experiments. Put the "
+            f"store in another folder, as with --tracking-uri {sqlite_uri(BESIDE_A_FILE_STORE)}"
+        )
+    is_new_folder = not database.parent.exists()
+    database.parent.mkdir(allowed_mode(table, database.parent), parents=True, exist_ok=True)
+    if is_new_folder:
+        restrict(database.parent, table)  # only now is its group known
+    with lock(database), draft_of(database) as draft:
         if exists(database):
             return
-        shutil.rmtree(workshop, ignore_errors=True)  # what a killed process left
-        workshop.mkdir()
-        try:
-            draft = workshop / database.name
-            _write_empty_store(draft)
-            with closing(connect(draft)) as connection:
-                with connection:
-                    default = artifact_folder(database, "default").as_uri()
-                    connection.execute("UPDATE experiments SET artifact_location = ?", [default])
-                connection.execute("PRAGMA journal_mode=WAL")
-            for suffix in ("-wal", "-shm"):  # SQLite would replay the log of a deleted store into this one
-                database.with_name(database.name + suffix).unlink(missing_ok=True)
-            draft.replace(database)
-        finally:
-            shutil.rmtree(workshop)
+        _write_empty_store(draft)
+        with closing(connect(draft)) as connection:
+            with connection:
+                default = database.parent.as_uri() + OWN_DEFAULT_FOLDER
+                connection.execute("UPDATE experiments SET artifact_location = ?", [default])
+            connection.execute("PRAGMA journal_mode=WAL")
+        for suffix in ("-wal", "-shm"):  # SQLite would replay the log of a deleted store into this one
+            database.with_name(database.name + suffix).unlink(missing_ok=True)
+        restrict(draft, table)
+        draft.replace(database)
+    if database == BESIDE_A_FILE_STORE.resolve() and _is_file_store(USUAL_DATABASE.parent):
+        logging.getLogger(__name__).warning("mlruns is an MLflow file store, so studies go in %s.", database.parent)
 
 
 def _write_empty_store(draft: Path) -> None:
-    """MLflow's migrations take a second, so their result is kept in the user's cache, where that can be written."""
-    cached = user_cache_path("stackstudy") / f"empty-mlflow-{version('mlflow')}.db"
-    if cached.is_file():
-        shutil.copyfile(cached, draft)
+    if empty_store().is_file():
+        shutil.copyfile(empty_store(), draft)
         return
-
-    from mlflow import MlflowClient
-
-    made = draft.with_name(uuid.uuid4().hex)  # MLflow remembers each address that it has set up
-    MlflowClient(sqlite_uri(made), sqlite_uri(made)).search_registered_models()
-    disconnect(made)
-    made.replace(draft)
+    with databases.connected(sqlite_uri(draft)):
+        pass  # MLflow sets up a database that it finds empty
     with suppress(OSError):
-        write_whole(cached, draft.read_bytes())
-
-
-def disconnect(database: Path) -> None:
-    """MLflow keeps its connections for good, and would go on writing to a file that has been moved or replaced."""
-    for kind in ("tracking", "model_registry"):
-        store = getattr(sys.modules.get(f"mlflow.store.{kind}.sqlalchemy_store"), "SqlAlchemyStore", None)
-        if store and (engine := store._engine_map.get(sqlite_uri(database))):
-            engine.dispose()
-
-
-def follow_move(database: Path) -> None:
-    """MLflow records absolute paths. If the folder was moved or copied, point them at the files that came along."""
-    with closing(connect(database)) as connection, connection:
-        locations = connection.execute(
-            "SELECT artifact_location FROM experiments JOIN experiment_tags USING (experiment_id) WHERE key = ?",
-            [FORMAT_TAG],
-        ).fetchall()
-        for (old,) in locations:
-            here = artifact_folder(database, old)
-            if old.startswith("file:") and old != here.as_uri() and here.is_dir():
-                for table, columns in _LOCATIONS.items():
-                    for column in columns:
-                        connection.execute(
-                            f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
-                            f"WHERE substr({column}, 1, length(:old)) = :old",
-                            {"old": old, "new": here.as_uri()},
-                        )
-
-
-def scrub(database: Path) -> None:
-    """Deleted rows stay readable in the file's free pages and in its log, until both are rewritten."""
-    with closing(connect(database)) as connection:
-        connection.execute("VACUUM")
-        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        write_whole(empty_store(), draft.read_bytes())

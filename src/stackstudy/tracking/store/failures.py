@@ -15,7 +15,7 @@ MAX_REASON_CHARACTERS = 400
 def is_store_error(error: BaseException) -> bool:
     # By module, so that asking does not import them.
     from_library = type(error).__module__.partition(".")[0] in _LIBRARIES
-    return from_library or isinstance(error, sqlite3.Error) or _is_full(error)
+    return from_library or isinstance(error, sqlite3.Error) or is_full(error)
 
 
 def is_outage(error: BaseException) -> bool:
@@ -29,7 +29,7 @@ def is_outage(error: BaseException) -> bool:
 
 def explain(uri: str, error: BaseException) -> str:
     address = public_address(uri)
-    if _is_full(error):
+    if is_full(error):
         return "The disk is full. Finished trials are kept: free some space, then run the same command."
     if _status(error) in (401, 403) or getattr(error, "error_code", None) in _REFUSALS:
         return (
@@ -55,7 +55,7 @@ def _status(error: BaseException) -> int | None:
     return getattr(getattr(error, "response", None), "status_code", None)
 
 
-def _is_full(error: BaseException | None) -> bool:
+def is_full(error: BaseException | None) -> bool:
     while error is not None:
         if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
             return True

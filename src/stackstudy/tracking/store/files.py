@@ -5,15 +5,20 @@ import os
 import shutil
 import tempfile
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import cached_property
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import numpy as np
+
+from stackstudy.errors import StudyError, public_address
+from stackstudy.tracking.store import failures
+
+_STORAGE_PACKAGES = {"botocore": "boto3", "google": "google-cloud-storage", "azure": "azure-storage-blob"}
 
 
 def arrays_to_bytes(arrays: Mapping[str, np.ndarray]) -> bytes:
@@ -26,12 +31,19 @@ def bytes_to_arrays(content: bytes) -> Mapping[str, np.ndarray]:
     return np.load(io.BytesIO(content), allow_pickle=False)
 
 
+def make_folder(folder: Path) -> None:
+    """Each new folder is no more open than the one that it is in."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(mode=folder.parent.stat().st_mode & 0o777, exist_ok=True)
+
+
 def write_whole(path: Path, content: bytes) -> None:
-    """Neither a kill, a full disk nor a power cut leaves half a file under this name."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    """Neither a kill, a full disk nor a power cut leaves half a file under this name. It is as open as its folder."""
+    make_folder(path.parent)
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        with draft.open("wb") as stream:
+        with open(draft, "wb", opener=partial(os.open, mode=path.parent.stat().st_mode & 0o666)) as stream:
             stream.write(content)
             stream.flush()
             os.fsync(stream.fileno())
@@ -56,11 +68,24 @@ class RunFiles:
         elif artifact_uri.startswith("/"):
             self.local_folder = Path(artifact_uri)
 
-    @cached_property
-    def _repository(self) -> Any:
+    @contextmanager
+    def _repository(self) -> Iterator[Any]:
+        """A server may leave its clients to reach S3 or the like, through a library that MLflow does not install."""
         from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-        return get_artifact_repository(self._artifact_uri, self._tracking_uri, self._tracking_uri)
+        where = f"The tracking server keeps this study's files at {public_address(self._artifact_uri)}"
+        try:
+            yield get_artifact_repository(self._artifact_uri, self._tracking_uri, self._tracking_uri)
+        except ModuleNotFoundError as error:
+            package = _STORAGE_PACKAGES.get((error.name or "").partition(".")[0], error.name)
+            raise StudyError(f"{where}, which takes a library that is missing. Run: pip install {package}") from None
+        except Exception as error:
+            if self._artifact_uri.startswith(("mlflow-artifacts:", "http")) or failures.is_full(error):
+                raise
+            raise StudyError(
+                f"{where}, and this machine cannot use that: {failures.reason(self._artifact_uri, error)} Set that "
+                "storage's credentials and address here, or have the server pass files on (--artifacts-destination)."
+            ) from None
 
     def write(self, files: Mapping[str, bytes]) -> None:
         if self.local_folder is not None:
@@ -68,21 +93,38 @@ class RunFiles:
             return
         with tempfile.TemporaryDirectory() as folder:
             write_tree(Path(folder), files)
-            self._repository.log_artifacts(folder)
+            with self._repository() as repository:
+                repository.log_artifacts(folder)
 
     def read(self, name: str) -> bytes:
+        if (content := self.find(name)) is None:
+            raise FileNotFoundError(f"{name} is missing from {public_address(self._artifact_uri)}")
+        return content
+
+    def find(self, name: str) -> bytes | None:
+        """None if there is no such file."""
         if self.local_folder is not None:
-            return (self.local_folder / name).read_bytes()
-        with tempfile.TemporaryDirectory() as folder:
-            return Path(self._repository.download_artifacts(name, folder)).read_bytes()
+            try:
+                return (self.local_folder / name).read_bytes()
+            except FileNotFoundError:
+                return None
+        try:
+            with tempfile.TemporaryDirectory() as folder, self._repository() as repository:
+                return Path(repository.download_artifacts(name, folder)).read_bytes()
+        except Exception:
+            if self.has(name):  # MLflow words a missing file as it does a server that has gone
+                raise
+            return None
 
     def download(self, folder: Path) -> None:
-        self._repository.download_artifacts("", str(folder))
+        with self._repository() as repository:
+            repository.download_artifacts("", str(folder))
 
     def has(self, name: str) -> bool:
         if self.local_folder is not None:
             return (self.local_folder / name).exists()
-        return any(entry.path == name for entry in self._repository.list_artifacts())
+        with self._repository() as repository:
+            return any(entry.path == name for entry in repository.list_artifacts(name.rpartition("/")[0] or None))
 
     def discard(self, name: str | None = None) -> None:
         """Delete what merely takes up room. A server may refuse, or fail on a file that was never there."""
@@ -90,9 +132,13 @@ class RunFiles:
             self.delete(name)
 
     def delete(self, name: str | None = None) -> None:
-        """One file, or with no name all of them. What is not there is no error."""
+        """One file, or with no name all of them. What is not there is no error.
+
+        On S3, servers up to MLflow 3.15 delete whatever begins with the address, so that `1` takes `10` with it.
+        """
         if self.local_folder is None:
-            self._repository.delete_artifacts(name)
+            with self._repository() as repository:
+                repository.delete_artifacts(name)
         elif name is not None:
             (self.local_folder / name).unlink(missing_ok=True)
         elif self.local_folder.exists():

@@ -13,18 +13,15 @@ from urllib.parse import unquote
 from platformdirs import user_state_path
 
 from stackstudy.errors import InputError, StudyError
-from stackstudy.tracking.store import embedded, failures, server
+from stackstudy.tracking.store import databases, embedded, failures, server, sqlite_reader, upkeep
 from stackstudy.tracking.store.environment import mlflow_environment
 from stackstudy.tracking.store.files import RunFiles
 from stackstudy.tracking.store.reading import ClientReader, Reader
-from stackstudy.tracking.store.sqlite_reader import SqliteReader
-from stackstudy.tracking.store.sqlite_writer import SqliteWriter
-from stackstudy.tracking.store.writing import ClientWriter, Writer
+from stackstudy.tracking.store.writing import Writer
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-DEFAULT_URI = "sqlite:///mlruns/mlflow.db"
 PATIENCE_SECONDS = 30.0  # for a server that has gone away, once there is nothing else to do
 RETRY_SECONDS = 1.0
 
@@ -37,20 +34,26 @@ class NoStore(InputError):
 class Store:
     uri: str
     database: Path | None  # of an embedded store
+    connections: ExitStack
 
     @cached_property
     def client(self) -> "MlflowClient":
         from mlflow import MlflowClient
 
+        if not self.is_served:
+            self.check_writable()
+            self.connections.enter_context(databases.connected(self.uri))
         return MlflowClient(self.uri, self.uri)
 
     @cached_property
     def read(self) -> Reader:
-        return SqliteReader(self.database) if self.database else ClientReader(self.client)
+        if self.database and sqlite_reader.revision(self.database) in sqlite_reader.KNOWN_REVISIONS:
+            return sqlite_reader.SqliteReader(self.database)
+        return ClientReader(self.client)
 
     @cached_property
     def write(self) -> Writer:
-        return SqliteWriter(self.database) if self.database else ClientWriter(self.client)
+        return Writer(self.client)
 
     @property
     def address(self) -> str:
@@ -58,14 +61,32 @@ class Store:
         return failures.public_address(self.uri)
 
     @property
-    def local_state(self) -> Path:
-        """The folder for locks, and for results on their way to the store."""
-        return (
-            self.database.with_name(f".{self.database.name}-state") if self.database else user_state_path("stackstudy")
-        )
+    def is_served(self) -> bool:
+        """Otherwise MLflow's client goes to the database itself."""
+        return not databases.is_database(self.uri)
+
+    @property
+    def is_read_only(self) -> bool:
+        return self.database is not None and sqlite_reader.is_read_only(self.database)
+
+    def check_writable(self) -> None:
+        """Must come before MLflow is given the address, since it would migrate an older database unasked."""
+        if self.is_read_only:
+            raise InputError(
+                f"The store {self.database} is read-only, and this needs to write to it. "
+                "Copy its folder to a place where you can write, and work there."
+            )
+        if self.database:
+            upkeep.check_schema(self.database)
+        elif not self.is_served:
+            databases.check_schema(self.uri)
+
+    def new_artifact_location(self) -> str | None:
+        """None leaves it to the server. Without one, MLflow would choose a folder that a file store may own."""
+        return None if self.is_served else embedded.new_artifact_location(self.database or embedded.default_database())
 
     def files(self, artifact_uri: str) -> RunFiles:
-        return RunFiles(artifact_uri, self.uri)
+        return RunFiles(embedded.relocated(self.database, artifact_uri) if self.database else artifact_uri, self.uri)
 
     def is_transient(self, error: BaseException) -> bool:
         """Whether a call that failed so is worth making again."""
@@ -90,18 +111,24 @@ class Store:
             work()
 
 
+def private_state_folder() -> Path:
+    """For the locks of studies on a server, and for results on their way to it."""
+    folder = user_state_path("stackstudy", ensure_exists=True)
+    folder.chmod(0o700)
+    return folder
+
+
 @contextmanager
-def open_store(tracking_uri: str | None, *, create: bool = False) -> Iterator[Store]:
-    """Only with `create` does an embedded store that is not there come into being."""
-    uri = tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or DEFAULT_URI
-    with mlflow_environment(), ExitStack() as closing:
+def open_store(tracking_uri: str | None, *, create: bool = False, table: Path | None = None) -> Iterator[Store]:
+    """Only with `create` does an embedded store that is not there come into being, no more open than `table`."""
+    uri = tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or embedded.sqlite_uri(embedded.default_database())
+    with mlflow_environment(), ExitStack() as connections:
         try:
             if uri.startswith("sqlite:///"):
-                database = _prepare_embedded(uri, create)
-                closing.callback(embedded.disconnect, database)
-                store = Store(embedded.sqlite_uri(database), database)
+                database = _prepare_embedded(uri, create, table)
+                store = Store(embedded.sqlite_uri(database), database, connections)
             else:
-                store = Store(server.checked_uri(uri), None)
+                store = Store(server.checked_uri(uri), None, connections)
                 server.probe(store.uri)
             uri = store.uri
             yield store
@@ -111,7 +138,7 @@ def open_store(tracking_uri: str | None, *, create: bool = False) -> Iterator[St
             raise StudyError(failures.explain(uri, error)) from None
 
 
-def _prepare_embedded(uri: str, create: bool) -> Path:
+def _prepare_embedded(uri: str, create: bool, table: Path | None) -> Path:
     database = Path(unquote(uri.removeprefix("sqlite:///").partition("?")[0])).resolve()
     if database.is_dir():
         raise InputError(f"{database} is a folder. Name the store's file, as in sqlite:///mlruns/mlflow.db.")
@@ -120,6 +147,7 @@ def _prepare_embedded(uri: str, create: bool) -> Path:
             raise NoStore(
                 f"There is no store at {database}. Work in the folder where the study ran, or pass --tracking-uri."
             )
-        embedded.create(database)
-    embedded.follow_move(database)
+        embedded.create(database, table)
+    if not sqlite_reader.is_read_only(database):
+        upkeep.mend(database)
     return database

@@ -1,5 +1,6 @@
 """Whether a served store answers, found out in seconds. MLflow's own calls wait for minutes."""
 
+import re
 import socket
 from importlib.util import find_spec
 from urllib.parse import urlsplit
@@ -22,8 +23,11 @@ def checked_uri(uri: str) -> str:
         is_valid = parts.port != 0 and (parts.netloc or "+" in parts.scheme or parts.scheme == "postgresql")
     except ValueError:
         is_valid = False
-    if uri.startswith("databricks"):
-        return uri
+    if re.match(r"(?i)databricks(-uc)?($|://)", uri):
+        raise InputError(
+            "Databricks cannot hold a study: it allows none of the names that stackstudy gives to experiments and "
+            "models. Pass --tracking-uri with an MLflow server, or a file, as in sqlite:///mlruns/mlflow.db."
+        )
     if not is_valid or parts.scheme in ("", "file", "sqlite") or "@" in parts.path + parts.fragment:
         raise InputError(
             f"{public_address(uri)!r} is not a tracking store. Give a server, as in http://localhost:5000, or a file, "

@@ -5,6 +5,7 @@ cannot afford. A test holds the two readers equal.
 """
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
@@ -16,6 +17,13 @@ from stackstudy.tracking.keys import KIND_TAG, STUDY_RUN_TAG, STUDY_TAG
 from stackstudy.tracking.store.reading import Experiment, RegisteredModel, Run, Version
 
 LOCK_SECONDS = 30
+# The revisions of MLflow's schema that these queries have been tested on. Any other is read through the client.
+KNOWN_REVISIONS = {
+    "6f8d9c3b2a1e",  # 3.15
+    "dc11669786a5",  # 3.17
+    "f4a9b2c7d1e6",  # 3.18
+    "a8f7c2d654e9",  # 3.19
+}
 
 _EXPERIMENTS = """
     SELECT experiment_id, name, lifecycle_stage, artifact_location,
@@ -30,7 +38,22 @@ _TAGGED_VERSIONS = f"""
     WHERE {_IS_KEPT} GROUP BY name, version HAVING sum(key = ? AND value = ?)"""
 
 
+def is_read_only(database: Path) -> bool:
+    """SQLite also writes its log and that log's index, beside the file."""
+    return not (os.access(database, os.W_OK) and os.access(database.parent, os.W_OK))
+
+
+def revision(database: Path) -> str | None:
+    """Of MLflow's schema. None for a database that has no such schema."""
+    with closing(connect(database)) as connection:
+        if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'").fetchone():
+            return None
+        return connection.execute("SELECT max(version_num) FROM alembic_version").fetchone()[0]
+
+
 def connect(database: Path) -> sqlite3.Connection:
+    if is_read_only(database):
+        return _connect_read_only(database)
     connection = sqlite3.connect(database, timeout=LOCK_SECONDS)
     try:
         connection.execute("PRAGMA schema_version")
@@ -41,6 +64,16 @@ def connect(database: Path) -> sqlite3.Connection:
         # A full disk has no room for the index that readers share. One that keeps the file to itself needs none.
         connection = sqlite3.connect(database, timeout=LOCK_SECONDS)
         connection.execute("PRAGMA locking_mode=EXCLUSIVE")
+    return connection
+
+
+def _connect_read_only(database: Path) -> sqlite3.Connection:
+    """Makes no file, which would fail on a read-only disk, and in a colleague's folder would lock them out."""
+    has_log, has_index = (Path(f"{database}-{suffix}").exists() for suffix in ("wal", "shm"))
+    options = "immutable=1" if not has_log else "mode=ro" if has_index else "mode=ro&vfs=unix-none"
+    connection = sqlite3.connect(f"{database.as_uri()}?{options}", timeout=LOCK_SECONDS, uri=True)
+    if not has_index:
+        connection.execute("PRAGMA locking_mode=EXCLUSIVE")  # keeps the index in memory
     return connection
 
 

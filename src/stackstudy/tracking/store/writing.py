@@ -1,14 +1,21 @@
-"""What a study writes to a store, and how it writes it through MLflow's client."""
+"""What a study writes to a store. All of it goes through MLflow's client."""
 
+import json
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from itertools import chain, count, takewhile
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 Tags = Mapping[str, str]
+
+# MLflow's limits. It would cut a longer text with a warning, or refuse it.
+MAX_PARAMETER_CHARACTERS = 6000
+MAX_TAG_CHARACTERS = 8000
+MAX_EXPERIMENT_TAG_CHARACTERS = 5000
 
 
 @dataclass(frozen=True)
@@ -21,33 +28,25 @@ def milliseconds_now() -> int:
     return int(time.time() * 1000)
 
 
-class Writer(Protocol):
-    def create_experiment(self, name: str, artifact_location: str | None, tags: Tags) -> str: ...
+def json_tags(key: str, value: Any) -> dict[str, str]:
+    """A value as JSON, in as many tags as it takes: `key`, `key.1` and so on."""
+    text = json.dumps(value)
+    parts = (text[start : start + MAX_TAG_CHARACTERS] for start in range(0, len(text), MAX_TAG_CHARACTERS))
+    return dict(zip(_continued(key), parts, strict=False))
 
-    def tag_experiment(self, experiment_id: str, tags: Tags) -> None: ...
 
-    def create_run(self, experiment_id: str, name: str, tags: Tags, started: int | None = None) -> Place: ...
+def read_json_tags(key: str, tags: Tags) -> Any:
+    """The value that `json_tags` was given. Parts that are left from a longer one do not matter."""
+    text = "".join(tags[name] for name in takewhile(tags.__contains__, _continued(key)))
+    return json.JSONDecoder().raw_decode(text)[0]
 
-    def log(
-        self,
-        run_id: str,
-        metrics: Mapping[str, float] | None = None,
-        params: Mapping[str, Any] | None = None,
-        tags: Tags | None = None,
-    ) -> None:
-        """One call for all, which is several times faster than one for each."""
 
-    def end_run(self, run_id: str, status: str = "FINISHED", ended: int | None = None) -> None: ...
-
-    def create_registered_model(self, name: str, description: str) -> None: ...
-
-    def create_version(self, name: str, source: str, run_id: str, tags: Tags, description: str) -> int: ...
-
-    def point_alias(self, name: str, alias: str, version: int) -> None: ...
+def _continued(key: str) -> Iterator[str]:
+    return chain([key], (f"{key}.{number}" for number in count(1)))
 
 
 @dataclass(frozen=True)
-class ClientWriter:
+class Writer:
     client: "MlflowClient"
 
     def create_experiment(self, name: str, artifact_location: str | None, tags: Tags) -> str:
@@ -55,7 +54,7 @@ class ClientWriter:
 
     def tag_experiment(self, experiment_id: str, tags: Tags) -> None:
         for key, value in tags.items():
-            self.client.set_experiment_tag(experiment_id, key, value)
+            self.client.set_experiment_tag(experiment_id, key, value[:MAX_EXPERIMENT_TAG_CHARACTERS])
 
     def create_run(self, experiment_id: str, name: str, tags: Tags, started: int | None = None) -> Place:
         info = self.client.create_run(experiment_id, started, dict(tags), name).info
@@ -68,14 +67,15 @@ class ClientWriter:
         params: Mapping[str, Any] | None = None,
         tags: Tags | None = None,
     ) -> None:
+        """One call for all, which is several times faster than one for each."""
         from mlflow.entities import Metric, Param, RunTag
 
         now = milliseconds_now()
         self.client.log_batch(
             run_id,
             [Metric(key, value, now, 0) for key, value in (metrics or {}).items()],
-            [Param(key, str(value)) for key, value in (params or {}).items()],
-            [RunTag(key, value) for key, value in (tags or {}).items()],
+            [Param(key, str(value)[:MAX_PARAMETER_CHARACTERS]) for key, value in (params or {}).items()],
+            [RunTag(key, value[:MAX_TAG_CHARACTERS]) for key, value in (tags or {}).items()],
             synchronous=True,
         )
 

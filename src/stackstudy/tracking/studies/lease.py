@@ -21,7 +21,8 @@ from filelock import FileLock, Timeout
 
 from stackstudy.errors import StudyError
 from stackstudy.tracking.keys import LEASE_TAG
-from stackstudy.tracking.store.opening import Store
+from stackstudy.tracking.store import embedded
+from stackstudy.tracking.store.opening import Store, private_state_folder
 from stackstudy.tracking.studies.stored import StoredStudy, create_experiment
 
 BEAT_SECONDS = 10.0
@@ -64,10 +65,12 @@ class Holder:
 @contextmanager
 def hold(store: Store, name: str) -> Iterator[Callable[[], None]]:
     """Gives a function to call before writing, which raises StudyBusy if the study has been taken over."""
-    key = name if store.database else f"{store.address} {name}"
-    path = store.local_state / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.lock"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path, thread_local=False)
+    store.check_writable()
+    if store.database:
+        lock = embedded.lock(store.database, name)
+    else:
+        key = hashlib.sha256(f"{store.address} {name}".encode()).hexdigest()[:24]
+        lock = FileLock(private_state_folder() / f"{key}.lock", thread_local=False)
     try:
         lock.acquire(blocking=False)
     except Timeout:

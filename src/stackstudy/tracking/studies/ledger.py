@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from json import JSONDecodeError
 from types import TracebackType
 from typing import Self
 
@@ -37,12 +38,11 @@ def rounded(metrics: dict[str, float]) -> dict[str, float]:
 
 
 def read_standings(study: StoredStudy) -> dict[str, Standing]:
-    if study.tags.get(keys.SEARCHING_TAG) == "true":  # running or killed: the families' runs lag behind
-        return dict(StoreLedger(study).standings)
-    tags = (run.tags for run in study.store.read.runs(study.experiment_id, "family"))
-    return {
-        one[keys.FAMILY_TAG]: Standing.from_json(one[keys.STANDING_TAG]) for one in tags if keys.STANDING_TAG in one
-    }
+    if study.tags.get(keys.SEARCHING_TAG) != "true":  # if it is running or was killed, the families' runs lag behind
+        tags = (run.tags for run in study.store.read.runs(study.experiment_id, "family"))
+        with suppress(JSONDecodeError):
+            return {one[keys.FAMILY_TAG]: Standing.from_tags(one) for one in tags if keys.STANDING_TAG in one}
+    return dict(StoreLedger(study).standings)
 
 
 class StoreLedger:
@@ -51,7 +51,7 @@ class StoreLedger:
     def __init__(self, study: StoredStudy, note: Callable[[str], None] = lambda text: None) -> None:
         self._study, self._store, self._note = study, study.store, note
         self._metric = study.record.settings.search.metric
-        self._outbox = Outbox(study.store, study.run_id)
+        self._outbox = Outbox(study.store, study.artifact_location, study.run_id)
         self.trials: list[Trial] = []
         self.standings: dict[str, Standing] = defaultdict(Standing)
         self.family_runs = self._read_family_runs()
@@ -65,11 +65,10 @@ class StoreLedger:
         self._published: dict[str, Standing] = {}
         self._next_standings = 0.0
         for run in self._store.read.runs(study.experiment_id, "trial"):
-            if run.status == "RUNNING":
+            if (trial := read_trial(run)) is None:
                 self._torn_runs.append(run)
                 continue
             self._undelivered.discard(run.tags.get(keys.TICKET_TAG, ""))
-            trial = read_trial(run)
             if trial.status == "FINISHED" and trial.key in self._artifact_uris:
                 continue  # a write that hung, and was given up, can still arrive after the one that replaced it
             self._count(trial)
@@ -132,13 +131,7 @@ class StoreLedger:
     def model(self, trial: Trial) -> bytes | None:
         if waiting := self._from_outbox(trial):
             return waiting.model
-        files = self._store.files(self._artifact_uris[trial.key])
-        try:
-            return files.read(keys.FOLD_MODELS_FILE)
-        except Exception:
-            if files.has(keys.FOLD_MODELS_FILE):  # asked last, since a running search may drop it at any moment
-                raise
-            return None
+        return self._store.files(self._artifact_uris[trial.key]).find(keys.FOLD_MODELS_FILE)
 
     def _read_family_runs(self) -> dict[str, Place]:
         runs = sorted(self._store.read.runs(self._study.experiment_id, "family"), key=lambda run: run.started)
@@ -246,6 +239,6 @@ class StoreLedger:
                     f"The best of {standing.trials} trials is {best.name}, with {best.params | best.settled}. "
                     "Its scores are tuning scores: as the best of many, they are optimistic."
                 )
-            tags = {keys.STANDING_TAG: standing.to_json(), keys.NOTE_TAG: describe(note)}
+            tags = standing.to_tags() | {keys.NOTE_TAG: describe(note)}
             self._store.write.log(self._family_run(family).run_id, rounded(metrics), tags=tags)
             self._published[family] = standing

@@ -9,7 +9,7 @@ from dataclasses import asdict
 import numpy as np
 
 from stackstudy.tracking.store.files import arrays_to_bytes, bytes_to_arrays, write_whole
-from stackstudy.tracking.store.opening import Store
+from stackstudy.tracking.store.opening import Store, private_state_folder
 from stackstudy.trials.records import Result, Trial
 
 _FOLD = "fold_"
@@ -18,8 +18,9 @@ _FOLD = "fold_"
 class Outbox:
     """Only the holder of the study's lease may use it."""
 
-    def __init__(self, store: Store, study_run_id: str) -> None:
-        self.folder = store.local_state / f"outbox-{study_run_id}"
+    def __init__(self, store: Store, study_location: str, study_run_id: str) -> None:
+        home = store.files(study_location).local_folder if store.database else None
+        self.folder = (home or private_state_folder()) / f"outbox-{study_run_id}"
 
     def tickets(self) -> list[str]:
         return sorted(path.stem for path in self.folder.glob("*.npz"))
@@ -34,7 +35,6 @@ class Outbox:
         if result.model is not None:
             arrays["model"] = np.frombuffer(result.model, np.uint8)
         ticket = uuid.uuid4().hex
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_whole(self.folder / f"{ticket}.npz", arrays_to_bytes(arrays))
         return ticket
 

@@ -14,7 +14,6 @@ from stackstudy.data.cohort import Cohort
 from stackstudy.errors import InputError, suggest
 from stackstudy.settings import Settings
 from stackstudy.tracking import keys
-from stackstudy.tracking.store import embedded
 from stackstudy.tracking.store.files import arrays_to_bytes, bytes_to_arrays
 from stackstudy.tracking.store.opening import Store
 from stackstudy.tracking.store.reading import Experiment
@@ -47,7 +46,7 @@ def row_arrays(cohort: Cohort) -> dict[str, np.ndarray]:
 
 
 def create_experiment(store: Store, name: str, tags: Mapping[str, str] | None = None) -> str:
-    location = embedded.new_artifact_location(store.database) if store.database else None
+    location = store.new_artifact_location()
     return store.write.create_experiment(name, location, {keys.FORMAT_TAG: str(keys.STUDY_FORMAT), **(tags or {})})
 
 

@@ -8,8 +8,7 @@ from typing import Any, Self, cast
 from stackstudy.tracking import keys
 from stackstudy.tracking.store.files import arrays_to_bytes
 from stackstudy.tracking.store.reading import Run
-from stackstudy.tracking.store.sqlite_writer import SqliteWriter, run_location
-from stackstudy.tracking.store.writing import milliseconds_now
+from stackstudy.tracking.store.writing import Tags, json_tags, milliseconds_now, read_json_tags
 from stackstudy.tracking.studies.stored import StoredStudy
 from stackstudy.trials.records import Result, Status, Trial, ranked
 
@@ -29,9 +28,9 @@ def log_trial(study: StoredStudy, family_run_id: str, result: Result, ticket: st
         keys.KIND_TAG: "trial",
         keys.FAMILY_TAG: trial.family,
         keys.PARENT_TAG: family_run_id,
-        keys.TRIAL_TAG: json.dumps(exact),
         keys.TICKET_TAG: ticket,
         keys.VERSIONS_TAG: json.dumps(result.versions),
+        **json_tags(keys.TRIAL_TAG, exact),
     }
     if trial.error:
         tags[keys.ERROR_TAG] = trial.error[:MAX_ERROR_CHARACTERS]
@@ -43,13 +42,6 @@ def log_trial(study: StoredStudy, family_run_id: str, result: Result, ticket: st
         files |= {keys.FOLD_MODELS_FILE: result.model} if result.model else {}
     store, ended = study.store, milliseconds_now()
     started = ended - int(trial.seconds * 1000)
-
-    if isinstance(store.write, SqliteWriter):
-        # The ticket is the run's id, so a second try writes over the files of the first.
-        run = Run(ticket, trial.status, started, run_location(study.artifact_location, ticket), tags, metrics)
-        store.files(run.artifact_uri).write(files)
-        store.write.insert_run(study.experiment_id, run, trial.name, trial.params, ended)
-        return run.artifact_uri
     place = store.write.create_run(study.experiment_id, trial.name, tags, started)
     store.write.log(place.run_id, metrics, trial.params)
     store.files(place.artifact_uri).write(files)
@@ -57,15 +49,22 @@ def log_trial(study: StoredStudy, family_run_id: str, result: Result, ticket: st
     return place.artifact_uri
 
 
-def read_trial(run: Run) -> Trial:
+def read_trial(run: Run) -> Trial | None:
+    """None for a run that was not written whole."""
     tags, metrics = run.tags, run.metrics
+    if run.status == "RUNNING":
+        return None
+    try:
+        exact = read_json_tags(keys.TRIAL_TAG, tags)
+    except json.JSONDecodeError:  # the first release cut long parameters off
+        return None
     return Trial(
         family=tags[keys.FAMILY_TAG],
         status=cast(Status, run.status),
         seconds=metrics.get("seconds", 0.0),
         scores={name.removeprefix("cv_"): value for name, value in metrics.items() if name.startswith("cv_")},
         error=tags.get(keys.ERROR_TAG),
-        **json.loads(tags[keys.TRIAL_TAG]),
+        **exact,
     )
 
 
@@ -86,11 +85,11 @@ class Standing:
             self.trials + (trial.status != "KILLED"), self.failed + has_failed, next(iter(best), None), error
         )
 
-    def to_json(self) -> str:
-        return json.dumps(asdict(self))
+    def to_tags(self) -> dict[str, str]:
+        return json_tags(keys.STANDING_TAG, asdict(self))
 
     @classmethod
-    def from_json(cls, text: str) -> Self:
-        values: dict[str, Any] = json.loads(text)
+    def from_tags(cls, tags: Tags) -> Self:
+        values: dict[str, Any] = read_json_tags(keys.STANDING_TAG, tags)
         values["best"] = values["best"] and Trial(**values["best"])
         return cls(**values)
