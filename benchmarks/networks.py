@@ -15,9 +15,9 @@ from stackstudy.data.preparation import make_cohort
 from stackstudy.data.reading import read_table
 from stackstudy.families import find_family
 from stackstudy.families.family import FitRequest
+from stackstudy.families.space import Space
 from stackstudy.preprocessing.cache import FoldCache
 from stackstudy.preprocessing.preparation import Preparation, model_params
-from stackstudy.search.space import Space
 from stackstudy.search.yaml_files import BUILT_IN_FOLDER, read_yaml
 from stackstudy.serving.predictors import average
 from stackstudy.settings import Columns, Reading, Validation

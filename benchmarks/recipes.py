@@ -7,10 +7,10 @@ from pathlib import Path
 import yaml
 from measuring import STACKSTUDY, TABLES, measure
 
-from stackstudy.evaluation.estimate import Judge, estimate_untouched
-from stackstudy.evaluation.metrics import LABELS
+from stackstudy.evaluation.estimate import estimate_untouched
+from stackstudy.outcomes.metrics import label
 from stackstudy.search.recipes import recipe_file
-from stackstudy.study.ensembling import restore
+from stackstudy.study.restoring import restore
 from stackstudy.tracking.store.opening import open_store
 from stackstudy.tracking.studies.stored import StoredStudy
 
@@ -32,10 +32,11 @@ def run(table: str, recipe: str, folder: Path) -> None:
         cohort, risks = restore(stored)[1], stored.read_arrays(stored.result.risks_file)
         metrics = stored.record.settings.ensembles.metrics
     print(f"\n{table}, {recipe}: {study['trials']} cells, {measured.seconds:.0f} s, {measured.peak_gb:.1f} GB\n")
-    print(f"| Model | {' | '.join(LABELS[metric] for metric in metrics)} |\n|---|{'---|' * len(metrics)}")
+    print(f"| Model | {' | '.join(label(metric) for metric in metrics)} |\n|---|{'---|' * len(metrics)}")
     for model in (line["model"] for line in study["leaderboard"]):
-        judge = Judge(cohort.outcome.positive_index)
-        found = estimate_untouched("holdout", cohort.holdout, risks[f"holdout/{model}"], None, judge, 0).metrics
+        found = estimate_untouched(
+            "holdout", cohort.holdout, risks[f"holdout/{model}"], None, cohort.outcome, 0
+        ).metrics
         cells = (f"{one.value:.3f} ({one.low:.2f} to {one.high:.2f})" for one in map(found.get, metrics))
         print(f"| `{model}` | {' | '.join(cells)} |", flush=True)
 

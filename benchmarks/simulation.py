@@ -17,12 +17,12 @@ from stackstudy.data.preparation import make_cohort
 from stackstudy.data.reading import read_table
 from stackstudy.ensemble.job import EnsembleJob
 from stackstudy.ensemble.tasks import fit_baseline
-from stackstudy.evaluation.estimate import Judge, estimate_untouched
-from stackstudy.evaluation.metrics import auc
+from stackstudy.evaluation.estimate import estimate_untouched
+from stackstudy.outcomes.class_metrics import auc
 from stackstudy.search.lineup import line_up
 from stackstudy.settings import Settings
 from stackstudy.study.listener import Listener
-from stackstudy.study.tuning import Tuner, contenders
+from stackstudy.study.tuning import Resources, Tuner
 from stackstudy.trials.local import LocalWorkers
 from stackstudy.trials.records import MemoryLedger
 from stackstudy.trials.workers import Workers
@@ -37,9 +37,10 @@ def search(frame: pd.DataFrame, workers: Workers, **options: Any) -> tuple[Cohor
     """Also gives the best tuning AUC of any trial, which is what a plain tuner would report."""
     settings = Settings.from_options({"target": "outcome", "positive": "1"} | SEARCH | options)
     cohort = make_cohort(read_table(frame, settings.reading), settings.columns, settings.validation)
-    entrants, ledger = line_up(settings.search, settings.ensembles), MemoryLedger()
-    Tuner(entrants, settings, workers, Listener()).tune(cohort, ledger, None, None)
-    job = EnsembleJob(cohort, contenders(entrants, "cpu"), settings, ledger, workers)
+    specs, ledger = line_up(settings.search, settings.ensembles), MemoryLedger()
+    settings = cohort.outcome.with_metric(settings)
+    Tuner(specs, settings, Resources(workers, settings.compute, Listener())).tune(cohort, ledger, None, None)
+    job = EnsembleJob(cohort, {spec.name: spec for spec in specs}, settings, ledger, workers)
     return cohort, job, max(trial.scores.get("roc_auc", 0) for trial in ledger.trials)
 
 
@@ -67,7 +68,7 @@ def one_cohort(seed: int, workers: Workers, **options: Any) -> dict[str, float]:
 
     # A plain bootstrap of the same model on as many fresh rows as the cohort has.
     fresh = Rows(features[:rows], is_event[:rows].astype(int), np.arange(rows), np.arange(rows))
-    plain = estimate_untouched("external", fresh, risks[:rows], None, Judge(1), seed).metrics["roc_auc"]
+    plain = estimate_untouched("external", fresh, risks[:rows], None, cohort.outcome, seed).metrics["roc_auc"]
     truth = auc(is_event, risks[:, 1])
     return {
         "error": estimate.value - truth,

@@ -8,6 +8,7 @@ import pandas as pd
 
 from stackstudy.data.preparation import make_cohort
 from stackstudy.data.reading import read_table
+from stackstudy.outcomes.classes import Classes
 from stackstudy.search.recipes import settings_from
 from stackstudy.study.listener import Listener
 
@@ -27,8 +28,12 @@ def patients(rows=200, *, classes=2, seed=0, mixed=True):
     return frame.assign(outcome=np.array(names)[labels])
 
 
+def classes_of(count=2, positive=1, threshold=None):
+    return Classes("outcome", tuple(map(str, range(count))), str(positive) if count == 2 else None, threshold)
+
+
 def settings_of(**options):
-    return settings_from({"target": "outcome", **options})[0]
+    return classes_of().with_metric(settings_from({"target": "outcome", **options})[0])
 
 
 def cohort_of(frame, **options):

@@ -9,6 +9,7 @@ import sys
 import zipfile
 from functools import cache
 from pathlib import Path
+from typing import Any
 from zipimport import zipimporter
 
 from stackstudy import serving
@@ -32,8 +33,22 @@ def serving_code() -> tuple[str, bytes]:
     return package, buffer.getvalue()
 
 
+def format_1_outcome(column: str, classes: list[str], positive: str | None) -> dict[str, Any]:
+    return {"kind": "classes", "column": column, "classes": classes, "positive": positive}
+
+
+def stored_outcome(manifest: dict[str, Any]) -> dict[str, Any]:
+    if manifest["format"] > 1:
+        return manifest["outcome"]
+    outcome = format_1_outcome(manifest["target"], manifest["classes"], manifest["positive"])
+    return outcome | {"threshold": manifest["threshold"]}
+
+
 def open_model(folder: Path) -> Model:
-    """A model from another release runs its own code, so it predicts what it always did."""
+    """A model from another release runs its own code, so it predicts what it always did.
+
+    Every format has `manifest`, `schema.encode` and `predict_encoded`.
+    """
     if not (folder / DATA / MANIFEST).is_file():
         raise InputError(f"{folder} is not a stackstudy model. Give a folder that `stackstudy pull` wrote.")
     manifest = json.loads((folder / DATA / MANIFEST).read_text(encoding="utf-8"))

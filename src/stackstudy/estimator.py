@@ -13,10 +13,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from stackstudy.bundle import open_model
-from stackstudy.data.outcomes import read_labels
 from stackstudy.data.reading import Table, read_table
 from stackstudy.errors import InputError
-from stackstudy.serving.model import typed_labels
+from stackstudy.serving.outcomes.classes import typed_labels
 from stackstudy.serving.parsing.cells import category_key, read_categories
 from stackstudy.settings import Reading, checked, given
 from stackstudy.study import models, running
@@ -30,7 +29,7 @@ def _without_outcome(table: Table, name: str) -> tuple[pd.DataFrame, pd.Series]:
     is_labelled = classes.codes >= 0
     labels = cells[is_labelled]
     if table.path:
-        typed = typed_labels([classes.label(code) for code in range(len(classes.keys))])
+        typed = typed_labels(tuple(map(classes.label, range(len(classes.keys)))))
         labels = pd.Series(typed[classes.codes[is_labelled]], name=cells.name)
     return table.frame.drop(columns=cells.name)[is_labelled], labels
 
@@ -43,8 +42,6 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
     `X` may also be a file's path, and `y` the name of one of its columns.
     After fitting, `study_` has the leaderboard and the estimate.
     """
-
-    _names_outcome = False  # whether `y` named a column, so that tables to predict may hold it too
 
     def __init__(
         self,
@@ -80,6 +77,7 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        # Then tables to predict may hold that column too.
         self._names_outcome = isinstance(y, str) and (isinstance(X, str | Path) or hasattr(X, "columns"))
         aliases = {}
         if self._names_outcome or isinstance(X, str | Path):
@@ -110,7 +108,7 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
                 # As bytes, so that the estimator can be pickled and outlives its store.
                 self._files = {path.relative_to(folder): path.read_bytes() for path in files}
         # The model's classes are text, in natural order.
-        self._order = read_labels(pd.Series(self.classes_), self.study_.cohort.outcome)
+        self._order = self.study_.cohort.outcome.read_targets([pd.Series(self.classes_)])
         self._model = self._open()
         return self
 

@@ -10,11 +10,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from stackstudy.errors import InputError, suggest
 
 Params = dict[str, Any]
-Metric = Literal[
-    "log_loss", "roc_auc", "accuracy", "balanced_accuracy", "brier", "precision", "recall", "f1", "specificity"
-]
+
 DEFAULT_SECONDS = 120.0
-USUAL_METRICS = ("log_loss", "roc_auc", "accuracy")
 ENSEMBLES = ("champion", "stack", "super_learner")
 
 
@@ -47,6 +44,10 @@ class Reading(Section):
     date_order: Literal["day-first", "month-first"] | None = None
     decimal: Literal["point", "comma"] | None = None
 
+    def overlaid(self, other: Self) -> Self:
+        """With the options that were given for `other`."""
+        return self.model_copy(update=other.model_dump(exclude_unset=True))
+
 
 class Columns(Section):
     target: Text
@@ -71,7 +72,7 @@ class Search(Section):
     families: Names = ()
     search_spaces: Path | None = None
     sampler: Literal["tpe", "grid", "random"] = "tpe"
-    metric: Metric = "log_loss"
+    metric: str = ""  # the outcome checks it, and fills it in
     preprocessing: Params = Field(default_factory=dict)
     spaces: dict[str, Params] = Field(default_factory=dict)
     time: Annotated[float, BeforeValidator(_to_seconds), Field(gt=0)] | None = None
@@ -99,7 +100,7 @@ class Ensembles(Section):
     threshold: Share | None = None
     stack: Stacker | None = None
     super_learner: Stacker | None = None
-    metrics: Annotated[tuple[Metric, ...], BeforeValidator(_split_commas)] = ()
+    metrics: Names = ()
 
 
 class Compute(Section):
@@ -152,16 +153,20 @@ class Settings(Section):
     compute: Compute
     output: Output
 
-    @property
-    def shown_metrics(self) -> tuple[str, ...]:
-        """The leaderboard's columns, the ranking metric first."""
-        return tuple(dict.fromkeys([self.search.metric, *(self.ensembles.metrics or USUAL_METRICS)]))
+    def options(self) -> dict[str, Any]:
+        """Flat and in JSON's types, as `from_options` takes them."""
+        return {key: value for section in self.model_dump(mode="json").values() for key, value in section.items()}
+
+    @classmethod
+    def option_names(cls) -> list[str]:
+        sections: list[Any] = [field.annotation for field in cls.model_fields.values()]
+        return [key for section in sections for key in section.model_fields]
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any], *, file: str | None = None) -> Self:
         """Sort flat options, as flags, keyword arguments and recipes give them, into their sections."""
         sections: dict[str, Any] = {name: field.annotation for name, field in cls.model_fields.items()}
-        known = [key for section in sections.values() for key in section.model_fields]
+        known = cls.option_names()
         for key in options:
             if key not in known:
                 where = f"{file}: key" if file else "The option"

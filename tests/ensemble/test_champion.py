@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from cohorts import classes_of
 from simulation import NOISE, one_cohort, random_labels
 
 from stackstudy.ensemble.champion import MemberSelector
 from stackstudy.ensemble.library import Library
-from stackstudy.evaluation.metrics import row_losses
+from stackstudy.outcomes.class_metrics import row_losses
 from stackstudy.trials.records import Trial
 
 
@@ -33,7 +34,7 @@ def test_a_lone_tree_joins_only_where_it_is_the_best_trial(strength, members):
     labels = (logits.sum(axis=0) + random.logistic(size=2000) > 0).astype(int)
     risks = 1 / (1 + np.exp(np.stack([logits, -logits], axis=-1)))
     trials = [Trial(family, 0, {}, True, "FINISHED") for family in ("logistic", "decision_tree")]
-    selector = MemberSelector(Library(trials, risks, row_losses(labels, risks)), labels, np.arange(2000))
+    selector = MemberSelector(Library(trials, risks, row_losses(labels, risks)), classes_of(), labels, np.arange(2000))
     assert set(selector.choose(np.ones(2000), 10_000).members) == members
 
 
@@ -44,9 +45,9 @@ def test_a_blend_from_a_sample_of_rows_stays_calibrated_on_a_rare_outcome():
     risks = 1 / (1 + np.exp(np.stack([logits, -logits], axis=-1)))[None]
     library = Library([Trial("logistic", 0, {}, True, "FINISHED")], risks, row_losses(labels, risks))
     everyone = np.arange(len(labels))
-    blend = MemberSelector(library, labels, everyone).choose(np.ones(len(labels)), 4000)
+    blend = MemberSelector(library, classes_of(), labels, everyone).choose(np.ones(len(labels)), 4000)
     assert blend.weights[0] == pytest.approx(1, abs=0.1)
-    assert blend.risks(library, everyone)[:, 1].mean() == pytest.approx(labels.mean(), rel=0.1)
+    assert blend.predict(classes_of(), library, everyone)[:, 1].mean() == pytest.approx(labels.mean(), rel=0.1)
 
 
 def test_of_two_members_that_say_the_same_one_is_dropped():
@@ -55,5 +56,7 @@ def test_of_two_members_that_say_the_same_one_is_dropped():
     labels = (logits.sum(axis=0) + random.logistic(size=40_000) > 0).astype(int)
     risks = 1 / (1 + np.exp(np.stack([logits, -logits], axis=-1)))[[0, 0, 1]]
     trials = [Trial("logistic", number, {}, True, "FINISHED") for number in range(3)]
-    selector = MemberSelector(Library(trials, risks, row_losses(labels, risks)), labels, np.arange(40_000))
+    selector = MemberSelector(
+        Library(trials, risks, row_losses(labels, risks)), classes_of(), labels, np.arange(40_000)
+    )
     assert sorted(selector.choose(np.ones(40_000), 100_000).members) in ([0, 2], [1, 2])

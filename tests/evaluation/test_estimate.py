@@ -1,16 +1,17 @@
 import numpy as np
 import pytest
+from cohorts import classes_of
 from scipy.stats import norm
 
 from stackstudy.data.cohort import Rows
-from stackstudy.evaluation.estimate import Estimate, Interval, Judge, estimate_untouched, newcombe, resample
-from stackstudy.evaluation.metrics import auc
+from stackstudy.evaluation.estimate import Estimate, Interval, estimate_untouched, resample
 from stackstudy.evaluation.verdict import verdict
+from stackstudy.outcomes.class_metrics import auc, newcombe
 
 
 def estimate(labels, risk, groups, baseline=None):
     rows = Rows(np.empty((len(labels), 0)), labels, groups, np.arange(len(labels)))
-    return estimate_untouched("holdout", rows, np.column_stack([1 - risk, risk]), baseline, Judge(1), seed=0)
+    return estimate_untouched("holdout", rows, np.column_stack([1 - risk, risk]), baseline, classes_of(), seed=0)
 
 
 def scored_patients(rows):
@@ -79,7 +80,7 @@ def test_draws_without_events_do_not_count_as_perfect_balanced_accuracy():
 def test_the_comparison_with_logistic_regression_is_paired():
     labels, risk = scored_patients(300)
     same = np.column_stack([1 - risk, risk])
-    assert estimate(labels, risk, np.arange(300), same).against_logistic["log_loss"] == Interval(0, 0, 0)
+    assert estimate(labels, risk, np.arange(300), same).against_baseline["log_loss"] == Interval(0, 0, 0)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +88,9 @@ def test_the_comparison_with_logistic_regression_is_paired():
 )
 def test_the_verdict_says_whether_the_ensemble_is_worth_having(low, high, words):
     gain = {"log_loss": Interval((low + high) / 2, low, high)}
-    text = verdict(Estimate("holdout", 80, {"roc_auc": Interval(0.8, 0.7, 0.9)}, gain, times_scored=3), "days")
+    text = verdict(
+        Estimate("holdout", 80, {"roc_auc": Interval(0.8, 0.7, 0.9)}, gain, times_scored=3), classes_of(), "days"
+    )
     assert words in text
     assert "on held-out rows, 80 rows, scored 3 times" in text
     assert "censoring was ignored" in text

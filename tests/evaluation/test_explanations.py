@@ -1,4 +1,5 @@
 import numpy as np
+from cohorts import classes_of
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
@@ -19,7 +20,7 @@ class Counting:
 
 def probe_of(log_odds, rows, sources):
     features = np.random.default_rng(0).normal(size=(rows, len(sources)))
-    return Probe(Counting(log_odds), features, np.array(sources))
+    return Probe(classes_of(), Counting(log_odds), features, np.array(sources))
 
 
 def test_shap_values_of_a_linear_model_are_exact_and_summed_by_column():

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
+from cohorts import classes_of
 from hypothesis import given
 from hypothesis import strategies as st
 from imblearn.metrics import specificity_score
 from sklearn import metrics
 
-from stackstudy.evaluation.metrics import mean_and_spread, score
+from stackstudy.outcomes.metrics import mean_and_spread
 
 
 @given(classes=st.integers(2, 4), rows=st.integers(8, 60), seed=st.integers(0, 1000))
@@ -17,7 +18,7 @@ def test_every_metric_equals_scikit_learns(classes, rows, seed):
     predicted, is_binary = risks.argmax(axis=1), classes == 2
     macro = {"average": "macro", "zero_division": 0}
 
-    assert score(labels, risks, 1 if is_binary else None) == pytest.approx(
+    assert classes_of(classes).score(labels, risks) == pytest.approx(
         {
             "log_loss": metrics.log_loss(labels, risks),
             "roc_auc": metrics.roc_auc_score(labels, risks[:, 1] if is_binary else risks, multi_class="ovr"),
@@ -36,12 +37,12 @@ def test_every_metric_equals_scikit_learns(classes, rows, seed):
 def test_the_threshold_and_the_positive_class_decide_sensitivity():
     labels, first_risk = np.array([0, 0, 1, 1]), np.array([0.9, 0.3, 0.35, 0.1])
     risks = np.column_stack([first_risk, 1 - first_risk])
-    usual, lowered = score(labels, risks, positive=0), score(labels, risks, positive=0, threshold=0.3)
+    usual, lowered = (classes_of(2, 0, threshold).score(labels, risks) for threshold in (None, 0.3))
     assert (usual["sensitivity"], usual["specificity"]) == (0.5, 1)
     assert (lowered["sensitivity"], lowered["specificity"]) == (1, 0.5)
 
 
 def test_a_fold_without_events_is_left_out_of_the_mean_auc():
-    undefined = score(np.zeros(3, dtype=int), np.full((3, 2), 0.5), 1)["roc_auc"]
+    undefined = classes_of().score(np.zeros(3, dtype=int), np.full((3, 2), 0.5))["roc_auc"]
     summary = mean_and_spread({"roc_auc": np.array([0.6, undefined, 0.8])})
     assert summary == pytest.approx({"roc_auc": 0.7, "roc_auc_std": 0.1})

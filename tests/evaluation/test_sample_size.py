@@ -1,4 +1,4 @@
-from stackstudy.evaluation.sample_size import minimum_patients
+from stackstudy.outcomes.sample_size import minimum_patients
 
 
 def test_each_criterion_can_be_the_one_that_binds():

@@ -3,9 +3,9 @@ import time
 import pytest
 from cohorts import cohort_of, patients
 
+from stackstudy.families.space import Space
 from stackstudy.search.budget import Budget
-from stackstudy.search.lineup import FamilySpec
-from stackstudy.search.space import Space
+from stackstudy.trials.family_spec import FamilySpec
 from stackstudy.trials.records import Proposal, Trial
 
 
@@ -16,10 +16,10 @@ def large():
 
 def budget_of(cohort, seconds, *families, starts=2):
     space = Space(start=[{"random_state": number} for number in range(starts)])
-    entrants = [
+    specs = [
         FamilySpec(name, space if name in ("logistic", "lightgbm") else Space(), False, False) for name in families
     ]
-    return Budget(cohort, entrants, time.monotonic() + seconds, lambda *_: 0)
+    return Budget(cohort, specs, time.monotonic() + seconds, lambda *_: 0)
 
 
 def admit(budget, family, number=0, wait=0, **params):

@@ -26,10 +26,10 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
+from stackstudy.families.space import Space
 from stackstudy.search.budget import Budget
 from stackstudy.search.coordinator import Coordinator
-from stackstudy.search.lineup import FamilySpec
-from stackstudy.search.space import Space
+from stackstudy.trials.family_spec import FamilySpec
 from stackstudy.trials.local import LocalWorkers
 from stackstudy.trials.records import MemoryLedger, Proposal, Trial
 
@@ -59,9 +59,9 @@ class Recording(MemoryLedger):
 
 
 def search(cohort, spaces, workers, seconds=None, **options):
-    ledger, entrants = Recording(), [FamilySpec(name, space, True, True) for name, space in spaces.items()]
-    budget = seconds and Budget(cohort, entrants, time.monotonic() + seconds, lambda *_: 0)
-    Coordinator(cohort, entrants, settings_of(time=seconds, **options), ledger, workers, budget).run(lambda _: None)
+    ledger, specs = Recording(), [FamilySpec(name, space, True, True) for name, space in spaces.items()]
+    budget = seconds and Budget(cohort, specs, time.monotonic() + seconds, lambda *_: 0)
+    Coordinator(cohort, specs, settings_of(time=seconds, **options), ledger, workers, budget).run(lambda _: None)
     return ledger
 
 
@@ -153,8 +153,8 @@ def test_a_first_trial_that_gives_nothing_is_followed_by_another(workers, monkey
 
 
 def test_a_family_too_slow_for_a_large_cohort_is_tried_on_a_sample_of_its_rows():
-    cohort, entrant = cohort_of(patients(60_000)), FamilySpec("svm", Space(), True, True)
-    budget = Budget(cohort, [entrant], time.monotonic() + 60, lambda *_: 0)
+    cohort, spec = cohort_of(patients(60_000)), FamilySpec("svm", Space(), True, True)
+    budget = Budget(cohort, [spec], time.monotonic() + 60, lambda *_: 0)
     budget.observe(Trial("svm", 0, {"max_rows": 100}, False, "FINISHED", seconds=0.3))
     budget._started_trials.clear()
 

@@ -7,25 +7,25 @@ from stackstudy.search.lineup import line_up
 from stackstudy.search.recipes import built_in_recipes
 
 
-def entrants(**options):
+def specs(**options):
     settings = settings_of(**options)
-    return {entrant.name: entrant for entrant in line_up(settings.search, settings.ensembles)}
+    return {spec.name: spec for spec in line_up(settings.search, settings.ensembles)}
 
 
 def with_space(folder, text, name="svm", **options):
     (folder / f"{name}.yaml").write_text(text)
-    return entrants(search_spaces=folder, **options)
+    return specs(search_spaces=folder, **options)
 
 
 def test_all_seventeen_families_run_by_default_and_two_may_not_be_stored():
-    found = entrants()
+    found = specs()
     assert list(found) == list(BUILT_IN)
     assert len(found) == 17
-    assert [name for name, entrant in found.items() if not entrant.may_store] == ["svm", "knn"]
+    assert [name for name, spec in found.items() if not spec.may_store] == ["svm", "knn"]
 
 
 def test_naming_a_family_in_any_spelling_lets_it_be_stored():
-    assert {name: one.may_store for name, one in entrants(families="KNN, Random-Forest").items()} == {
+    assert {name: one.may_store for name, one in specs(families="KNN, Random-Forest").items()} == {
         "knn": True,
         "random_forest": True,
     }
@@ -84,7 +84,7 @@ def test_a_family_cannot_take_a_reserved_alias(tmp_path):
 @pytest.mark.parametrize("recipe", built_in_recipes())
 def test_a_recipes_preprocessing_is_in_every_cell(recipe):
     wanted = settings_of(recipe=recipe).search.preprocessing
-    cells = [cell for entrant in entrants(recipe=recipe).values() for cell in entrant.space.all_cells()]
+    cells = [cell for spec in specs(recipe=recipe).values() for cell in spec.space.all_cells()]
     assert len(cells) > 40
     assert all(cell.items() >= wanted.items() for cell in cells)
 

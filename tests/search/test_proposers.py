@@ -4,9 +4,9 @@ from cohorts import settings_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stackstudy.search.lineup import FamilySpec
+from stackstudy.families.space import Space
 from stackstudy.search.proposers import make_proposer
-from stackstudy.search.space import Space
+from stackstudy.trials.family_spec import FamilySpec
 from stackstudy.trials.records import Trial, params_key
 
 SPACE = Space(

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import stackstudy
-from stackstudy.evaluation.metrics import LABELS
+from stackstudy.outcomes.metrics import METRICS
 from stackstudy.study import browsing, evaluating, models, predicting, running
 from stackstudy.tracking.store.environment import mlflow_environment
 
@@ -45,7 +45,7 @@ def test_every_trial_is_a_run_with_parameters_metrics_cost_and_risks(folder, tab
     kinds = [one.data.tags["stackstudy.kind"] for one in runs]
     trial = next(one for one in runs if one.info.run_name == "logistic-0")
     stored = np.load(store.download_artifacts(trial.info.run_id, "scores.npz", str(folder)))
-    metrics = set(LABELS) - {"sensitivity"}
+    metrics = set(METRICS) - {"sensitivity"}
 
     assert {kind: kinds.count(kind) for kind in kinds} == {"study": 1, "family": 2, "trial": 4, "ensemble": 3}
     assert study.trials == 4
@@ -194,7 +194,7 @@ def test_figures_keep_the_threshold_that_they_were_measured_at(table):
 def test_a_continued_study_keeps_its_threshold(table):
     run(table, threshold=0.1)
     study, notes = run(table, trials=3)
-    assert study.threshold == stackstudy.load("cohort").served.manifest["threshold"] == 0.1
+    assert study.cohort.outcome.threshold == stackstudy.load("cohort").outcome.threshold == 0.1
     assert "--threshold 0.1" in notes
 
 
@@ -242,7 +242,7 @@ def test_pull_takes_the_registrys_model_although_a_folder_has_its_name(folder, t
     models.pull("cohort", folder / "cohort", None)
     run(table, threshold=0.2)
     models.pull("cohort", folder / "newer", None)
-    assert stackstudy.load("newer").served.manifest["threshold"] == 0.2
+    assert stackstudy.load("newer").outcome.threshold == 0.2
 
 
 def test_a_model_takes_one_row_an_index_and_durations_as_pandas_gives_them(folder):

@@ -11,7 +11,8 @@ from stored import WITH_MISBEHAVING, flags, own_family, write_table
 
 from stackstudy.errors import InputError, StudyError
 from stackstudy.settings import Compute
-from stackstudy.trials.workers import WorkerLost, start_workers
+from stackstudy.trials.starting import start_workers
+from stackstudy.trials.workers import WorkerLost
 
 distributed = pytest.importorskip("distributed")
 

@@ -10,8 +10,9 @@ from rich.table import Table
 
 from stackstudy.cli.shell import command
 from stackstudy.evaluation.estimate import Estimate
-from stackstudy.evaluation.metrics import LABELS
 from stackstudy.evaluation.verdict import caveats, comparison, kind_of_figure
+from stackstudy.outcomes.metrics import label
+from stackstudy.outcomes.outcome import Outcome
 from stackstudy.settings import ENSEMBLES
 from stackstudy.study.listener import Listener
 from stackstudy.study.summary import CohortSummary, Study, estimate_json
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from stackstudy.study.intake import Intake
 
 BRIEF_FAMILIES = 5
-HEADLINE_METRICS = ("roc_auc", "log_loss", "brier", "accuracy", "sensitivity", "specificity")
 
 
 def _console() -> Console:
@@ -50,10 +50,8 @@ def _print_json(content: dict[str, Any]) -> None:
 
 
 def _cohort_line(cohort: CohortSummary) -> str:
-    positive = cohort.outcome.positive
-    classes = [f"{label!r} in {rows:,}{' (positive)' * (label == positive)}" for label, rows in cohort.classes.items()]
     size = f"{cohort.rows:,} rows, {len(cohort.kinds):,} features"
-    return f"{size}. Outcome {cohort.outcome.column!r} is {', '.join(classes)}."
+    return f"{size}. Outcome {cohort.outcome.column!r} is {cohort.outcome.describe(cohort.counts)}."
 
 
 def print_check(intake: "Intake", as_json: bool) -> None:
@@ -68,22 +66,18 @@ def print_check(intake: "Intake", as_json: bool) -> None:
     grouping = f", grouped by {summary.findings.group!r}" if summary.findings.group else ""
     repeats = f", repeated {len(cohort.folds)} times" if len(cohort.folds) > 1 else ""
     held_out = f", with {len(cohort.holdout):,} rows held out" if cohort.holdout else ""
-    _say(f"\nRows of each class in {len(intake.fold_counts)} stratified folds{grouping}{repeats}{held_out}:")
+    _say(f"\nRows in {len(intake.fold_counts)} stratified folds{grouping}{repeats}{held_out}:")
     folds = ([str(number), *map(str, counts)] for number, counts in enumerate(intake.fold_counts, 1))
-    _print_table(["fold", *summary.classes], folds)
+    _print_table(["fold", *summary.counts], folds)
     if notes := [*summary.findings.notes, *summary.findings.warnings]:
         _say("\n" + "\n".join(notes))
 
 
-def _print_estimate(estimate: Estimate, metrics: Sequence[str], positive: str | None, threshold: float | None) -> None:
-    def name(metric: str) -> str:
-        if metric not in ("sensitivity", "specificity"):
-            return LABELS[metric]
-        return f"macro {metric}" if positive is None else f"{metric} (positive: {positive})"
-
-    shown = {metric: estimate.metrics[metric] for metric in (*HEADLINE_METRICS, *metrics) if metric in estimate.metrics}
-    lines = ([name(metric), f"{one.value:.3f}", f"{one.low:.3f} to {one.high:.3f}"] for metric, one in shown.items())
-    _print_table([f"at threshold {threshold}" if threshold else "", "estimate", "95% interval"], lines)
+def _print_estimate(estimate: Estimate, outcome: Outcome, metrics: Iterable[str]) -> None:
+    shown = {name: estimate.metrics[name] for name in (*outcome.headline_metrics, *metrics) if name in estimate.metrics}
+    lines = ([label(name), f"{one.value:.3f}", f"{one.low:.3f} to {one.high:.3f}"] for name, one in shown.items())
+    _print_table(["", "estimate", "95% interval"], lines)
+    _say(outcome.metric_definitions)
 
 
 def _print_leaderboard(study: Study, lines: Sequence[dict[str, Any]]) -> None:
@@ -96,7 +90,7 @@ def _print_leaderboard(study: Study, lines: Sequence[dict[str, Any]]) -> None:
     def trials(line: dict[str, Any]) -> str:
         return f"{line['trials'] or ''}" + (f" ({line['failed']} failed)" if line["failed"] else "")
 
-    labels, positive = [LABELS[metric] for metric in study.metrics], study.cohort.outcome.positive
+    labels, outcome = [label(metric) for metric in study.metrics], study.cohort.outcome
     _say("Cross-validation. A family's are tuning scores: as the best of its trials, they are optimistic.")
     _print_table(
         ["model", "trials", *labels],
@@ -107,8 +101,8 @@ def _print_leaderboard(study: Study, lines: Sequence[dict[str, Any]]) -> None:
             _say(f"\nThe same models {estimate.description}, which ranked and chose nothing:")
             keys = [f"{estimate.kind}_{metric}" for metric in study.metrics]
             _print_table(["model", *labels], ([line["model"], *(cell(line, key) for key in keys)] for line in lines))
-    if "specificity" in study.metrics and positive is not None:
-        _say(f"Specificity takes {positive!r} as the positive class.")
+    if set(study.metrics) - set(outcome.usual_metrics):
+        _say(outcome.metric_definitions)
 
 
 def _remarks(study: Study) -> Iterable[str]:
@@ -144,8 +138,10 @@ def print_study(study: Study, as_json: bool, tracking_uri: str | None, *, is_bri
     if study.estimates:
         headline = study.estimates[0]
         _say(f"\nThe champion, a blend of {len(study.weights)} trials. Figures {kind_of_figure(headline)}:")
-        _print_estimate(headline, study.metrics, study.cohort.outcome.positive, study.threshold)
-        _say(" ".join([comparison(headline), *caveats(headline, study.cohort.findings.follow_up)]))
+        _print_estimate(headline, study.cohort.outcome, study.metrics)
+        _say(
+            " ".join([comparison(headline, study.cohort.outcome), *caveats(headline, study.cohort.findings.follow_up)])
+        )
         table = min(study.table, os.path.relpath(study.table), key=len) if study.table else "new.csv"
         reading = study.reading.model_dump(exclude_defaults=True).items()
         flags = [f"--{key.replace('_', '-')}" + ("" if value is True else f"={value}") for key, value in reading]
@@ -160,14 +156,12 @@ def print_study(study: Study, as_json: bool, tracking_uri: str | None, *, is_bri
 
 def print_studies(studies: list[dict[str, Any]], as_json: bool) -> None:
     def line(study: dict[str, Any]) -> list[str]:
-        figures = [(study["estimate"] or {}).get(metric) for metric in ("roc_auc", "log_loss")]
-        texts = [study["study"], study["created"][:10], study["target"], study["estimate_kind"] or "-"]
-        return [
-            *texts,
-            *(f"{one['value']:.3f}" if one else "-" for one in figures),
-            f"{study['rows']:,}",
-            f"{study['trials']:,}",
+        estimate = study["estimate"] or {}
+        figures = [
+            f"{label(name)} {estimate[name]['value']:.3f}" for name in study["headline_metrics"] if name in estimate
         ]
+        texts = [study["study"], study["created"][:10], study["target"], study["estimate_kind"] or "-"]
+        return [*texts, ", ".join(figures), f"{study['rows']:,}", f"{study['trials']:,}"]
 
     readable = [study for study in studies if "error" not in study]
     for study in studies:
@@ -176,18 +170,19 @@ def print_studies(studies: list[dict[str, Any]], as_json: bool) -> None:
     if as_json:
         _print_json({"studies": readable})
     elif studies:
-        _print_table(
-            ["study", "created", "outcome", "estimate", "AUC", "log loss", "rows", "trials"], map(line, readable), 4
-        )
+        _print_table(["study", "created", "outcome", "estimate", "figures", "rows", "trials"], map(line, readable), 5)
     else:
         _say("There are no studies in this store. Try: stackstudy demo")
 
 
 def print_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
-    estimate, positive = evaluation.estimate, evaluation.outcome.positive
+    estimate, outcome = evaluation.estimate, evaluation.outcome
     if as_json:
-        _print_json({"rows": estimate.rows, "positive": positive, "run": evaluation.run_id, **estimate_json(estimate)})
+        _print_json(
+            {"rows": estimate.rows, "outcome": outcome.kind, **outcome.facts(evaluation.counts)}
+            | {"run": evaluation.run_id, **estimate_json(estimate, outcome)}
+        )
         return
     _say(f"Figures {kind_of_figure(estimate)}:")
-    _print_estimate(estimate, tuple(LABELS), positive, evaluation.threshold)
+    _print_estimate(estimate, outcome, estimate.metrics)
     _say("Logged to the study." if evaluation.run_id else "Not logged, since the model did not come from the registry.")

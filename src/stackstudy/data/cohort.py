@@ -3,10 +3,12 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from stackstudy.outcomes.outcome import Outcome
 from stackstudy.serving.schema import Schema
 
 
@@ -22,17 +24,6 @@ class Rows:
 
     def take(self, index: np.ndarray) -> Self:
         return type(self)(self.features[index], self.targets[index], self.patients[index], self.positions[index])
-
-
-@dataclass(frozen=True)
-class Outcome:
-    column: str
-    classes: tuple[str, ...]
-    positive: str | None  # None with more than two classes
-
-    @property
-    def positive_index(self) -> int | None:
-        return None if self.positive is None else self.classes.index(self.positive)
 
 
 @dataclass(frozen=True)
@@ -55,6 +46,16 @@ class Cohort:
     folds: np.ndarray  # (repeats, training rows): the fold in which each row is scored
     holdout: Rows | None
 
+    @cached_property
+    def strata(self) -> np.ndarray:
+        """Of the training rows."""
+        return self.outcome.strata(self.train.targets)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The rows of each stratum, held out or not."""
+        return self.outcome.counts(np.concatenate([rows.targets for rows in (self.train, self.holdout) if rows]))
+
     @property
     def split_count(self) -> int:
         return len(self.folds) * (int(self.folds.max()) + 1)
@@ -73,5 +74,5 @@ class Cohort:
                 block = rows.features[start : start + 4096]
                 # NaN has many bit patterns and zero has two.
                 digest.update((np.where(np.isnan(block), np.finfo(float).min, block) + 0.0).tobytes())
-            digest.update(rows.targets.astype("<i8").tobytes())
+            digest.update(rows.targets.astype(f"<{rows.targets.dtype.kind}8").tobytes())
         return digest.hexdigest()

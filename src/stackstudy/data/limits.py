@@ -11,7 +11,6 @@ MAX_ROWS = 10_000_000
 MAX_COLUMNS = 50_000
 MAX_CELLS = 200_000_000
 MAX_WORKBOOK_CELLS = 20_000_000
-MAX_CLASSES = 100
 
 
 def check_size(unpacked: int, on_disk: int, most: int = MAX_FILE_BYTES) -> None:

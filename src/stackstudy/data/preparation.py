@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from stackstudy.data import cautions, identifiers, leaks
-from stackstudy.data.cohort import Cohort, Findings, Outcome, Rows
+from stackstudy.data.cohort import Cohort, Findings, Rows
 from stackstudy.data.copies import find_copies, join_groups
 from stackstudy.data.folds import make_folds, split_holdout
 from stackstudy.data.kinds import Profile, as_categories, learn_column, profile_column, with_aliases
-from stackstudy.data.outcomes import find_outcome, read_labels
 from stackstudy.data.reading import Table
 from stackstudy.errors import InputError
+from stackstudy.outcomes.kinds import find_outcome
+from stackstudy.outcomes.outcome import Outcome
 from stackstudy.serving.parsing.spelling import Spelling
 from stackstudy.serving.schema import CellError, Column, Schema, counted
 from stackstudy.settings import Columns, Validation
@@ -56,30 +57,36 @@ def make_cohort(table: Table, columns: Columns, validation: Validation) -> Cohor
     target = table.column(columns.target)
     if table.frame.empty:
         raise InputError("The table has column names but no rows. Export it again, with its data.")
-    outcome = find_outcome(table.frame[target], columns.positive)
-    all_labels = read_labels(table.frame[target], outcome)
+    outcome = find_outcome(table.cells, columns)
+    all_targets = _read_targets(table, outcome)
+    all_strata = outcome.strata(all_targets)
     roles = _read_columns(table, columns, target)
     roles.notes += table.notes
-    positions = _labelled_positions(all_labels, target, roles.notes)
-    labels = all_labels[positions]
-    _require_rows(labels, outcome, validation.folds)
+    positions = _labelled_positions(all_strata, target, roles.notes)
+    targets, strata = all_targets[positions], all_strata[positions]
+    outcome.require_enough(targets, validation.folds)
 
-    group, patients = _find_patients(table, columns, roles, all_labels)
+    group, patients = _find_patients(table, columns, roles, all_strata)
     _suspect_by_name(roles, target)
     groups = _with_copies(patients[positions], [profile.values for profile in roles.remaining], positions, roles.notes)
-    held = np.zeros(len(labels), dtype=bool)
+    held = np.zeros(len(strata), dtype=bool)
     if validation.holdout:
-        held = split_holdout(labels, groups, validation.holdout, validation.seed)
-        _require_rows(labels[~held], outcome, validation.folds, " outside the hold-out")
+        held = split_holdout(strata, groups, validation.holdout, validation.seed)
+        outcome.require_enough(targets[~held], validation.folds, " outside the hold-out")
     folds = make_folds(
-        labels[~held], groups[~held], validation.folds, validation.repeats, validation.seed, outcome.classes
+        strata[~held],
+        groups[~held],
+        validation.folds,
+        validation.repeats,
+        validation.seed,
+        list(outcome.counts(targets)),
     )
 
-    schema = _learn_schema(roles, positions[~held], labels[~held], groups[~held], columns.max_missing)
+    schema = _learn_schema(roles, positions[~held], strata[~held], groups[~held], columns.max_missing)
     roles.warnings += cautions.column_cautions(roles.remaining, positions[~held])
-    roles.warnings += cautions.size_caution(schema, labels[~held])
+    roles.warnings += cautions.size_caution(schema, strata[~held])
     roles.candidates.clear()  # frees a copy of every value before the features are made
-    rows = Rows(_encode_training_table(table, schema, positions, roles.notes), labels, groups, positions)
+    rows = Rows(_encode_training_table(table, schema, positions, roles.notes), targets, groups, positions)
     left_out = {name: roles.left_out[name] for name in table.frame.columns if name in roles.left_out}
     findings = Findings(left_out, group, roles.follow_up, tuple(roles.notes), tuple(roles.warnings))
     train, holdout = (rows.take(~held), rows.take(held)) if held.any() else (rows, None)
@@ -90,29 +97,28 @@ def make_cohort(table: Table, columns: Columns, validation: Validation) -> Cohor
 def labelled_rows(table: Table, schema: Schema, outcome: Outcome, group: str | None, notes: list[str]) -> Rows:
     """The rows of another table that have an outcome, to test a model on."""
     target = table.column(outcome.column, "The outcome")
-    labels = read_labels(table.frame[target], outcome)
-    positions = _labelled_positions(labels, target, notes)
+    targets = _read_targets(table, outcome)
+    positions = _labelled_positions(outcome.strata(targets), target, notes)
     if not len(positions):
         raise InputError(f"No row has a value for the outcome {target!r}. Use predict for unlabelled rows.")
-    if absent := [label for code, label in enumerate(outcome.classes) if code not in labels]:
-        notes.append(f"No row has the outcome {cautions.listed(absent)}, so the figures say nothing of that class.")
+    notes += outcome.remarks_on_scoring(targets[positions])
     features = schema.encode(table.frame.iloc[positions], notes)
-    patients = np.arange(len(labels))
+    patients = np.arange(len(targets))
     if group and (found := table.find(group)):
         patients = identifiers.patient_codes(table.frame[found])
     elif group:
         notes.append(f"The table has no column {group!r}, so each row counts as a patient of its own.")
     groups = _with_copies(patients[positions], list(features.T), np.arange(len(positions)), [])
-    return Rows(features, labels[positions], groups, positions)
+    return Rows(features, targets[positions], groups, positions)
 
 
 @_cell_refusals()
 def restore_rows(table: Table, schema: Schema, outcome: Outcome, positions: np.ndarray, groups: np.ndarray) -> Rows:
     """A cohort's rows again, from the table that it was made from."""
-    labels = read_labels(table.frame[table.column(outcome.column, "The outcome")], outcome)
-    if positions.max(initial=-1) >= len(labels) or (labels[positions] < 0).any():
+    targets = _read_targets(table, outcome)
+    if positions.max(initial=-1) >= len(targets) or (outcome.strata(targets[positions]) < 0).any():
         raise InputError("The table lacks rows or outcomes that the study used. Pass the study's own with --table.")
-    return Rows(_encode_training_table(table, schema, positions, []), labels[positions], groups, positions)
+    return Rows(_encode_training_table(table, schema, positions, []), targets[positions], groups, positions)
 
 
 def _encode_training_table(table: Table, schema: Schema, positions: np.ndarray, notes: list[str]) -> np.ndarray:
@@ -121,20 +127,14 @@ def _encode_training_table(table: Table, schema: Schema, positions: np.ndarray, 
     return features if np.array_equal(positions, np.arange(len(features))) else features[positions]
 
 
-def _labelled_positions(labels: np.ndarray, target: str, notes: list[str]) -> np.ndarray:
-    if blank := np.count_nonzero(labels < 0):
+def _labelled_positions(strata: np.ndarray, target: str, notes: list[str]) -> np.ndarray:
+    if blank := np.count_nonzero(strata < 0):
         notes.append(f"Left out {counted(int(blank), 'row')} with a blank outcome {target!r}.")
-    return np.flatnonzero(labels >= 0)
+    return np.flatnonzero(strata >= 0)
 
 
-def _require_rows(labels: np.ndarray, outcome: Outcome, folds: int, where: str = "") -> None:
-    counts = np.bincount(labels, minlength=len(outcome.classes))
-    if (count := int(counts.min())) < folds:
-        remedy = f"Pass --folds {count}, merge" if count > 1 else "Merge"
-        raise InputError(
-            f"Class {outcome.classes[counts.argmin()]!r} of {outcome.column!r} has {counted(count, 'row')}{where}, "
-            f"too few for {folds} folds. {remedy} it with another class, or remove its rows."
-        )
+def _read_targets(table: Table, outcome: Outcome) -> np.ndarray:
+    return outcome.read_targets([table.cells(name, "The outcome") for name in outcome.columns])
 
 
 def _read_columns(table: Table, columns: Columns, target: str) -> _Roles:
@@ -158,17 +158,17 @@ def _read_columns(table: Table, columns: Columns, target: str) -> _Roles:
     return roles
 
 
-def _find_patients(table: Table, columns: Columns, roles: _Roles, labels: np.ndarray) -> tuple[str | None, np.ndarray]:
+def _find_patients(table: Table, columns: Columns, roles: _Roles, strata: np.ndarray) -> tuple[str | None, np.ndarray]:
     if columns.group:
         name = table.column(columns.group, "--group")
         patients = identifiers.patient_codes(table.frame[name])
-    elif found := identifiers.find_patients(roles.candidates, labels, roles.kept):
+    elif found := identifiers.find_patients(roles.candidates, strata, roles.kept):
         name, patients = found
     else:
-        return None, np.arange(len(labels))
+        return None, np.arange(len(strata))
     if name not in roles.left_out:
         roles.suspect(name, identifiers.IDENTIFIES_PATIENTS)
-    rows, count = np.count_nonzero(labels >= 0), len(pd.unique(patients[labels >= 0]))
+    rows, count = np.count_nonzero(strata >= 0), len(pd.unique(patients[strata >= 0]))
     roles.notes.append(
         f"{name!r} gives {counted(count, 'patient')} for {rows:,} rows. Each patient's rows stay in one fold."
     )
@@ -200,7 +200,7 @@ def _with_copies(patients: np.ndarray, columns: list[np.ndarray], rows: np.ndarr
 
 
 def _learn_schema(
-    roles: _Roles, rows: np.ndarray, labels: np.ndarray, groups: np.ndarray, max_missing: float
+    roles: _Roles, rows: np.ndarray, strata: np.ndarray, groups: np.ndarray, max_missing: float
 ) -> Schema:
     learnt: dict[str, Column] = {}
     for profile in roles.remaining:
@@ -215,7 +215,7 @@ def _learn_schema(
         learnt[profile.name] = column
         if max_missing < 1 and np.isnan(profile.values[rows]).mean() > max_missing:
             roles.suspect(profile.name, f"over {max_missing:.0%} of its values are missing")
-    _suspect_by_outcome(roles, leaks.LeakDetector(rows, labels, groups))
+    _suspect_by_outcome(roles, leaks.LeakDetector(rows, strata, groups))
     if not roles.remaining:
         reasons = "; ".join(f"{name!r}: {reason}" for name, reason in list(roles.left_out.items())[:5])
         raise InputError(

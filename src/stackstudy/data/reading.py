@@ -48,6 +48,9 @@ class Table:
             raise InputError(f"{option}: the table has no column {name!r}. {suggest(name, self.frame.columns)}")
         return found
 
+    def cells(self, name: str, option: str) -> pd.Series:
+        return self.frame[self.column(name, option)]
+
     def names(self, value: str | tuple[str, ...], option: str) -> list[str]:
         """The columns in a comma list. A name may hold commas itself, so the longest run that is a name wins."""
         if not isinstance(value, str):

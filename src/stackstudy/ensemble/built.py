@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from stackstudy.evaluation.estimate import Estimate, Kind
-from stackstudy.evaluation.metrics import Scores
+from stackstudy.outcomes.metrics import Scores
 from stackstudy.serving.stored import unpack
 from stackstudy.trials.records import Trial
 
@@ -57,8 +57,8 @@ class BuiltModel:
 class Built:
     models: Sequence[BuiltModel]  # the champion last
     estimates: Sequence[Estimate]  # the champion's, the most trustworthy first
-    # Kind of rows -> alias, or "baseline" for plain logistic regression -> (rows, classes). Under "corrected" each
+    # Kind of rows -> alias, or "baseline" -> (rows, width). Under "corrected" each
     # training row's risks come from models and choices made without its fold.
     risks: dict[Kind, dict[str, np.ndarray]]
-    labels: dict[Kind, np.ndarray]
+    targets: dict[Kind, np.ndarray]
     untouched_scores: dict[str, Scores]  # alias -> `holdout_<metric>` and `test_<metric>`

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from stackstudy.data.cohort import Cohort
-from stackstudy.ensemble.library import Library, read_risks
-from stackstudy.ensemble.pooling import fit_blend, weight_ridge
-from stackstudy.evaluation.estimate import MIN_DRAWS, Judge, resample
-from stackstudy.evaluation.metrics import Scores
+from stackstudy.ensemble.library import Library, read_library
+from stackstudy.evaluation.estimate import MIN_DRAWS, paired_scores, resample
+from stackstudy.outcomes.metrics import Scores
+from stackstudy.outcomes.outcome import Outcome
 from stackstudy.preprocessing.cache import FoldCache
-from stackstudy.serving.combining import blend
 from stackstudy.trials.records import BEST_PER_FAMILY, Ledger, Trial
 
 # Members that add next to nothing would only slow every prediction.
 MAX_MEMBERS = 10
 MIN_WEIGHT_SHARE = 0.02
-MIN_WORTH = 2e-4  # of the log loss
-# Rows times classes. A few dozen weights are settled long before the rows run out.
+MIN_WORTH = 2e-4  # of the loss
+MAX_WEIGHT_RIDGE = 15.0  # on the summed loss, so that it fades as the cohort grows
+# Rows times a prediction's width. A few dozen weights are settled long before the rows run out.
 FITTED_CELLS = 100_000
 REFITTED_CELLS = 10_000
 REVIEWED_CELLS = 4_000
@@ -34,17 +34,22 @@ class Blend:
     weights: np.ndarray
     intercepts: np.ndarray
 
-    def risks(self, library: Library, rows: np.ndarray) -> np.ndarray:
-        return blend(library.risks[np.ix_(self.members, rows)], self.weights, self.intercepts)
+    def predict(self, outcome: Outcome, library: Library, rows: np.ndarray) -> np.ndarray:
+        return outcome.blend(library.risks[np.ix_(self.members, rows)], self.weights, self.intercepts)
+
+
+def weight_ridge(candidates: int) -> float:
+    """Among many candidates each weight is expected to be small. A lone one needs a weight near 1."""
+    return min(2 + 0.7 * candidates, MAX_WEIGHT_RIDGE)
 
 
 class MemberSelector:
     """Makes every choice that goes into a champion, from the rows that it is shown and no others."""
 
-    def __init__(self, library: Library, labels: np.ndarray, groups: np.ndarray) -> None:
-        self._library, self._labels = library, labels
+    def __init__(self, library: Library, outcome: Outcome, targets: np.ndarray, patients: np.ndarray) -> None:
+        self._library, self._outcome, self._targets, self._strata = library, outcome, targets, outcome.strata(targets)
         # Five visits of one patient are not five times the evidence, so the penalty is weighed against patients.
-        self._row_weight = len(np.unique(groups)) / len(groups)
+        self._row_weight = len(np.unique(patients)) / len(patients)
         self._families = list(library.families.values())
         self._is_steady = np.array([trial.family != ONLY_IF_BEST for trial in library.trials])
         self._starts = np.flatnonzero([trial.is_start for trial in library.trials])
@@ -59,60 +64,61 @@ class MemberSelector:
             candidates = candidates[self._is_steady[candidates]]
         rows, stands_for = self._sample(np.flatnonzero(counts), max(cells // self._library.risks.shape[2], 1))
         risks = self._library.risks[np.ix_(candidates, rows)]
-        shown = self._labels[rows], counts[rows] * stands_for * self._row_weight
+        shown = self._targets[rows], counts[rows] * stands_for * self._row_weight
 
         penalty = weight_ridge(len(candidates))
-        weights = fit_blend(risks, *shown, penalty).weights
+        weights = self._outcome.fit_blend(risks, *shown, penalty, None).weights
         heaviest = np.argsort(-weights, kind="stable")[:MAX_MEMBERS]
         kept = heaviest[weights[heaviest] > MIN_WEIGHT_SHARE * weights.sum()]
-        weights, intercepts, worth = fit_blend(risks[kept], *shown, penalty, start=weights[kept])
+        weights, intercepts, worth = self._outcome.fit_blend(risks[kept], *shown, penalty, weights[kept])
         while len(kept) > 1 and worth.min() < MIN_WORTH:
             stays = np.arange(len(kept)) != worth.argmin()
             kept = kept[stays]
-            weights, intercepts, worth = fit_blend(risks[kept], *shown, penalty, start=weights[stays])
+            weights, intercepts, worth = self._outcome.fit_blend(risks[kept], *shown, penalty, weights[stays])
         order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
         return Blend(candidates[kept][order], weights[order], intercepts)
 
     def _sample(self, rows: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-        """Up to about so many rows, and the weight of each. A rare class is thinned last, as it says the most."""
+        """Up to about so many rows, and the weight of each. A rare stratum is thinned last, as it says the most."""
         if len(rows) <= most:
             return rows, np.ones(len(rows))
-        labels, rng = self._labels[rows], np.random.default_rng(int(rows.sum()))
-        sizes = np.bincount(labels)
+        strata, rng = self._strata[rows], np.random.default_rng(int(rows.sum()))
+        sizes = np.bincount(strata)
         fractions = np.minimum(max(most // np.count_nonzero(sizes), 1) / np.maximum(sizes, 1), 1)
-        is_kept = rng.random(len(rows)) < fractions[labels]
-        return rows[is_kept], fractions[sizes > 0].max() / fractions[labels[is_kept]]
+        is_kept = rng.random(len(rows)) < fractions[strata]
+        return rows[is_kept], fractions[sizes > 0].max() / fractions[strata[is_kept]]
 
 
 def fit_champion(cache: FoldCache, library: Library) -> tuple[Blend, list[np.ndarray]]:
     """The champion, and for each fold the risks from a champion chosen without that fold."""
-    labels = cache.cohort.train.targets
-    selector = MemberSelector(library, labels, cache.cohort.train.patients)
+    outcome, rows = cache.cohort.outcome, cache.cohort.train
+    selector = MemberSelector(library, outcome, rows.targets, rows.patients)
     valid_predictions = [
-        selector.choose(np.bincount(train, minlength=len(labels)), REFITTED_CELLS).risks(library, valid)
+        selector.choose(np.bincount(train, minlength=len(rows)), REFITTED_CELLS).predict(outcome, library, valid)
         for _, train, valid in cache.cohort.splits()
     ]
     # By the tuning scores themselves, which also decided whose fold models were kept.
-    tuning_losses = np.array([trial.loss("log_loss") for trial in library.trials])
-    return selector.choose(np.ones(len(labels)), FITTED_CELLS, tuning_losses), valid_predictions
+    tuning_losses = np.array([trial.blend_loss for trial in library.trials])
+    return selector.choose(np.ones(len(rows)), FITTED_CELLS, tuning_losses), valid_predictions
 
 
 def count_draws(cohort: Cohort) -> int:
-    return int(np.clip(DRAWN_CELLS // (len(cohort.train) * len(cohort.outcome.classes)), MIN_DRAWS, MAX_DRAWS))
+    return int(np.clip(DRAWN_CELLS // (len(cohort.train) * cohort.outcome.width), MIN_DRAWS, MAX_DRAWS))
 
 
 def score_draws(
-    cache: FoldCache, library: Library, baseline: np.ndarray, judge: Judge, draws: range
+    cache: FoldCache, library: Library, baseline: np.ndarray, outcome: Outcome, draws: range
 ) -> list[tuple[Scores, Scores]]:
     """For each draw of patients, a champion chosen on them: its scores on those never drawn, and on themselves."""
     rows = cache.cohort.train
-    selector = MemberSelector(library, rows.targets, rows.patients)
+    selector = MemberSelector(library, outcome, rows.targets, rows.patients)
     scores = []
     for counts in resample(rows.patients, cache.seed, draws):
         if len(unseen := np.flatnonzero(counts == 0)):
             chosen, drawn = selector.choose(counts, REFITTED_CELLS), np.repeat(np.arange(len(rows)), counts)
             on_unseen, on_drawn = (
-                judge(rows.targets[part], chosen.risks(library, part), baseline[part]) for part in (unseen, drawn)
+                paired_scores(outcome, rows.targets[part], chosen.predict(outcome, library, part), baseline[part])
+                for part in (unseen, drawn)
             )
             scores.append((on_unseen, on_drawn))
     return scores
@@ -122,8 +128,9 @@ def quick_blend(cohort: Cohort, trials: Sequence[Trial], ledger: Ledger) -> list
     """Likely members with their shares, which tell the search where its seconds pay."""
     if not trials:
         return []
-    rows = slice(None, None, -(-len(cohort.train) * len(cohort.outcome.classes) // REVIEWED_CELLS))
-    library, labels = read_risks(cohort, trials, ledger, rows), cohort.train.targets[rows]
-    quick = MemberSelector(library, labels, cohort.train.patients[rows]).choose(np.ones(len(labels)), REVIEWED_CELLS)
+    rows = slice(None, None, -(-len(cohort.train) * cohort.outcome.width // REVIEWED_CELLS))
+    library, targets = read_library(cohort, trials, ledger, rows), cohort.train.targets[rows]
+    selector = MemberSelector(library, cohort.outcome, targets, cohort.train.patients[rows])
+    quick = selector.choose(np.ones(len(targets)), REVIEWED_CELLS)
     shares = quick.weights / quick.weights.sum()
     return [(trials[member], float(share)) for member, share in zip(quick.members, shares, strict=True)]

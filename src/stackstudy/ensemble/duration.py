@@ -24,11 +24,11 @@ class Duration:
     def in_all(self, members: Sequence[Trial], slowness: float) -> float:
         """`members` are the champion's, as far as they are known. `slowness` is that of this machine."""
         cohort, workers = self.cohort, min(max(self.workers, 1), 4)
-        rows, classes = len(cohort.train), len(cohort.outcome.classes)
+        rows, width = len(cohort.train), cohort.outcome.width
         splits = cohort.split_count
         columns = sum(min(max(levels, 1), MAX_INDICATORS) for levels in cohort.schema.levels)
-        stacking = splits * classes * (0.015 + 1e-5 * min(rows, 10_000)) + splits * 4e-4 * columns
-        estimating = 1.0 + 1e-5 * rows * classes
+        stacking = splits * width * (0.015 + 1e-5 * min(rows, 10_000)) + splits * 4e-4 * columns
+        estimating = 1.0 + 1e-5 * rows * width
         baseline = splits * 8e-8 * min(rows, 50_000) * columns
         refit = self.settings.ensembles.refit
         whole = {

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,28 +16,21 @@ from stackstudy.ensemble.stacking import DEFAULT_STACKERS, Stack, StackDesign, f
 from stackstudy.ensemble.tasks import combine, fit_baseline, predict_member
 from stackstudy.ensemble.whole_fits import fit_whole
 from stackstudy.errors import InputError, StudyError
-from stackstudy.evaluation.estimate import Estimate, Judge, Kind, estimate_corrected, estimate_untouched
-from stackstudy.evaluation.metrics import Scores, by_metric, mean_and_spread
-from stackstudy.families import family_name, find_family
+from stackstudy.evaluation.estimate import Estimate, Kind, estimate_corrected, estimate_untouched
+from stackstudy.families import family_name
+from stackstudy.outcomes.metrics import Scores, by_metric, mean_and_spread
 from stackstudy.settings import Settings
+from stackstudy.trials.family_spec import FamilySpec
 from stackstudy.trials.records import Ledger, Trial, best_of_each_family, ranked
-from stackstudy.trials.training import Trainer, fit_again, gather
+from stackstudy.trials.training import fit_again, score_folds
 from stackstudy.trials.workers import Workers
-
-
-@dataclass(frozen=True)
-class Contender:
-    """What the ensemble job must know of a family."""
-
-    trainer: Trainer
-    may_store: bool
 
 
 class EnsembleJob:
     def __init__(
         self,
         cohort: Cohort,
-        families: Mapping[str, Contender],
+        families: Mapping[str, FamilySpec],
         settings: Settings,
         ledger: Ledger,
         workers: Workers,
@@ -48,7 +40,7 @@ class EnsembleJob:
         self._deadline = deadline or math.inf
         self._cohort, self._families, self._settings = cohort, families, settings
         self._ledger, self._workers = ledger, workers
-        self._judge = Judge(cohort.outcome.positive_index, settings.ensembles.threshold)
+        self._outcome = cohort.outcome.under(settings.ensembles)
         self._contents: dict[tuple[str, int], bytes | Future[bytes]] = {}
         self._members: dict[tuple[str, int], Member] = {}
         self._finished = ranked(ledger.trials, settings.search.metric)
@@ -70,7 +62,7 @@ class EnsembleJob:
         draws = self.start_draws(baseline_risks)
 
         blend, champion_proba = pending_champion.result()
-        champion_repeats, champion_scores = gather(self._cohort, champion_proba)
+        champion_repeats, champion_scores = score_folds(self._cohort, champion_proba)
         models = [self._single(trial) for trial in bests]
         under_way: list[Future[Any]] = [*draws, *pending_stacks.values()]
         scored_later = sum(map(len, untouched.values()))
@@ -85,25 +77,27 @@ class EnsembleJob:
         for kind, rows in untouched.items():
             found = risks[kind] = self._predict(models, baseline_model, rows.features)
             seed = self._settings.validation.seed
-            estimates.append(estimate_untouched(kind, rows, found["champion"], found["baseline"], self._judge, seed))
+            estimates.append(estimate_untouched(kind, rows, found["champion"], found["baseline"], self._outcome, seed))
             for alias, into in scores.items():
-                judged = self._judge(rows.targets, found[alias])
+                judged = self._outcome.score(rows.targets, found[alias])
                 into |= {f"{kind}_{metric}": value for metric, value in judged.items() if np.isfinite(value)}
         estimates.append(self.corrected_estimate(draws))
-        labels = {kind: untouched.get(kind, self._cohort.train).targets for kind in risks}
-        return Built(models, estimates, risks, labels, scores)
+        targets = {kind: untouched.get(kind, self._cohort.train).targets for kind in risks}
+        return Built(models, estimates, risks, targets, scores)
 
     def start_draws(self, baseline_risks: np.ndarray) -> list[Future[list[tuple[Scores, Scores]]]]:
         draws = range(count_draws(self._cohort))
         share = math.ceil(len(draws) / min(2 * max(self._workers.count, 1), 8))
         return [
-            self._workers.submit(score_draws, self._library, baseline_risks, self._judge, draws[start : start + share])
+            self._workers.submit(
+                score_draws, self._library, baseline_risks, self._outcome, draws[start : start + share]
+            )
             for start in draws[::share]
         ]
 
     def corrected_estimate(self, draws: Sequence[Future[list[tuple[Scores, Scores]]]]) -> Estimate:
         unseen, drawn = zip(*(pair for task in draws for pair in task.result()), strict=True)
-        return estimate_corrected(self._cohort.train, self._judge, by_metric(unseen), by_metric(drawn))
+        return estimate_corrected(self._cohort.train, self._outcome, by_metric(unseen), by_metric(drawn))
 
     def champion_risks(self, features: np.ndarray) -> dict[str, np.ndarray]:
         """Build the champion alone, and give its risks and the baseline's for rows of an outer fold."""
@@ -140,7 +134,7 @@ class EnsembleJob:
         refit = self._settings.ensembles.refit
         for trial in trials:
             if trial.key not in self._contents:
-                trainer = self._families[trial.family].trainer
+                trainer = self._families[trial.family].trainer(self._settings.compute.device)
                 logged = None if refit else self._ledger.model(trial)
                 self._contents[trial.key] = logged or self._workers.submit(fit_again, trainer, trial, refit)
 
@@ -153,8 +147,7 @@ class EnsembleJob:
         return self._members[trial.key]
 
     def _holds_rows(self, trial: Trial) -> bool:
-        trainer = self._families[trial.family].trainer
-        return find_family(trainer.family, trainer.estimator).holds_rows
+        return self._families[trial.family].family.holds_rows
 
     def _single(self, trial: Trial) -> BuiltModel:
         may_store = self._families[trial.family].may_store
@@ -163,14 +156,14 @@ class EnsembleJob:
     def _stack(self, alias: str, stack: Stack) -> BuiltModel:
         members = [self._member(self._library.trials[index]) for index in stack.members]
         combiner = {"kind": "stack", "file": META_LEARNER_FILE, **stack.design}
-        scores = mean_and_spread(gather(self._cohort, stack.valid_predictions)[1])
+        scores = mean_and_spread(score_folds(self._cohort, stack.valid_predictions)[1])
         return BuiltModel(alias, members, combiner, scores, {META_LEARNER_FILE: stack.meta_learner})
 
     def _champion(self, blend: Blend, scores: Scores, under_way: list[Future[Any]], scored_later: int) -> BuiltModel:
         trials, whole = [self._library.trials[index] for index in blend.members], {}
         if not self._settings.ensembles.refit:
             duration = Duration(self._cohort, self._settings, self._finished, scored_later, self._workers.count)
-            trainers = {name: family.trainer for name, family in self._families.items()}
+            trainers = {name: family.trainer(self._settings.compute.device) for name, family in self._families.items()}
             deadline = self._deadline - duration.once_fitted()
             fits = fit_whole(self._cohort, trials, trainers, self._workers, under_way, deadline)
             whole = {key: Member(*fit, self._holds_rows(fit[0]), is_whole=True) for key, fit in fits.items()}
@@ -180,7 +173,7 @@ class EnsembleJob:
         return BuiltModel("champion", members, combiner, scores)
 
     def _predict(self, models: Sequence[BuiltModel], baseline: bytes, features: np.ndarray) -> dict[str, np.ndarray]:
-        submit, shape = self._workers.submit, (len(features), len(self._cohort.outcome.classes))
+        submit, shape = self._workers.submit, (len(features), self._cohort.outcome.width)
         members = {member.file: member for model in models for member in model.members}
         by_file = {file: submit(predict_member, member.content, features) for file, member in members.items()}
         pending = {"baseline": submit(predict_member, baseline, features)}

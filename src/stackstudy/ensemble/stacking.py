@@ -6,20 +6,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stackstudy.data.cohort import Cohort, Rows
+from stackstudy.data.cohort import Cohort
 from stackstudy.ensemble.library import Library
-from stackstudy.evaluation.metrics import as_loss, auc, score
+from stackstudy.evaluation.bands import count_patients
 from stackstudy.families import find_family
-from stackstudy.families.family import FitRequest
+from stackstudy.outcomes.metrics import as_loss
 from stackstudy.outcomes.split import Split
 from stackstudy.preprocessing.cache import FoldCache
 from stackstudy.preprocessing.fitting import fit_transform
 from stackstudy.preprocessing.preparation import Preparation, model_params
 from stackstudy.preprocessing.sampling import subsample
-from stackstudy.serving.combining import meta_features
 from stackstudy.serving.stored import Stored, pack
 from stackstudy.settings import Params, Stacker
 from stackstudy.trials.records import ranked
+from stackstudy.trials.training import train_for
 
 DEFAULT_STACKERS = {
     "stack": Stacker(meta_learner="logistic", params={"max_iter": 1000}, passthrough=True),
@@ -40,7 +40,7 @@ DEFAULT_STACKERS = {
         },
     ),
 }
-MIN_EVIDENCE = 3.0  # standard errors of AUC above chance, for a member to pass the screen
+MIN_EVIDENCE = 3.0  # standard errors above chance, for a member to pass the screen
 MAX_META_ROWS = 10_000  # unless --refit asks for what scikit-learn does
 
 
@@ -65,30 +65,35 @@ def fit_stack(cache: FoldCache, library: Library, design: StackDesign) -> Stack:
     by_name = library.families
     families = [by_name[name] for name in stacker.members or by_name]
     family, params = find_family(stacker.meta_learner), model_params(stacker.params)
-    classes, everyone = len(cohort.outcome.classes), np.arange(len(cohort.train))
+    outcome, everyone = cohort.outcome, np.arange(len(cohort.train))
     members = [library.trials.index(ranked([library.trials[i] for i in one], design.metric)[0]) for one in families]
 
     def split(members: Sequence[int], train: np.ndarray, valid: np.ndarray) -> tuple[Split, list[Stored]]:
         rows = cohort.train
         if not design.uses_all_rows and len(train) > MAX_META_ROWS:
-            train = train[subsample(rows.targets[train], MAX_META_ROWS, cache.seed)]
+            train = train[subsample(cohort.strata[train], MAX_META_ROWS, cache.seed)]
         transform = None
         if stacker.passthrough:
             preparation = Preparation.of(design.preprocessing | stacker.params)
-            features, labels = rows.features[train], rows.targets[train]
-            transform = fit_transform(features, labels, cohort.schema.levels, preparation, cache.seed, "float64")
+            features, strata = rows.features[train], cohort.strata[train]
+            transform = fit_transform(features, strata, cohort.schema.levels, preparation, cache.seed, "float64")
         fitted, scored = (
-            meta_features(
-                library.risks[np.ix_(np.array(members), part)].astype(float),
-                transform(rows.features[part]) if transform else None,
-            )
+            outcome.meta_features(library.risks[np.ix_(np.array(members), part)].astype(float))
             for part in (train, valid)
         )
         if stacker.screen:
-            hidden = [not _beats_chance(library.risks[member, train], rows.take(train)) for member in members]
-            fitted[:, np.flatnonzero(np.repeat(hidden, 1 if classes == 2 else classes))] = 0
+            # Members' predictions for these rows came from models that had seen the other folds' targets.
+            # So on pure noise trees find patterns in them that seem to hold on those folds too.
+            targets, patients = rows.targets[train], count_patients(rows.patients[train])
+            for place, member in enumerate(members):
+                if not outcome.beats_chance(targets, library.risks[member, train], patients, MIN_EVIDENCE):
+                    fitted[place] = 0
+        fitted, scored = (
+            np.hstack([*columns, transform(rows.features[part])] if transform else list(columns))
+            for columns, part in ((fitted, train), (scored, valid))
+        )
         made = Split(fitted, rows.targets[train], scored, rows.targets[valid], (0,) * fitted.shape[1])
-        return made, [transform.stored()] if transform else []
+        return outcome.for_learner(made, cache.seed), [transform.stored()] if transform else []
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -96,28 +101,15 @@ def fit_stack(cache: FoldCache, library: Library, design: StackDesign) -> Stack:
             split([_best_on(cohort, library, one, train, design.metric) for one in families], train, valid)[0]
             for _, train, valid in cohort.splits()
         ]
-        validated = next(family.train([params], FitRequest(splits, classes, cache.seed)))
+        validated = next(train_for(outcome, family, [params], splits, cache.seed))
         whole, passthrough = split(members, everyone, everyone[:0])
-        (model,) = next(family.train([params | validated.settled], FitRequest([whole], classes, cache.seed))).export()
+        (model,) = next(train_for(outcome, family, [params | validated.settled], [whole], cache.seed)).export()
     described = stacker.model_dump(exclude={"members"}) | {"params": stacker.params | validated.settled}
     return Stack(members, pack(Stored("stack", parts=(model, *passthrough))), described, validated.valid_predictions)
 
 
-def _beats_chance(risks: np.ndarray, rows: Rows) -> bool:
-    """Members' risks on these rows came from models that had seen the other folds' labels.
-
-    So on pure noise trees find patterns in them that seem to hold on those folds too.
-    """
-    patients = len(np.unique(rows.patients))
-    for label, risk in enumerate(risks.T):
-        share = np.mean(rows.targets == label)
-        if (auc(rows.targets == label, risk) - 0.5) * np.sqrt(12 * patients * share * (1 - share)) > MIN_EVIDENCE:
-            return True
-    return False
-
-
 def _best_on(cohort: Cohort, library: Library, trials: np.ndarray, rows: np.ndarray, metric: str) -> int:
-    if metric == "log_loss":
+    if metric == cohort.outcome.loss:
         return int(trials[library.losses[np.ix_(trials, rows)].sum(axis=1).argmin()])
-    labels, positive = cohort.train.targets[rows], cohort.outcome.positive_index
-    return int(min(trials, key=lambda one: as_loss(metric, score(labels, library.risks[one, rows], positive)[metric])))
+    score, targets = cohort.outcome.score, cohort.train.targets[rows]
+    return int(min(trials, key=lambda one: as_loss(metric, score(targets, library.risks[one, rows])[metric])))

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from stackstudy.evaluation.bands import MIN_BAND_PATIENTS, count_patients, quantile_edges
-from stackstudy.evaluation.estimate import Z_95, Interval
+from stackstudy.evaluation.estimate import Interval
 from stackstudy.evaluation.thresholds import UNDEFINED, proportion
+from stackstudy.outcomes.class_metrics import Z_95
+from stackstudy.serving.combining import log_odds
 
-RISK_CLIP = 1e-6
 MIN_CASES_TO_SMOOTH = 20  # of events, and of the others
 
 
@@ -25,10 +26,6 @@ class RiskGroup:
     rows: int
     predicted: float
     observed: Interval
-
-
-def log_odds(risk: np.ndarray) -> np.ndarray:
-    return logit(np.clip(risk.astype(float), RISK_CLIP, 1 - RISK_CLIP))
 
 
 def calibration(is_event: np.ndarray, risk: np.ndarray, groups: np.ndarray) -> Calibration:

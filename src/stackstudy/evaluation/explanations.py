@@ -11,8 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from shap import KernelExplainer
 
-from stackstudy.evaluation.calibration import log_odds
-from stackstudy.evaluation.metrics import row_losses
+from stackstudy.outcomes.outcome import Outcome
 
 BATCH_CELLS = 2**22
 MOST_PERMUTED = 20
@@ -26,7 +25,8 @@ SHAP_PREDICTIONS, BLOCK_ROWS, BACKGROUND_ROWS, COALITIONS_PER_PLAYER = 60_000, 4
 class Probe:
     """A model and the rows on which it is questioned."""
 
-    predict: Callable[[np.ndarray], np.ndarray]  # (rows, features) -> (rows, classes)
+    outcome: Outcome
+    predict: Callable[[np.ndarray], np.ndarray]  # (rows, features) -> (rows, width)
     features: np.ndarray
     sources: np.ndarray  # (features,): the user's column that each comes from
 
@@ -38,24 +38,25 @@ class Probe:
         return np.array([self.mask([]), *map(self.mask, groups)])
 
     def mixed(self, masks: np.ndarray, rows: np.ndarray, donors: np.ndarray) -> np.ndarray:
-        """(masks, features) -> (masks, rows, classes): risks when the masked features are those of the donors."""
+        """(masks, features) -> (masks, rows, width): predictions when the masked features are those of the donors."""
         own, given = self.features[rows], self.features[donors]
         step = max(BATCH_CELLS // own.size, 1)
         batches = (np.where(masks[start : start + step, None], given, own) for start in range(0, len(masks), step))
-        risks = np.concatenate([self.predict(batch.reshape(-1, own.shape[1])) for batch in batches])
-        return risks.reshape(len(masks), len(rows), -1)
+        predictions = np.concatenate([self.predict(batch.reshape(-1, own.shape[1])) for batch in batches])
+        return predictions.reshape(len(masks), len(rows), -1)
 
 
 @dataclass(frozen=True, eq=False)
 class Importance:
     columns: np.ndarray  # the most important first
-    rises: np.ndarray  # (columns, permutations): the rise in log loss
+    rises: np.ndarray  # (columns, permutations): the rise in loss
 
 
 @dataclass(frozen=True, eq=False)
 class Contributions:
     rows: np.ndarray  # an index into the probe's rows
-    # (rows, columns, classes), in log odds. If some columns were not asked for, a last one stands for them together.
+    # (rows, columns, width), on the outcome's link scale.
+    # If some columns were not asked for, a last one stands for them together.
     values: np.ndarray
 
 
@@ -65,22 +66,22 @@ def screen(probe: Probe, seed: int) -> np.ndarray:
     while len(candidates) > MOST_PERMUTED:
         groups = np.array_split(candidates, min(len(candidates), SCREENED_GROUPS))
         rows, donors = rng.integers(len(probe.features), size=(2, SCREENING_PREDICTIONS // len(groups)))
-        odds = log_odds(probe.mixed(probe.masks(groups), rows, donors))
-        order = np.argsort(-np.abs(odds[1:] - odds[0]).mean(axis=(1, 2)), kind="stable")
+        links = probe.outcome.link(probe.mixed(probe.masks(groups), rows, donors))
+        order = np.argsort(-np.abs(links[1:] - links[0]).mean(axis=(1, 2)), kind="stable")
         kept = MOST_PERMUTED if len(groups) == len(candidates) else 2 * MOST_PERMUTED
         candidates = np.sort(np.concatenate([groups[index] for index in order[:kept]]))
     return candidates
 
 
-def permutation_importance(probe: Probe, labels: np.ndarray, seed: int, seconds: float) -> Importance:
+def permutation_importance(probe: Probe, targets: np.ndarray, seed: int, seconds: float) -> Importance:
     """Each permutation takes a new sample of rows."""
     columns, rng = screen(probe, seed), np.random.default_rng(seed)
     masks = probe.masks(columns[:, None])
-    size = min(len(labels), PERMUTED_ROWS)
+    size = min(len(targets), PERMUTED_ROWS)
     rises = []
     for _ in _rounds(min(PERMUTATION_PREDICTIONS // (size * len(masks)), MAX_PERMUTATIONS), seconds, fewest=2):
-        rows = rng.choice(len(labels), size, replace=False)
-        losses = row_losses(labels[rows], probe.mixed(masks, rows, rng.permutation(rows))).mean(axis=1)
+        rows = rng.choice(len(targets), size, replace=False)
+        losses = probe.outcome.row_losses(targets[rows], probe.mixed(masks, rows, rng.permutation(rows))).mean(axis=1)
         rises.append(losses[1:] - losses[0])
     order = np.argsort(-np.mean(rises, axis=0), kind="stable")
     return Importance(columns[order], np.transpose(rises)[order])
@@ -108,7 +109,7 @@ def shap_values(probe: Probe, columns: np.ndarray, seed: int, seconds: float) ->
 def _explain_block(
     probe: Probe, players: np.ndarray, rows: np.ndarray, background: np.ndarray, coalitions: int
 ) -> np.ndarray:
-    """shap is shown one game, whose players are the columns and whose outputs are every row's log odds.
+    """shap is shown one game, whose players are the columns and whose outputs are every row's link.
 
     Row by row it would call the model twice for each, and an ensemble's calls cost far more than its rows. Its
     other model-agnostic explainers take several seconds to compile.
@@ -116,8 +117,8 @@ def _explain_block(
 
     def game(is_present: np.ndarray) -> np.ndarray:
         absent = (is_present == 0) @ players
-        risks = probe.mixed(absent, np.tile(rows, len(background)), np.repeat(background, len(rows)))
-        return log_odds(risks).reshape(len(absent), len(background), -1).mean(axis=1)
+        predictions = probe.mixed(absent, np.tile(rows, len(background)), np.repeat(background, len(rows)))
+        return probe.outcome.link(predictions).reshape(len(absent), len(background), -1).mean(axis=1)
 
     explainer = KernelExplainer(game, np.zeros((1, len(players))))
     values = explainer.shap_values(np.ones(len(players)), nsamples=coalitions, l1_reg=False)

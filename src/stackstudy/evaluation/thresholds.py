@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from stackstudy.evaluation.bands import count_patients
-from stackstudy.evaluation.estimate import Interval, wilson
+from stackstudy.evaluation.estimate import Interval
+from stackstudy.outcomes.class_metrics import wilson
 
 UNDEFINED = Interval(np.nan, np.nan, np.nan)
 MAX_CURVE_POINTS = 200

@@ -1,6 +1,8 @@
 """An estimate in plain sentences, for the console, MLflow's UI and the report."""
 
 from stackstudy.evaluation.estimate import Estimate, Interval
+from stackstudy.outcomes.metrics import label
+from stackstudy.outcomes.outcome import Outcome
 
 
 def with_interval(interval: Interval, sign: str = "") -> str:
@@ -14,26 +16,26 @@ def kind_of_figure(estimate: Estimate) -> str:
     return text
 
 
-def performance(estimate: Estimate, model: str = "The champion") -> str:
+def performance(estimate: Estimate, outcome: Outcome, model: str = "The champion") -> str:
     figures = [
-        f"{name} {with_interval(estimate.metrics[metric])}"
-        for metric, name in (("roc_auc", "AUC"), ("log_loss", "log loss"))
+        f"{label(metric)} {with_interval(estimate.metrics[metric])}"
+        for metric in outcome.headline_metrics[:2]
         if metric in estimate.metrics
     ]
     return f"{model} has {' and '.join(figures)}, {kind_of_figure(estimate)}."
 
 
-def comparison(estimate: Estimate) -> str:
-    gain = estimate.against_logistic.get("log_loss")
+def comparison(estimate: Estimate, outcome: Outcome) -> str:
+    gain, baseline = estimate.against_baseline.get(outcome.loss), outcome.baseline.description
     if gain is None:
         return ""
     if gain.high < 0:
-        judgement = "It beats plain logistic regression"
+        judgement = f"It beats {baseline}"
     elif gain.low > 0:
-        judgement = "It does worse than plain logistic regression, which is the better choice"
+        judgement = f"It does worse than {baseline}, which is the better choice"
     else:
-        judgement = "It is not shown to beat plain logistic regression, which is simpler"
-    return f"{judgement}: the difference in log loss is {with_interval(gain, '+')}."
+        judgement = f"It is not shown to beat {baseline}, which is simpler"
+    return f"{judgement}: the difference in {label(outcome.loss)} is {with_interval(gain, '+')}."
 
 
 def caveats(estimate: Estimate, follow_up: str | None) -> list[str]:
@@ -45,5 +47,6 @@ def caveats(estimate: Estimate, follow_up: str | None) -> list[str]:
     return found
 
 
-def verdict(estimate: Estimate, follow_up: str | None) -> str:
-    return " ".join(filter(None, [performance(estimate), comparison(estimate), *caveats(estimate, follow_up)]))
+def verdict(estimate: Estimate, outcome: Outcome, follow_up: str | None) -> str:
+    sentences = [performance(estimate, outcome), comparison(estimate, outcome), *caveats(estimate, follow_up)]
+    return " ".join(filter(None, sentences))

@@ -52,15 +52,16 @@ class FoldCache:
         return self._entries[key]
 
     def _prepare(self, preparation: Preparation, train: np.ndarray, valid: np.ndarray) -> tuple[Transform, Split]:
-        rows = self.cohort.train
+        rows, strata = self.cohort.train, self.cohort.strata
         if preparation.max_rows is not None and preparation.max_rows < len(train):
-            train = train[subsample(rows.targets[train], preparation.max_rows, self.seed)]
-        features, labels = rows.features[train], rows.targets[train]
+            train = train[subsample(strata[train], preparation.max_rows, self.seed)]
+        features, targets = rows.features[train], rows.targets[train]
         dtype = "float64" if rows.features.size <= DOUBLE_PRECISION_CELLS else "float32"
-        transform = fit_transform(features, labels, self.cohort.schema.levels, preparation, self.seed, dtype)
+        transform = fit_transform(features, strata[train], self.cohort.schema.levels, preparation, self.seed, dtype)
         if preparation.smote:
-            columns, labels = oversample(transform, features, labels, self.seed)
+            columns, targets = oversample(transform, features, targets, self.seed)
         else:
             columns = transform(features)
         levels = column_levels(transform, columns.shape[1])
-        return transform, Split(columns, labels, transform(rows.features[valid]), rows.targets[valid], levels)
+        split = Split(columns, targets, transform(rows.features[valid]), rows.targets[valid], levels)
+        return transform, self.cohort.outcome.for_learner(split, self.seed)

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stackstudy.data.cohort import Findings, Outcome
+from stackstudy.data.cohort import Findings
 from stackstudy.evaluation.bands import Band
 from stackstudy.evaluation.estimate import Estimate, Kind
-from stackstudy.search.space import Space
+from stackstudy.families.space import Space
+from stackstudy.outcomes.outcome import Event, Outcome
 from stackstudy.settings import Params, Settings
 from stackstudy.trials.records import Trial
 
@@ -28,7 +29,11 @@ class Part:
 
     name: str
     patients: int
-    class_rows: tuple[int, ...]
+    counts: Mapping[str, int]  # the rows of each stratum
+
+    @property
+    def rows(self) -> int:
+        return sum(self.counts.values())
 
 
 @dataclass(frozen=True)
@@ -44,8 +49,8 @@ class Scored:
     kind: Kind
     targets: np.ndarray
     patients: np.ndarray
-    champion: np.ndarray  # (rows, classes)
-    baseline: np.ndarray  # plain logistic regression's
+    champion: np.ndarray  # (rows, width)
+    baseline: np.ndarray  # the plain regression's
 
     @property
     def description(self) -> str:
@@ -64,7 +69,7 @@ class Effect:
     """One column's SHAP values."""
 
     column: str
-    values: np.ndarray  # (rows, classes)
+    values: np.ndarray  # (rows, width)
     bands: Sequence[Band]  # of those rows
 
 
@@ -127,15 +132,7 @@ class Contents:
     coefficients: Sequence[Coefficients]  # the last is the easiest to read
     selections: Sequence[Selection]
 
-    @property
-    def events(self) -> dict[str, int]:
-        """The classes that are each set against the rest, with their indices: the positive one, or all."""
-        classes, positive = self.outcome.classes, self.outcome.positive
-        return {label: index for index, label in enumerate(classes) if positive in (None, label)}
-
-    def scored_events(self) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
-        """(label, is it each row's, the champion's risk, the baseline's) where there are rows of both kinds."""
-        for label, index in self.events.items():
-            is_event = self.scored.targets == index
-            if is_event.any() and not is_event.all():
-                yield label, is_event, self.scored.champion[:, index], self.scored.baseline[:, index]
+    def scored_events(self) -> Iterator[tuple[Event, Event]]:
+        """Each with the champion's risks, and with the baseline's."""
+        scored, events = self.scored, self.outcome.events
+        return zip(events(scored.targets, scored.champion), events(scored.targets, scored.baseline), strict=True)

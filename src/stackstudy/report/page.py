@@ -3,7 +3,7 @@
 import base64
 import io
 import itertools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,29 +12,38 @@ import pandas as pd
 
 from stackstudy.data.writing import write_csv
 from stackstudy.evaluation.verdict import caveats, comparison, performance
-from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Table
+from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Section, Table
 from stackstudy.report.contents import Contents
 from stackstudy.report.names import FIGURES, PAGE, SIGNATURE, TABLES
 from stackstudy.report.plots.canvas import render
-from stackstudy.report.sections import cohort, explanation, methods, models, risks, search, subgroups
+from stackstudy.report.sections import classes, cohort, estimate, explanation, methods, models, risks, search, subgroups
 
 MAX_SHOWN_ROWS = 60
 MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png", "csv": "text/csv;charset=utf-8"}
-SECTIONS = (
-    risks.estimate,
-    cohort.cohort,
-    models.leaderboard,
-    models.ensembles,
-    risks.discrimination,
-    risks.calibration,
-    risks.decisions,
-    subgroups.subgroups,
-    explanation.reliance,
-    explanation.coefficients,
-    explanation.selection,
-    search.search,
-    methods.methods,
-)
+# An outcome names those of these that suit it.
+OUTCOME_SECTIONS: dict[str, Callable[[Contents], Section | None]] = {
+    "discrimination": risks.discrimination,
+    "calibration": risks.calibration,
+    "decisions": risks.decisions,
+    "predicted_classes": classes.predicted_classes,
+}
+
+
+def _sections(contents: Contents) -> list[Section]:
+    makers = (
+        estimate.estimate,
+        cohort.cohort,
+        models.leaderboard,
+        models.ensembles,
+        *(OUTCOME_SECTIONS[name] for name in contents.outcome.report_sections),
+        subgroups.subgroups,
+        explanation.reliance,
+        explanation.coefficients,
+        explanation.selection,
+        search.search,
+        methods.methods,
+    )
+    return [section for make in makers if (section := make(contents))]
 
 
 @dataclass(frozen=True)
@@ -66,7 +75,7 @@ def write_report(contents: Contents) -> dict[str, bytes]:
             return shown | {"is_half": block.size[0] < FULL_WIDTH}
         return shown | {"columns": _columns(block.frame.head(MAX_SHOWN_ROWS)), "most": MAX_SHOWN_ROWS}
 
-    sections = [(one.title, [view(block) for block in one.blocks]) for make in SECTIONS if (one := make(contents))]
+    sections = [(one.title, [view(block) for block in one.blocks]) for one in _sections(contents)]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
@@ -75,7 +84,7 @@ def write_report(contents: Contents) -> dict[str, bytes]:
         signature=SIGNATURE,
         name=contents.name,
         lead=cohort.lead(contents),
-        verdict=[performance(headline), comparison(headline)],
+        verdict=[performance(headline, contents.outcome), comparison(headline, contents.outcome)],
         cautions=[*caveats(headline, contents.findings.follow_up), *contents.notes],
         sections=sections,
     )

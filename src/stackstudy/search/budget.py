@@ -8,7 +8,7 @@ from dataclasses import replace
 from stackstudy.data.cohort import Cohort
 from stackstudy.families.family import Family
 from stackstudy.search.costs import Costs
-from stackstudy.search.lineup import FamilySpec
+from stackstudy.trials.family_spec import FamilySpec
 from stackstudy.trials.records import Proposal, Trial
 
 # Each family's claim on the seconds before anything is known of the table. One that is not listed has 1.
@@ -34,23 +34,23 @@ Reserve = Callable[[Sequence[Trial], float, float], float]
 
 
 class Budget:
-    def __init__(self, cohort: Cohort, entrants: Sequence[FamilySpec], deadline: float, reserve: Reserve) -> None:
+    def __init__(self, cohort: Cohort, specs: Sequence[FamilySpec], deadline: float, reserve: Reserve) -> None:
         self.deadline = deadline
         self._reserve = reserve
         self._reserved = reserve([], 1, 0)
         self._started = time.monotonic()
         self._costs = Costs(cohort)
-        self._families = {entrant.name: entrant.family for entrant in entrants}
-        starts = {entrant.name: entrant.space.starts(len(cohort.train)) for entrant in entrants}
+        self._families = {spec.name: spec.family for spec in specs}
+        starts = {spec.name: spec.space.starts(len(cohort.train)) for spec in specs}
         self._starts = {name: len(points) for name, points in starts.items()}
-        first_points = {entrant.name: next(iter(starts[entrant.name]), entrant.space.fixed) for entrant in entrants}
+        first_points = {spec.name: next(iter(starts[spec.name]), spec.space.fixed) for spec in specs}
         self._usual = {name: self._costs.expect(self._families[name], point) for name, point in first_points.items()}
         self._spent = dict.fromkeys(self._families, 0.0)
         self._running: dict[tuple[str, int], float] = {}
         self._started_trials: Counter[str] = Counter()
         self._has_result = False
         self._weights: dict[str, float] = {}
-        self._named = {entrant.name for entrant in entrants if entrant.is_named}
+        self._named = {spec.name for spec in specs if spec.is_named}
         most = max(PROMISE.get(name, 1) for name in self._families)
         self._promise = {name: PROMISE.get(name, 1) / most for name in self._families}
 

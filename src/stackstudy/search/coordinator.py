@@ -6,21 +6,20 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stackstudy.data.cohort import Cohort
 from stackstudy.ensemble.champion import quick_blend
 from stackstudy.errors import StudyError
 from stackstudy.search.budget import OVERRUN, Budget
-from stackstudy.search.lineup import FamilySpec
 from stackstudy.search.proposers import make_proposer
 from stackstudy.settings import Settings
+from stackstudy.trials.family_spec import FamilySpec
 from stackstudy.trials.records import (
     BEST_PER_FAMILY,
     Ledger,
     Proposal,
     Result,
-    Status,
     Trial,
     by_family,
     ranked,
@@ -47,15 +46,15 @@ class Progress:
     best: Trial | None
 
 
-def _limit(task: TrialBatch) -> float:
-    return task.seconds * (1 + OVERRUN) + GRACE_SECONDS
+def _limit(batch: TrialBatch) -> float:
+    return batch.seconds * (1 + OVERRUN) + GRACE_SECONDS
 
 
 class Coordinator:
     def __init__(
         self,
         cohort: Cohort,
-        entrants: Sequence[FamilySpec],
+        specs: Sequence[FamilySpec],
         settings: Settings,
         ledger: Ledger,
         workers: Workers,
@@ -64,15 +63,15 @@ class Coordinator:
         self._cohort, self._settings, self._ledger = cohort, settings, ledger
         self._workers, self._budget = workers, budget
         self._metric = settings.search.metric
-        self._entrants = {entrant.name: entrant for entrant in entrants}
+        self._specs = {spec.name: spec for spec in specs}
         logged = by_family(ledger.trials)
         self._proposers = {
             name: make_proposer(
-                entrant, settings.search, settings.validation.seed, len(cohort.train), logged.get(name, [])
+                spec, settings.search, settings.validation.seed, len(cohort.train), logged.get(name, [])
             )
-            for name, entrant in self._entrants.items()
+            for name, spec in self._specs.items()
         }
-        self._kept = {name: worth_keeping(logged.get(name, []), self._metric) for name in self._entrants}
+        self._kept = {name: worth_keeping(logged.get(name, []), self._metric) for name in self._specs}
         self._running: dict[Future[list[Result]], tuple[TrialBatch, float]] = {}
         self._statuses: Counter[str] = Counter()
         self._turns: Counter[str] = Counter()
@@ -82,7 +81,7 @@ class Coordinator:
         self._next_review = 0.0
         for trial in ledger.trials:
             self._statuses[trial.status] += 1
-            if budget and trial.family in self._entrants:
+            if budget and trial.family in self._specs:
                 budget.observe(trial)
 
     def run(self, show: Callable[[Progress], None]) -> None:
@@ -100,9 +99,9 @@ class Coordinator:
             show(self._progress())
 
     def _fill(self) -> None:
-        while (waiting := self._next_wait()) is not None and (task := self._next_task(waiting)):
-            future = self._workers.submit(run_trials, task, limit=_limit(task))
-            self._running[future] = task, time.monotonic()
+        while (waiting := self._next_wait()) is not None and (batch := self._next_batch(waiting)):
+            future = self._workers.submit(run_trials, batch, limit=_limit(batch))
+            self._running[future] = batch, time.monotonic()
 
     def _next_wait(self) -> float | None:
         """The longest that one more call would wait for a worker, or None if none should be made yet.
@@ -112,16 +111,16 @@ class Coordinator:
         queued = len(self._running) - max(self._workers.count, 1)
         if queued != 0 or self._budget is None:
             return 0 if queued <= 0 else None
-        longest = min(_limit(task) for task, _ in self._running.values())
+        longest = min(_limit(batch) for batch, _ in self._running.values())
         return longest if longest < self._budget.seconds_left / 3 else None
 
-    def _next_task(self, waiting: float) -> TrialBatch | None:
+    def _next_batch(self, waiting: float) -> TrialBatch | None:
         budget = self._budget
         if budget and budget.seconds_left <= 0 and (self._statuses["FINISHED"] or self._running):
             return None
         if not (self._running or self._statuses["FINISHED"]):
             self._refusals.clear()  # they counted on a result from a trial that gave none
-        for name in budget.order() if budget else sorted(self._entrants, key=self._turns.__getitem__):
+        for name in budget.order() if budget else sorted(self._specs, key=self._turns.__getitem__):
             is_hopeless = budget and not self._kept[name] and self._failures[name] >= MAX_FAILURES
             while not is_hopeless and self._refusals[name] < MAX_REFUSALS:
                 if not (proposals := self._put_off.pop(name, None) or self._proposers[name].propose()):
@@ -131,32 +130,32 @@ class Coordinator:
                 if admitted:
                     self._refusals[name] = 0
                     self._turns[name] += 1
-                    return self._task(self._entrants[name], *admitted)
+                    return self._batch(self._specs[name], *admitted)
                 if waiting:  # it may yet fit, once a worker is free
                     self._put_off[name] = proposals
                     return None
                 self._refusals[name] += 1
         return None
 
-    def _task(self, entrant: FamilySpec, proposals: Sequence[Proposal], seconds: float) -> TrialBatch:
+    def _batch(self, spec: FamilySpec, proposals: Sequence[Proposal], seconds: float) -> TrialBatch:
         bars: dict[str, float] = {}
-        for metric, places in ((self._metric, 1), ("log_loss", BEST_PER_FAMILY)):
-            best = ranked(self._kept[entrant.name], metric)
+        for metric, places in ((self._metric, 1), (self._cohort.outcome.loss, BEST_PER_FAMILY)):
+            best = ranked(self._kept[spec.name], metric)
             bars[metric] = best[places - 1].loss(metric) if len(best) >= places else math.inf
-        trainer = entrant.trainer(self._settings.compute.device)
-        return TrialBatch(trainer, proposals, seconds, bars if entrant.may_store else None)
+        trainer = spec.trainer(self._settings.compute.device)
+        return TrialBatch(trainer, proposals, seconds, bars if spec.may_store else None)
 
     def _collect(self, future: Future[list[Result]]) -> list[Result]:
-        task, started = self._running.pop(future)
-        status: Status
+        batch, started = self._running.pop(future)
         try:
             return future.result()
         except TimeoutError:
-            status, reason = "KILLED", "It was stopped when its time ran out."
+            is_lost, reason = False, "It was stopped when its time ran out."
         except WorkerLost as error:
-            status, reason = "FAILED", str(error)
-        seconds = (time.monotonic() - started) / len(task.proposals)
-        return [Result(unscored(proposal, status, reason, seconds)) for proposal in task.proposals]
+            is_lost, reason = True, str(error)
+        seconds = (time.monotonic() - started) / len(batch.proposals)
+        trials = (unscored(one, "FAILED" if is_lost else "KILLED", reason, seconds) for one in batch.proposals)
+        return [Result(replace(trial, is_lost=is_lost)) for trial in trials]
 
     def _learn(self, trial: Trial) -> None:
         self._statuses[trial.status] += 1
@@ -177,14 +176,14 @@ class Coordinator:
 
     def _review(self) -> None:
         if self._budget and time.monotonic() > self._next_review:
-            storable = [trial for name, kept in self._kept.items() if self._entrants[name].may_store for trial in kept]
+            storable = [trial for name, kept in self._kept.items() if self._specs[name].may_store for trial in kept]
             with suppress(StudyError):  # with the tracking server away, the shares stay as they are
                 self._budget.review(quick_blend(self._cohort, storable, self._ledger))
             self._next_review = time.monotonic() + self._budget.seconds / REVIEWS
 
     def _progress(self) -> Progress:
         counts = [proposer.remaining for proposer in self._proposers.values()]
-        running = sum(len(task.proposals) for task, _ in self._running.values())
+        running = sum(len(batch.proposals) for batch, _ in self._running.values())
         best = ranked((trial for kept in self._kept.values() for trial in kept), self._metric)
         return Progress(
             trials=self._statuses["FINISHED"] + self._statuses["FAILED"],

@@ -23,7 +23,8 @@ class Costs:
         self.splits = cohort.split_count
         self.rows = len(cohort.train) * (folds - 1) // folds
         self._levels = np.array(cohort.schema.levels)
-        self._class_shares = np.bincount(cohort.train.targets) / len(cohort.train)
+        self._stratum_shares = np.bincount(cohort.strata) / len(cohort.train)
+        self._outputs = cohort.outcome.learner_outputs
         self._ratios: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=REMEMBERED))
 
     @property
@@ -54,5 +55,5 @@ class Costs:
         components = preparation.pca if isinstance(preparation.pca, int) else None
         rows = min(self.rows, preparation.max_rows or self.rows)
         if preparation.smote:
-            rows = int(rows * self._class_shares.max() * len(self._class_shares))
-        return Size(rows, min(columns, preparation.select_k or columns, components or columns), len(self._class_shares))
+            rows = int(rows * self._stratum_shares.max() * len(self._stratum_shares))
+        return Size(rows, min(columns, preparation.select_k or columns, components or columns), self._outputs)

@@ -1,38 +1,17 @@
 """Which families a study tunes and over which spaces, checked before anything is trained."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 from stackstudy.errors import InputError, suggest
 from stackstudy.families import BUILT_IN, family_name, find_family
-from stackstudy.families.family import Family
+from stackstudy.families.space import Space
 from stackstudy.preprocessing.preparation import Preparation
-from stackstudy.search.space import Space
 from stackstudy.search.yaml_files import BUILT_IN_FOLDER, read_yaml
 from stackstudy.settings import ENSEMBLES, Ensembles, Params, Search, checked
-from stackstudy.trials.training import Trainer
+from stackstudy.trials.family_spec import FamilySpec
 
 MAX_GRID_CELLS = 100_000
-
-
-@dataclass(frozen=True)
-class FamilySpec:
-    name: str
-    space: Space
-    is_own: bool  # the user wrote the space
-    is_named: bool  # --families or a recipe asked for it
-
-    @property
-    def family(self) -> Family:
-        return find_family(self.name, self.space.estimator)
-
-    @property
-    def may_store(self) -> bool:
-        return self.is_named or not self.family.holds_rows
-
-    def trainer(self, device: str) -> Trainer:
-        return Trainer(self.name, self.space.estimator, device)
 
 
 def line_up(search: Search, ensembles: Ensembles) -> list[FamilySpec]:
@@ -52,7 +31,7 @@ def line_up(search: Search, ensembles: Ensembles) -> list[FamilySpec]:
     checked(Preparation, search.preprocessing, file="The recipe's preprocessing")
 
     named = [by_spelling[family_name(name)] for name in search.families]
-    entrants = []
+    specs = []
     for name in dict.fromkeys(named or known):
         space = _space(name, own_files.get(name), search.spaces.get(name), search.preprocessing)
         if search.sampler == "grid" and space.cells > MAX_GRID_CELLS:
@@ -60,8 +39,8 @@ def line_up(search: Search, ensembles: Ensembles) -> list[FamilySpec]:
                 f"The grid of {name} has {space.cells:,} cells, and the limit is {MAX_GRID_CELLS:,}. "
                 "List fewer values, or give ranges and use --sampler tpe."
             )
-        entrants.append(FamilySpec(name, space, name in own_files, name in named or name in members))
-    return entrants
+        specs.append(FamilySpec(name, space, name in own_files, name in named or name in members))
+    return specs
 
 
 def _own_files(folder: Path | None) -> dict[str, Path]:

@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
-from stackstudy.search.lineup import FamilySpec
 from stackstudy.search.samplers import RANDOM_UNTIL, RangeSampler, grid_cells
 from stackstudy.settings import Params, Search
+from stackstudy.trials.family_spec import FamilySpec
 from stackstudy.trials.records import Proposal, Trial, params_key
 
 # In a repeatable search, trial n is proposed from trials 0 to n - LAG, whichever finish first. So LAG trials of one
@@ -27,12 +27,12 @@ class Proposer(Protocol):
     def tell(self, trial: Trial) -> None: ...
 
 
-def make_proposer(entrant: FamilySpec, search: Search, seed: int, rows: int, logged: Sequence[Trial]) -> Proposer:
+def make_proposer(spec: FamilySpec, search: Search, seed: int, rows: int, logged: Sequence[Trial]) -> Proposer:
     """A trial that was cut short does not count, so it is proposed again."""
     counted = [trial for trial in logged if trial.is_spent]
     if search.sampler == "grid":
-        return GridProposer(entrant, search.trials, seed, counted)
-    return RangeProposer(entrant, search, seed, rows, counted)
+        return GridProposer(spec, search.trials, seed, counted)
+    return RangeProposer(spec, search, seed, rows, counted)
 
 
 def _free_numbers(taken: Iterable[Trial]) -> Iterator[int]:
@@ -45,15 +45,15 @@ def _distinct(points: Iterable[Params]) -> dict[str, Params]:
 
 
 class GridProposer:
-    def __init__(self, entrant: FamilySpec, most: int | None, seed: int, logged: Sequence[Trial]) -> None:
+    def __init__(self, spec: FamilySpec, most: int | None, seed: int, logged: Sequence[Trial]) -> None:
         done = _distinct(trial.params for trial in logged)
-        cells = list(_distinct(grid_cells(entrant.space, seed)).items())[:most]
-        numbers, shared = _free_numbers(logged), entrant.family.shares_fit
+        cells = list(_distinct(grid_cells(spec.space, seed)).items())[:most]
+        numbers, shared = _free_numbers(logged), spec.family.shares_fit
         batches: dict[str, list[Proposal]] = {}
         for key, cell in cells:
             if key not in done:
                 fit = params_key({name: value for name, value in cell.items() if name not in shared})
-                batches.setdefault(fit, []).append(Proposal(entrant.name, next(numbers), cell))
+                batches.setdefault(fit, []).append(Proposal(spec.name, next(numbers), cell))
         self._batches = deque(batches.values())
         self.remaining = sum(map(len, self._batches))
 
@@ -69,11 +69,11 @@ class GridProposer:
 class RangeProposer:
     """The starting points, then TPE or random draws."""
 
-    def __init__(self, entrant: FamilySpec, search: Search, seed: int, rows: int, logged: Sequence[Trial]) -> None:
-        self._name, self._metric = entrant.name, search.metric
+    def __init__(self, spec: FamilySpec, search: Search, seed: int, rows: int, logged: Sequence[Trial]) -> None:
+        self._name, self._metric = spec.name, search.metric
         self._is_repeatable = search.seconds is None
-        self._sampler = RangeSampler(entrant.name, entrant.space, seed, uses_history=search.sampler == "tpe")
-        self._starts = list(_distinct(entrant.space.starts(rows)).values())
+        self._sampler = RangeSampler(spec.name, spec.space, seed, uses_history=search.sampler == "tpe")
+        self._starts = list(_distinct(spec.space.starts(rows)).values())
         self._numbers = _free_numbers(logged)
         self._next = next(self._numbers)
         self._first_tried = {params_key(trial.params): trial.number for trial in reversed(logged)}

@@ -9,8 +9,8 @@ from typing import Any
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
+from stackstudy.families.space import Range, Space
 from stackstudy.optuna_study import new_study
-from stackstudy.search.space import Range, Space
 from stackstudy.settings import Params
 
 RANDOM_UNTIL = 6  # trials in the history, starting points included, before TPE models them

@@ -1,7 +1,6 @@
-"""A registered model: raw columns in, a prediction and each class's probability out."""
+"""A registered model: raw columns in, the outcome's columns out."""
 
 import json
-import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,30 +8,35 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import predictors
-from .combining import blend, decide, meta_features
+from . import outcomes, predictors
 from .predictors.batches import on_all_cores
 from .schema import Schema
 from .stored import unpack
 
-FORMAT = 1
+FORMAT = 2
 CODE, DATA, MANIFEST = "code.zip", "data", "manifest.json"
 
 
 class Combiner:
-    """(members, rows, classes), (rows, features) -> (rows, classes)."""
+    """(members, rows, width), (rows, features) -> (rows, width)."""
 
-    def __init__(self, settings: dict[str, Any], files: dict[str, bytes]) -> None:
-        self.settings = settings
+    def __init__(self, outcome: outcomes.Outcome, settings: dict[str, Any], files: dict[str, bytes]) -> None:
+        self.outcome, self.settings = outcome, settings
         if settings["kind"] == "stack":
             self.meta_learner, *self.passthrough = map(predictors.load, unpack(files[settings["file"]]).parts)
 
-    def __call__(self, risks: np.ndarray, features: np.ndarray) -> np.ndarray:
+    def __call__(self, predictions: np.ndarray, features: np.ndarray) -> np.ndarray:
         if self.settings["kind"] == "blend":
-            return blend(risks, np.array(self.settings["weights"]), np.array(self.settings["intercepts"]))
+            return self.outcome.blend(
+                predictions, np.array(self.settings["weights"]), np.array(self.settings["intercepts"])
+            )
         if self.settings["kind"] == "stack":
-            return self.meta_learner(meta_features(risks, self.passthrough[0](features) if self.passthrough else None))
-        return risks[0]
+            columns = [
+                *self.outcome.meta_features(predictions),
+                *(transform(features) for transform in self.passthrough),
+            ]
+            return self.meta_learner(np.hstack(columns))
+        return predictions[0]
 
 
 class Model:
@@ -40,45 +44,22 @@ class Model:
         self.manifest: dict[str, Any] = json.loads(Path(folder, MANIFEST).read_text(encoding="utf-8"))
         _import_from(Path(folder).resolve().with_name(CODE), self.manifest["package"])
         self.schema = Schema.from_json(self.manifest["schema"])
-        self.classes_ = typed_labels(self.manifest["classes"])
+        self.outcome = outcomes.load(self.manifest["outcome"])
         files = {path.name: path.read_bytes() for path in Path(folder).glob("*.zst")}
         self.members = [predictors.load(unpack(files[member["file"]])) for member in self.manifest["members"]]
-        self.combiner = Combiner(self.manifest["combiner"], files)
+        self.combiner = Combiner(self.outcome, self.manifest["combiner"], files)
 
     def predict_encoded(self, features: np.ndarray) -> np.ndarray:
-        """(rows, features) as the schema encodes them -> (rows, classes)."""
+        """(rows, features) as the schema encodes them -> (rows, width)."""
 
         def predict(block: np.ndarray) -> np.ndarray:
-            risks = np.array([member(block) for member in self.members])
-            return self.combiner(risks.reshape(len(self.members), len(block), len(self.classes_)), block)
+            predictions = np.array([member(block) for member in self.members])
+            return self.combiner(predictions.reshape(len(self.members), len(block), self.outcome.width), block)
 
-        return on_all_cores(predict, features) if len(features) else np.empty((0, len(self.classes_)))
+        return on_all_cores(predict, features) if len(features) else np.empty((0, self.outcome.width))
 
-    def predict_proba(self, frame: pd.DataFrame, notes: list[str] | None = None) -> np.ndarray:
-        """(rows, classes), in the order of `classes_`."""
-        return self.predict_encoded(self.schema.encode(frame, notes))
-
-    def predict_table(
-        self, frame: pd.DataFrame, notes: list[str] | None = None, threshold: float | None = None
-    ) -> pd.DataFrame:
-        """`prediction` and one `probability_<label>` per class."""
-        risks, classes, positive = self.predict_proba(frame, notes), self.manifest["classes"], self.manifest["positive"]
-        chosen = decide(
-            risks, None if positive is None else classes.index(positive), threshold or self.manifest["threshold"]
-        )
-        probabilities = {f"probability_{label}": risks[:, index] for index, label in enumerate(classes)}
-        return pd.DataFrame({"prediction": self.classes_[chosen], **probabilities}, index=frame.index)
-
-
-def typed_labels(classes: list[str]) -> np.ndarray:
-    """Labels as pandas reads them from a file, so that predictions compare equal to the user's own column."""
-    if all(re.fullmatch(r"0|-?[1-9]\d{0,17}", label) for label in classes):
-        return np.array([int(label) for label in classes])
-    if all(re.fullmatch(r"-?(0|[1-9]\d{0,5})(\.\d{0,5}[1-9])?", label) for label in classes):
-        return np.array([float(label) for label in classes])
-    if {label.casefold() for label in classes} == {"false", "true"}:
-        return np.array([label.casefold() == "true" for label in classes])
-    return np.array(classes, dtype=object)
+    def predict_table(self, frame: pd.DataFrame, notes: list[str] | None = None) -> pd.DataFrame:
+        return self.outcome.table(self.predict_encoded(self.schema.encode(frame, notes))).set_axis(frame.index)
 
 
 def _import_from(code: Path, package: str) -> None:

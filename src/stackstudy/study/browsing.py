@@ -39,9 +39,10 @@ def _listing(stored: StoredStudy) -> dict[str, Any]:
         "study": stored.name,
         "created": datetime.fromtimestamp(stored.created / 1000, UTC).isoformat(timespec="seconds"),
         "target": stored.record.outcome.column,
-        "rows": sum(stored.record.class_counts.values()),
+        "rows": sum(stored.record.counts.values()),
         "trials": sum(standing.trials for standing in read_standings(stored).values()),
-        **estimate_json(stored.result.estimates[0] if stored.result else None),
+        **estimate_json(stored.result.estimates[0] if stored.result else None, stored.record.outcome),
+        "headline_metrics": stored.record.outcome.headline_metrics[:2],
     }
 
 

@@ -2,24 +2,24 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from stackstudy.data.cohort import Outcome, Rows
+from stackstudy.data.cohort import Rows
 from stackstudy.data.overlap import copies_training, shared_identifiers
 from stackstudy.data.preparation import labelled_rows
 from stackstudy.data.reading import Table, read_table
 from stackstudy.errors import InputError
-from stackstudy.evaluation.estimate import Estimate, Judge, Kind, estimate_untouched
+from stackstudy.evaluation.estimate import Estimate, Kind, estimate_untouched
 from stackstudy.evaluation.verdict import performance
+from stackstudy.outcomes.outcome import Outcome
 from stackstudy.serving.schema import Schema, counted
-from stackstudy.settings import Reading, checked, given
-from stackstudy.study.ensembling import restore
+from stackstudy.settings import Ensembles, Reading, checked, given
 from stackstudy.study.listener import Listener
 from stackstudy.study.models import load
-from stackstudy.study.predicting import chosen_threshold
+from stackstudy.study.restoring import restore
 from stackstudy.tracking.store.opening import open_store
 from stackstudy.tracking.studies.evaluations import log_evaluation
 from stackstudy.tracking.studies.stored import StoredStudy
@@ -30,17 +30,16 @@ UNCHECKED = "The study's own table is not at hand, so nothing has checked that t
 @dataclass(frozen=True)
 class Evaluation:
     outcome: Outcome
+    counts: dict[str, int]
     estimate: Estimate
-    threshold: float | None
     run_id: str | None  # None for a model that did not come from the registry
 
 
 def evaluate(model: str, source: Any, options: Mapping[str, Any], listener: Listener) -> Evaluation:
     table = read_table(source, checked(Reading, given(Reading, options)))
     loaded = load(model, options.get("tracking_uri"), listener)
-    manifest, threshold = loaded.served.manifest, chosen_threshold(loaded, options)
-    target = table.column(options.get("target") or manifest["target"], "--target")
-    outcome = Outcome(target, tuple(manifest["classes"]), manifest["positive"])
+    manifest, outcome = loaded.served.manifest, loaded.outcome.under(checked(Ensembles, given(Ensembles, options)))
+    outcome = replace(outcome, column=table.column(options.get("target") or outcome.column, "--target"))
     group = table.column(options["group"], "--group") if options.get("group") else manifest["group"]
     notes = list(table.notes)
     labelled = labelled_rows(table, Schema.from_json(manifest["schema"]), outcome, group, notes)
@@ -48,18 +47,18 @@ def evaluate(model: str, source: Any, options: Mapping[str, Any], listener: List
         listener.note(note)
 
     def estimate_on(kind: Kind, rows: Rows) -> Estimate:
-        risks = loaded.served.predict_proba(table.frame.iloc[rows.positions])
-        return estimate_untouched(kind, rows, risks, None, Judge(outcome.positive_index, threshold), seed=0)
+        risks = loaded.served.predict_encoded(loaded.served.schema.encode(table.frame.iloc[rows.positions]))
+        return estimate_untouched(kind, rows, risks, None, outcome, seed=0)
 
     if loaded.version is None:
         listener.note(UNCHECKED)
-        return Evaluation(outcome, estimate_on("external", labelled), threshold, None)
+        return Evaluation(outcome, outcome.counts(labelled.targets), estimate_on("external", labelled), None)
     with open_store(options.get("tracking_uri")) as store:
         stored = StoredStudy.open(store, manifest["study"])
         estimate = estimate_on(*_new_rows(stored, table, labelled, listener))
         params = {"model": manifest["alias"], "version": loaded.version, "table": table.path, "rows": estimate.rows}
-        run_id = log_evaluation(stored, estimate, params, performance(estimate, f"Version {loaded.version}"))
-    return Evaluation(outcome, estimate, threshold, run_id)
+        run_id = log_evaluation(stored, estimate, params, performance(estimate, outcome, f"Version {loaded.version}"))
+    return Evaluation(outcome, outcome.counts(labelled.targets), estimate, run_id)
 
 
 def _new_rows(stored: StoredStudy, table: Table, rows: Rows, listener: Listener) -> tuple[Kind, Rows]:

@@ -1,5 +1,6 @@
 """From options and a table to a cohort. Whatever can be refused is refused here, before anything is stored."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,32 +8,45 @@ from typing import Any
 import numpy as np
 
 from stackstudy.data.cohort import Cohort, Rows
+from stackstudy.data.outer_splits import OuterSplit, outer_splits
 from stackstudy.data.overlap import copies_training, counts_from_one, shared_identifiers
 from stackstudy.data.preparation import labelled_rows, make_cohort
 from stackstudy.data.reading import Table, read_table
 from stackstudy.errors import InputError, NoSuchSheet
+from stackstudy.evaluation.estimate import Kind
+from stackstudy.search.lineup import line_up
 from stackstudy.serving.schema import counted
 from stackstudy.settings import Reading, Settings
 from stackstudy.study.listener import Listener
-from stackstudy.study.summary import CohortSummary, class_counts
+from stackstudy.study.summary import CohortSummary
+from stackstudy.trials.family_spec import FamilySpec
 
 
 @dataclass(frozen=True, eq=False)
 class Intake:
     path: Path | None
+    settings: Settings  # with what the outcome decides filled in
+    specs: Sequence[FamilySpec]
     cohort: Cohort
     test: Rows | None
+    outer_splits: Sequence[OuterSplit] = ()
+
+    @property
+    def untouched(self) -> dict[Kind, Rows]:
+        """The rows that choose nothing."""
+        by_kind: dict[Kind, Rows | None] = {"test": self.test, "holdout": self.cohort.holdout}
+        return {kind: rows for kind, rows in by_kind.items() if rows is not None}
 
     @property
     def summary(self) -> CohortSummary:
         cohort = self.cohort
-        return CohortSummary.of(cohort.schema, cohort.outcome, class_counts(cohort), cohort.findings)
+        return CohortSummary.of(cohort.schema, cohort.outcome, cohort.counts, cohort.findings)
 
     @property
     def fold_counts(self) -> list[list[int]]:
-        """For each fold of the first repeat, its rows of each class."""
-        folds, labels, classes = self.cohort.folds[0], self.cohort.train.targets, len(self.cohort.outcome.classes)
-        return [np.bincount(labels[folds == fold], minlength=classes).tolist() for fold in range(folds.max() + 1)]
+        """For each fold of the first repeat, its rows of each stratum."""
+        folds, strata, count = self.cohort.folds[0], self.cohort.strata, len(self.cohort.counts)
+        return [np.bincount(strata[folds == fold], minlength=count).tolist() for fold in range(folds.max() + 1)]
 
     def to_json(self) -> dict[str, Any]:
         return self.summary.to_json() | {
@@ -53,15 +67,14 @@ class Intake:
 
 
 def take_in(source: Any, settings: Settings, listener: Listener) -> Intake:
+    specs = line_up(settings.search, settings.ensembles)
     table = read_table(source, settings.reading)
     cohort = make_cohort(table, settings.columns, settings.validation)
     table.names(settings.output.subgroups, "--subgroups")
-    if settings.ensembles.threshold is not None and cohort.outcome.positive is None:
-        raise InputError(
-            f"--threshold is for two classes, and {cohort.outcome.column!r} has {len(cohort.outcome.classes)}. "
-            "Leave it out to predict the most probable class."
-        )
-    return Intake(table.path, cohort, read_test(settings.validation.test, settings.reading, table, cohort, listener))
+    cohort.outcome.under(settings.ensembles)
+    test = read_test(settings.validation.test, settings.reading, table, cohort, listener)
+    splits = outer_splits(cohort, settings.validation)
+    return Intake(table.path, cohort.outcome.with_metric(settings), specs, cohort, test, splits)
 
 
 def read_test(path: Path | None, reading: Reading, training: Table, cohort: Cohort, listener: Listener) -> Rows | None:

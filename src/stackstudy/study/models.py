@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stackstudy.bundle import open_model
+from stackstudy.bundle import open_model, stored_outcome
 from stackstudy.data.reading import read_table
 from stackstudy.errors import InputError
+from stackstudy.outcomes.kinds import load_outcome
 from stackstudy.serving.model import Model
-from stackstudy.settings import Reading
+from stackstudy.settings import Ensembles, Reading, checked
 from stackstudy.study.listener import Listener
 
 
@@ -52,22 +53,30 @@ class LoadedModel:
 
     def __init__(self, served: Model, version: int | None, listener: Listener) -> None:
         self.served, self.version, self._listener = served, version, listener
-        self.classes_: np.ndarray = served.classes_
+        self.outcome = load_outcome(stored_outcome(served.manifest))
         self.columns = [column.name for column in served.schema.columns]
 
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.outcome.labels  # type: ignore[attr-defined]  # as in scikit-learn, only a classifier has them
+
     def predict(self, rows: Any) -> np.ndarray:
-        """The most probable class, or the positive one from the study's threshold upward."""
-        return self.predict_table(rows)["prediction"].to_numpy()
+        """The first column of `predict_table`, such as the most probable class."""
+        return self.predict_table(rows).iloc[:, 0].to_numpy()
 
     def predict_proba(self, rows: Any) -> np.ndarray:
         """(rows, classes), in the order of `classes_`."""
-        return self.predict_table(rows).iloc[:, 1:].to_numpy()
+        return self._predict(self._frame(rows))
 
     def predict_table(self, rows: Any, threshold: float | None = None) -> pd.DataFrame:
-        """`prediction` and one `probability_<label>` per class, as the command writes them."""
+        """The columns that the command writes."""
+        outcome, frame = self.outcome.under(checked(Ensembles, {"threshold": threshold})), self._frame(rows)
+        return outcome.table(self._predict(frame)).set_axis(frame.index)
+
+    def _predict(self, frame: pd.DataFrame) -> np.ndarray:
         notes: list[str] = []
         try:
-            table = self.served.predict_table(self._frame(rows), notes, threshold)
+            features = self.served.schema.encode(frame, notes)
         except ValueError as error:
             # By name, because a model from another release brings its own copy of the class.
             if type(error).__name__ != "CellError":
@@ -75,7 +84,7 @@ class LoadedModel:
             raise InputError(str(error)) from None
         for note in notes:
             self._listener.note(note)
-        return table
+        return self.served.predict_encoded(features)
 
     def _frame(self, rows: Any) -> pd.DataFrame:
         if isinstance(rows, np.ndarray | list):

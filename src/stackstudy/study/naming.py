@@ -11,15 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from stackstudy.errors import InputError
-from stackstudy.search.lineup import FamilySpec
-from stackstudy.settings import Params, Settings
+from stackstudy.settings import Params
 from stackstudy.study.intake import Intake
 from stackstudy.study.listener import Listener
-from stackstudy.study.summary import class_counts
 from stackstudy.tracking.store.opening import Store
 from stackstudy.tracking.studies.lease import StudyBusy, hold
 from stackstudy.tracking.studies.records import StudyRecord
 from stackstudy.tracking.studies.stored import NameTaken, StoredStudy, row_arrays
+from stackstudy.trials.family_spec import FamilySpec
 from stackstudy.versions import library_versions
 
 # These have a meaning in `models:/NAME@alias`.
@@ -41,29 +40,25 @@ def default_name(path: Path | None) -> str:
     return UNFIT_IN_NAME.sub("_", stem[:MAX_NAME_LENGTH])
 
 
-def make_record(intake: Intake, settings: Settings, recipe: Params, entrants: list[FamilySpec]) -> StudyRecord:
-    cohort, test = intake.cohort, settings.validation.test
+def make_record(intake: Intake, recipe: Params) -> StudyRecord:
+    cohort, test = intake.cohort, intake.settings.validation.test
     plan = hashlib.sha256()
     for name, values in row_arrays(cohort).items():
         if not name.endswith(("labels", "positions")):
             plan.update(values.tobytes())
     # Addresses can hold passwords, and mean nothing on the machine that reads the record.
-    stored = {
-        "output": settings.output.model_copy(update={"tracking_uri": None}),
-        "compute": settings.compute.model_copy(update={"scheduler": None}),
-        "validation": settings.validation.model_copy(update={"test": test and test.resolve()}),
-    }
+    stored = {"tracking_uri": None, "scheduler": None, "test": test and str(test.resolve())}
     return StudyRecord(
         table=str(intake.path.resolve()) if intake.path else None,
         fingerprint=cohort.fingerprint(),
         fold_plan=plan.hexdigest(),
         table_schema=cohort.schema.to_json(),
         outcome=cohort.outcome,
-        class_counts=class_counts(cohort),
+        counts=cohort.counts,
         findings=cohort.findings,
-        settings=settings.model_copy(update=stored),
+        options=intake.settings.options() | stored,
         recipe=recipe,
-        entrants={entrant.name: entrant for entrant in entrants},
+        families={spec.name: spec for spec in intake.specs},
         versions=library_versions(),
     )
 
@@ -72,8 +67,7 @@ def differences(stored: StudyRecord, wanted: StudyRecord) -> list[str]:
     def identity(record: StudyRecord) -> dict[str, Any]:
         settings = record.settings
         return {
-            "--target": record.outcome.column,
-            "--positive": record.outcome.positive,
+            **record.outcome.choices,
             "--group": record.findings.group,
             "--metric": settings.search.metric,
             **{f"--{key}": getattr(settings.validation, key) for key in ("folds", "repeats", "holdout", "seed")},
@@ -83,13 +77,15 @@ def differences(stored: StudyRecord, wanted: StudyRecord) -> list[str]:
         return {column["name"] for column in record.table_schema["columns"]}
 
     was, now = identity(stored), identity(wanted)
-    found = [f"{option} was {was[option]!r} and is now {now[option]!r}" for option in was if was[option] != now[option]]
+    found = [
+        f"{key} was {was.get(key)!r} and is now {now.get(key)!r}" for key in was | now if was.get(key) != now.get(key)
+    ]
     if changed := columns(stored) ^ columns(wanted):
         found.append(f"the columns differ in {', '.join(map(repr, sorted(changed)[:10]))}")
     if (stored.recipe, stored.settings.search.preprocessing) != (wanted.recipe, wanted.settings.search.preprocessing):
         found.append("the recipe differs")
-    for name, new in wanted.entrants.items():
-        old = stored.entrants.get(name)
+    for name, new in wanted.families.items():
+        old = stored.families.get(name)
         if old and (old.is_own or new.is_own) and old.space != new.space:
             found.append(f"the search space of {name} differs")
     if not found and (stored.fingerprint, stored.outcome) != (wanted.fingerprint, wanted.outcome):
@@ -157,18 +153,17 @@ def continued(stored: StudyRecord, wanted: StudyRecord, listener: Listener) -> S
 
     So does the threshold until another is given: it decides who is called positive.
     """
-    settings, threshold = wanted.settings, stored.settings.ensembles.threshold
-    if threshold and settings.ensembles.threshold is None:
+    options, threshold = wanted.options, stored.settings.ensembles.threshold
+    if threshold and options["threshold"] is None:
         listener.note(f"The study keeps its --threshold {threshold:g}.")
-        ensembles = settings.ensembles.model_copy(update={"threshold": threshold})
-        settings = settings.model_copy(update={"ensembles": ensembles})
-    entrants = dict(stored.entrants)
-    for name, new in wanted.entrants.items():
-        old = entrants.get(name, new)
-        entrants[name] = FamilySpec(name, old.space, old.is_own, old.is_named or new.is_named)
+        options = options | {"threshold": threshold}
+    specs = dict(stored.families)
+    for name, new in wanted.families.items():
+        old = specs.get(name, new)
+        specs[name] = FamilySpec(name, old.space, old.is_own, old.is_named or new.is_named)
     history = {
         "versions": stored.versions,
         "earlier_samplers": stored.samplers,
         "was_timed": stored.was_timed or stored.settings.search.seconds is not None,
     }
-    return wanted.model_copy(update={"settings": settings, "entrants": entrants, **history})
+    return wanted.model_copy(update={"options": options, "families": specs, **history})

@@ -16,16 +16,9 @@ from stackstudy.data.writing import write_csv
 from stackstudy.errors import InputError
 from stackstudy.serving.parsing.cells import as_text
 from stackstudy.serving.schema import counted
-from stackstudy.settings import Ensembles, Reading, checked, given
+from stackstudy.settings import Reading, checked, given
 from stackstudy.study.listener import Listener
-from stackstudy.study.models import LoadedModel, load
-
-
-def chosen_threshold(model: LoadedModel, options: Mapping[str, Any]) -> float | None:
-    threshold = checked(Ensembles, given(Ensembles, options)).threshold
-    if threshold is not None and model.served.manifest["positive"] is None:
-        raise InputError("--threshold is for two classes, and this model has more. Leave it out.")
-    return threshold or model.served.manifest["threshold"]
+from stackstudy.study.models import load
 
 
 @contextmanager
@@ -80,7 +73,7 @@ def predict(
         raise InputError(f"-o {output} would overwrite the table. Give another file.")
     tally = _Tally()
     loaded = load(model, options.get("tracking_uri"), tally, owns_process=owns_process)
-    threshold = chosen_threshold(loaded, options)
+    threshold = options.get("threshold")
     with _destination(output) as stream:
         for index, chunk in enumerate(read_in_chunks(table, reading)):
             for note in chunk.notes:

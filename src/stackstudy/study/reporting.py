@@ -11,9 +11,9 @@ from typing import Any
 from stackstudy.data.outputs import OutputKind
 from stackstudy.errors import InputError, StudyError
 from stackstudy.report.names import FIGURES, PAGE, SIGNATURE, TABLES
-from stackstudy.settings import Output, Reading, given
-from stackstudy.study.ensembling import restore
+from stackstudy.settings import Output, Reading, checked, given
 from stackstudy.study.listener import Listener
+from stackstudy.study.restoring import restore
 from stackstudy.tracking import keys
 from stackstudy.tracking.store.opening import open_store
 from stackstudy.tracking.studies.stored import StoredStudy, no_models
@@ -36,7 +36,7 @@ REPORT = OutputKind("a stackstudy report", (".html", ".htm", ".zip"), _is_report
 
 def report(name: str, table: Any, options: Mapping[str, Any], listener: Listener) -> Path:
     """`table` is needed only if it is no longer where the search read it. An output named `.zip` gets every file."""
-    output, reading = options.get("output"), given(Reading, options)
+    output, reading = options.get("output"), checked(Reading, given(Reading, options))
     if output is not None:
         REPORT.check(Path(output))
     listener.stage("Writing the report")

@@ -6,48 +6,43 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 import pandas as pd
 
-from stackstudy.data.cohort import Cohort, Findings, Outcome
+from stackstudy.data.cohort import Findings
 from stackstudy.evaluation.estimate import Estimate
-from stackstudy.evaluation.metrics import as_loss
 from stackstudy.evaluation.verdict import verdict
+from stackstudy.outcomes.metrics import as_loss
+from stackstudy.outcomes.outcome import Outcome
 from stackstudy.serving.schema import Schema
-from stackstudy.settings import ENSEMBLES, USUAL_METRICS, Reading
+from stackstudy.settings import ENSEMBLES, Reading
 
 if TYPE_CHECKING:
     from stackstudy.tracking.studies.stored import StoredStudy
     from stackstudy.tracking.studies.trial_runs import Standing
 
 
-def class_counts(cohort: Cohort) -> dict[str, int]:
-    labels = np.concatenate([rows.targets for rows in (cohort.train, cohort.holdout) if rows is not None])
-    return dict(zip(cohort.outcome.classes, np.bincount(labels).tolist(), strict=True))
-
-
 @dataclass(frozen=True)
 class CohortSummary:
     outcome: Outcome
-    classes: dict[str, int]
+    counts: dict[str, int]  # the rows of each stratum
     kinds: dict[str, str]
     findings: Findings
 
     @classmethod
-    def of(cls, schema: Schema, outcome: Outcome, classes: dict[str, int], findings: Findings) -> Self:
-        return cls(outcome, classes, {column.name: column.kind for column in schema.columns}, findings)
+    def of(cls, schema: Schema, outcome: Outcome, counts: dict[str, int], findings: Findings) -> Self:
+        return cls(outcome, counts, {column.name: column.kind for column in schema.columns}, findings)
 
     @property
     def rows(self) -> int:
-        return sum(self.classes.values())
+        return sum(self.counts.values())
 
     def to_json(self) -> dict[str, Any]:
         return {
             "rows": self.rows,
             "features": list(self.kinds),
             "kinds": self.kinds,
-            "classes": self.classes,
-            "positive": self.outcome.positive,
+            "outcome": self.outcome.kind,
+            **self.outcome.facts(self.counts),
             "left_out": self.findings.left_out,
             "group": self.findings.group,
             "target": self.outcome.column,
@@ -55,7 +50,7 @@ class CohortSummary:
         }
 
 
-def estimate_json(estimate: Estimate | None) -> dict[str, Any]:
+def estimate_json(estimate: Estimate | None, outcome: Outcome) -> dict[str, Any]:
     if estimate is None:
         return {"estimate": None, "estimate_kind": None}
     figures = asdict(estimate)
@@ -64,7 +59,7 @@ def estimate_json(estimate: Estimate | None) -> dict[str, Any]:
         "estimate_kind": estimate.kind,
         "estimate_rows": estimate.rows,
         "times_scored": estimate.times_scored,
-        "against_logistic": figures["against_logistic"],
+        f"against_{outcome.baseline.name}": figures["against_baseline"],
     }
 
 
@@ -76,7 +71,6 @@ class Study:
     reading: Reading
     metrics: tuple[str, ...]  # the leaderboard's columns; the first ranks
     shows_spread: bool
-    threshold: float | None
     models: list[dict[str, Any]]  # the leaderboard's lines, the best first
     not_reached: list[str]  # families with no finished or failed trial
     estimates: list[Estimate]
@@ -102,14 +96,14 @@ class Study:
     def verdict(self) -> str:
         if not self.estimates:
             return "No ensemble has been built yet."
-        return verdict(self.estimates[0], self.cohort.findings.follow_up)
+        return verdict(self.estimates[0], self.cohort.outcome, self.cohort.findings.follow_up)
 
     def to_json(self) -> dict[str, Any]:
         return self.cohort.to_json() | {
             "study": self.name,
             "trials": self.trials,
             "report": None if self.report is None else str(self.report),
-            **estimate_json(self.estimates[0] if self.estimates else None),
+            **estimate_json(self.estimates[0] if self.estimates else None, self.cohort.outcome),
             "estimates": {one.kind: asdict(one)["metrics"] for one in self.estimates},
             "verdict": self.verdict,
             "leaderboard": self.models,
@@ -130,8 +124,8 @@ class Study:
 
 def summarise(stored: "StoredStudy", standings: Mapping[str, "Standing"]) -> Study:
     record, result = stored.record, stored.result
-    built, metrics = result.models if result else {}, record.settings.shown_metrics
-    blank = {f"cv_{metric}": None for metric in (*metrics, *USUAL_METRICS)}
+    built, metrics = result.models if result else {}, record.outcome.shown_metrics(record.settings)
+    blank = {f"cv_{metric}": None for metric in (*metrics, *record.outcome.usual_metrics)}
     lines: list[dict[str, Any]] = []
     for name, standing in standings.items():
         line: dict[str, Any] = {"model": name, "trials": standing.trials, "failed": standing.failed, **blank}
@@ -151,15 +145,17 @@ def summarise(stored: "StoredStudy", standings: Mapping[str, "Standing"]) -> Stu
     return Study(
         name=stored.name,
         cohort=CohortSummary.of(
-            Schema.from_json(record.table_schema), record.outcome, record.class_counts, record.findings
+            Schema.from_json(record.table_schema),
+            record.outcome.under(stored.built_under.ensembles),
+            record.counts,
+            record.findings,
         ),
         table=record.table,
         reading=record.settings.reading,
         metrics=metrics,
         shows_spread=bool(record.settings.ensembles.metrics),
-        threshold=stored.built_under.ensembles.threshold,
         models=lines,
-        not_reached=[name for name in record.entrants if all(line["model"] != name for line in lines)],
+        not_reached=[name for name in record.families if all(line["model"] != name for line in lines)],
         estimates=result.estimates if result else [],
         weights={f"{member.family}-{member.trial}": member.weight or 0.0 for member in members},
         is_stale=result is not None and result.trials != finished,

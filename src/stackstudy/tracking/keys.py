@@ -1,6 +1,6 @@
 """The names under which a study is stored. Stored studies outlive releases, so these only ever grow."""
 
-STUDY_FORMAT = 1
+STUDY_FORMAT = 2
 
 # On the experiment.
 FORMAT_TAG = "stackstudy.format"

@@ -17,7 +17,7 @@ from distributed import Client, KilledWorker, Reschedule, SchedulerPlugin, Worke
 
 from stackstudy.errors import InputError, StudyError, public_address
 from stackstudy.trials.local import LocalWorkers
-from stackstudy.trials.workers import WORKERS_LOST, WorkerLost
+from stackstudy.trials.workers import WorkerLost
 
 if TYPE_CHECKING:
     from stackstudy.data.cohort import Cohort
@@ -163,7 +163,7 @@ class DaskWorkers:
             finally:
                 future.release()
         except KilledWorker:
-            raise WorkerLost(f"Several Dask {WORKERS_LOST} died while they ran it.") from None
+            raise WorkerLost("Several Dask workers in a row died while they ran it.") from None
         except (TimeoutError, WorkerLost):
             raise
         except (Exception, CancelledError):

@@ -24,7 +24,7 @@ import psutil
 
 from stackstudy.errors import StudyError
 from stackstudy.trials.capacity import default_count, free_bytes, room_for
-from stackstudy.trials.workers import WORKERS_LOST, WorkerLost
+from stackstudy.trials.workers import WorkerLost
 
 if TYPE_CHECKING:
     from stackstudy.data.cohort import Cohort
@@ -178,7 +178,7 @@ class LocalWorkers:
                     self._replace(slot)
                 if time.monotonic() > deadline:
                     raise TimeoutError
-            raise WorkerLost(f"Two {WORKERS_LOST} crashed, hung or ran out of memory. Try fewer --workers.")
+            raise WorkerLost("Two workers in a row crashed, hung or ran out of memory. Try fewer --workers.")
         finally:
             self._idle.put(slot)
 

@@ -7,9 +7,8 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from stackstudy.evaluation.metrics import Scores, as_loss
+from stackstudy.outcomes.metrics import BLEND_LOSSES, Scores, as_loss
 from stackstudy.settings import Params
-from stackstudy.trials.workers import WORKERS_LOST
 
 Status = Literal["FINISHED", "FAILED", "KILLED"]
 BEST_PER_FAMILY = 3  # with the starting points, these are the champion's candidates
@@ -34,6 +33,7 @@ class Trial:
     scores: Scores = field(default_factory=dict)  # mean and spread over the folds
     settled: Params = field(default_factory=dict)
     error: str | None = None
+    is_lost: bool = False  # it failed because its workers crashed or ran out of memory
 
     @property
     def key(self) -> tuple[str, int]:
@@ -46,10 +46,15 @@ class Trial:
     @property
     def is_spent(self) -> bool:
         """Whether running it again would end the same way. Not if its time ran out, or its workers' memory."""
-        return self.status != "KILLED" and WORKERS_LOST not in (self.error or "")
+        return self.status != "KILLED" and not self.is_lost
 
     def loss(self, metric: str) -> float:
         return as_loss(metric, self.scores.get(metric))
+
+    @property
+    def blend_loss(self) -> float:
+        """In the outcome's own loss."""
+        return min(map(self.loss, BLEND_LOSSES))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +63,7 @@ class Result:
 
     trial: Trial
     fold_scores: dict[str, np.ndarray] = field(default_factory=dict)
-    risks: np.ndarray | None = None  # (repeat, row, class), each from a model that was not fitted on that row
+    risks: np.ndarray | None = None  # (repeats, rows, width), each from a model that was not fitted on that row
     model: bytes | None = None
     versions: dict[str, str] = field(default_factory=dict)
 
@@ -74,7 +79,7 @@ def params_key(params: Params) -> str:
 def ranked(trials: Iterable[Trial], metric: str) -> list[Trial]:
     """Finished trials, the best first. Ties never depend on which one finished first."""
     finished = (trial for trial in trials if trial.status == "FINISHED")
-    return sorted(finished, key=lambda trial: (trial.loss(metric), trial.loss("log_loss"), trial.key))
+    return sorted(finished, key=lambda trial: (trial.loss(metric), trial.blend_loss, trial.key))
 
 
 def by_family(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
@@ -90,9 +95,9 @@ def best_of_each_family(trials: Iterable[Trial], metric: str) -> list[Trial]:
 
 def worth_keeping(family_trials: Sequence[Trial], metric: str) -> list[Trial]:
     """The trials of one family that an ensemble may ask for."""
-    by_log_loss = ranked(family_trials, "log_loss")
-    kept = [*ranked(family_trials, metric)[:1], *by_log_loss[:BEST_PER_FAMILY]]
-    return list({trial.key: trial for trial in [*kept, *(t for t in by_log_loss if t.is_start)]}.values())
+    by_loss = sorted(ranked(family_trials, metric), key=lambda trial: (trial.blend_loss, trial.key))
+    kept = [*ranked(family_trials, metric)[:1], *by_loss[:BEST_PER_FAMILY]]
+    return list({trial.key: trial for trial in [*kept, *(t for t in by_loss if t.is_start)]}.values())
 
 
 class Ledger(Protocol):

@@ -9,9 +9,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stackstudy.data.cohort import Cohort
-from stackstudy.evaluation.metrics import by_metric, mean_and_spread, score
 from stackstudy.families import find_family
-from stackstudy.families.family import FitRequest, OutOfTime, Trained
+from stackstudy.families.family import Family, FitRequest, OutOfTime, Trained
+from stackstudy.outcomes.metrics import by_metric, mean_and_spread
+from stackstudy.outcomes.outcome import Outcome
+from stackstudy.outcomes.split import Split
 from stackstudy.preprocessing.cache import FoldCache, PreparedFolds
 from stackstudy.preprocessing.preparation import Preparation, model_params
 from stackstudy.serving.predictors import average
@@ -20,7 +22,7 @@ from stackstudy.settings import Params
 from stackstudy.trials.records import Proposal, Result, Status, Trial, unscored
 from stackstudy.versions import library_versions
 
-DOUBLE_PRECISION_RISKS = 10_000  # up to here a stack equals scikit-learn's; beyond, the store's size matters more
+DOUBLE_PRECISION_CELLS = 10_000  # up to here a stack equals scikit-learn's; beyond, the store's size matters more
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,26 @@ class Trainer:
         if preparation.impute == "native" and not family.takes_missing:
             raise ValueError(f"{self.family} cannot take gaps, so it needs `impute: median` or `impute: flagged`.")
         folds = cache.folds(preparation, whole=whole)
-        request = FitRequest(folds.splits, len(cache.cohort.outcome.classes), cache.seed, self.device, deadline)
-        return folds, family.train([model_params(params) for params in variants], request)
+        variants, outcome = [model_params(params) for params in variants], cache.cohort.outcome
+        return folds, train_for(outcome, family, variants, folds.splits, cache.seed, self.device, deadline)
+
+
+def train_for(
+    outcome: Outcome,
+    family: Family,
+    variants: Sequence[Params],
+    splits: Sequence[Split],
+    seed: int,
+    device: str = "cpu",
+    deadline: float = math.inf,
+) -> Iterator[Trained]:
+    """`splits` come from `outcome.for_learner`, and what the family gives goes back into the outcome's terms."""
+
+    def translated(trained: Trained) -> Trained:
+        predictions = [outcome.from_learner(outputs) for outputs in trained.valid_predictions]
+        return Trained(predictions, lambda: [outcome.around_learner(one) for one in trained.export()], trained.settled)
+
+    return map(translated, family.train(variants, FitRequest(splits, outcome.learner_outputs, seed, device, deadline)))
 
 
 @dataclass(frozen=True)
@@ -53,27 +73,27 @@ class TrialBatch:
     bars: dict[str, float] | None = field(default_factory=dict)
 
 
-def run_trials(cache: FoldCache, task: TrialBatch) -> list[Result]:
+def run_trials(cache: FoldCache, batch: TrialBatch) -> list[Result]:
     started = time.monotonic()
     results: list[Result] = []
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # a poor fit shows in its score
-            variants = [proposal.params for proposal in task.proposals]
-            folds, fits = task.trainer.train(cache, variants, deadline=started + task.seconds)
-            for proposal, trained in zip(task.proposals, fits, strict=True):
-                results.append(_judge(cache.cohort, task, proposal, folds, trained, started))
+            variants = [proposal.params for proposal in batch.proposals]
+            folds, fits = batch.trainer.train(cache, variants, deadline=started + batch.seconds)
+            for proposal, trained in zip(batch.proposals, fits, strict=True):
+                results.append(_as_result(cache.cohort, batch, proposal, folds, trained, started))
                 started = time.monotonic()
     except MemoryError:
         raise  # the worker's fault as much as the trial's, so it gets a second try on a new one
     except Exception as error:
         if type(error).__name__ == "OutOfMemoryError":  # torch's, for a GPU that the workers share
             raise MemoryError from error
-        left = task.proposals[len(results) :]
+        left = batch.proposals[len(results) :]
         status: Status = "KILLED" if isinstance(error, OutOfTime) else "FAILED"
         if status == "FAILED" and len(left) > 1:
             # One bad cell must not fail those that shared its fit.
-            alone = (TrialBatch(task.trainer, [proposal], task.seconds, task.bars) for proposal in left)
+            alone = (TrialBatch(batch.trainer, [proposal], batch.seconds, batch.bars) for proposal in left)
             return results + [result for single in alone for result in run_trials(cache, single)]
         reason = "It could not finish in the time left." if status == "KILLED" else f"{type(error).__name__}: {error}"
         seconds = (time.monotonic() - started) / len(left)
@@ -81,16 +101,16 @@ def run_trials(cache: FoldCache, task: TrialBatch) -> list[Result]:
     return results
 
 
-def gather(cohort: Cohort, valid_predictions: Sequence[np.ndarray]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Each fold's risks as one (repeat, row, class) array, and each fold's scores."""
-    risks = np.empty((*cohort.folds.shape, len(cohort.outcome.classes)))
+def score_folds(cohort: Cohort, valid_predictions: Sequence[np.ndarray]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Each fold's risks as one (repeats, rows, width) array, and each fold's scores."""
+    risks = np.empty((*cohort.folds.shape, cohort.outcome.width))
     scores = []
-    for (repeat, _, valid), proba in zip(cohort.splits(), valid_predictions, strict=True):
-        if not np.isfinite(proba).all():
-            raise ValueError("The model gave probabilities that are not numbers.")
-        risks[repeat, valid] = proba
-        scores.append(score(cohort.train.targets[valid], risks[repeat, valid], cohort.outcome.positive_index))
-    return risks.astype(float if risks.size <= DOUBLE_PRECISION_RISKS else np.float32), by_metric(scores)
+    for (repeat, _, valid), predicted in zip(cohort.splits(), valid_predictions, strict=True):
+        if not np.isfinite(predicted).all():
+            raise ValueError("The model gave predictions that are not numbers.")
+        risks[repeat, valid] = predicted
+        scores.append(cohort.outcome.score(cohort.train.targets[valid], risks[repeat, valid]))
+    return risks.astype(float if risks.size <= DOUBLE_PRECISION_CELLS else np.float32), by_metric(scores)
 
 
 def export(folds: PreparedFolds, trained: Trained) -> bytes:
@@ -105,10 +125,10 @@ def fit_again(cache: FoldCache, trainer: Trainer, trial: Trial, whole: bool) -> 
         return export(folds, next(fits))
 
 
-def _judge(
-    cohort: Cohort, task: TrialBatch, proposal: Proposal, folds: PreparedFolds, trained: Trained, started: float
+def _as_result(
+    cohort: Cohort, batch: TrialBatch, proposal: Proposal, folds: PreparedFolds, trained: Trained, started: float
 ) -> Result:
-    risks, fold_scores = gather(cohort, trained.valid_predictions)
+    risks, fold_scores = score_folds(cohort, trained.valid_predictions)
     trial = Trial(
         proposal.family,
         proposal.number,
@@ -119,7 +139,7 @@ def _judge(
         mean_and_spread(fold_scores),
         trained.settled,
     )
-    is_kept = task.bars is not None and (
-        proposal.is_start or any(trial.loss(metric) <= bar for metric, bar in task.bars.items())
+    is_kept = batch.bars is not None and (
+        proposal.is_start or any(trial.loss(metric) <= bar for metric, bar in batch.bars.items())
     )
     return Result(trial, fold_scores, risks, export(folds, trained) if is_kept else None, library_versions())

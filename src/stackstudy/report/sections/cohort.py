@@ -2,32 +2,30 @@
 
 import pandas as pd
 
-from stackstudy.evaluation.sample_size import minimum_patients
 from stackstudy.report.blocks import Block, Section, Table
 from stackstudy.report.contents import Contents
 from stackstudy.serving.schema import counted
 
 
 def lead(contents: Contents) -> str:
-    outcome, rows = contents.outcome, sum(sum(part.class_rows) for part in contents.parts)
-    classes = f"{len(outcome.classes)} classes" if outcome.positive is None else f"positive class “{outcome.positive}”"
+    outcome, rows = contents.outcome, sum(part.rows for part in contents.parts)
     finished = [trial for trial in contents.trials if trial.status == "FINISHED"]
     families = len({trial.family for trial in finished})
     return (
-        f"Outcome “{outcome.column}”, {classes}. {counted(rows, 'row')}, "
+        f"Outcome “{outcome.column}”, {outcome.wording.summary}. {counted(rows, 'row')}, "
         f"{counted(len(contents.predictors), 'predictor')}, {counted(len(finished), 'trial')} "
         f"of {families} model {'family' if families == 1 else 'families'}."
     )
 
 
 def cohort(contents: Contents) -> Section:
-    findings, training_rows = contents.findings, sum(contents.parts[0].class_rows)
-    sizes = {"count": ["patients", "rows", *(f"rows of class “{label}”" for label in contents.outcome.classes)]} | {
-        part.name: [part.patients, sum(part.class_rows), *part.class_rows] for part in contents.parts
+    findings, training_rows = contents.findings, contents.parts[0].rows
+    sizes = {"count": ["patients", "rows", *(f"rows with “{name}”" for name in contents.parts[0].counts)]} | {
+        part.name: [part.patients, part.rows, *part.counts.values()] for part in contents.parts
     }
     patients = f"Patients are told apart by “{findings.group}”." if findings.group else "Each row is a patient."
     caption = f"{patients} Copies of a row count as one patient."
-    blocks: list[Block] = [Table("cohort", "Rows and outcomes", caption, pd.DataFrame(sizes)), *_study_size(contents)]
+    blocks: list[Block] = [Table("cohort", "Rows and outcomes", caption, pd.DataFrame(sizes)), _study_size(contents)]
     if findings.left_out:
         left_out = pd.DataFrame(findings.left_out.items(), columns=["column", "reason"])
         blocks.append(Table("left_out", "Columns left out", "No model saw these columns.", left_out))
@@ -43,18 +41,7 @@ def cohort(contents: Contents) -> Section:
     return Section("Cohort", blocks)
 
 
-def _study_size(contents: Contents) -> list[str]:
-    training, positive = contents.parts[0], contents.outcome.positive_index
-    parameters = sum(predictor.parameters for predictor in contents.predictors)
-    text = (
-        f"The predictors amount to {counted(parameters, 'candidate parameter')}, and the rarest class has "
-        f"{min(training.class_rows) / parameters:,.1f} training rows for each."
-    )
-    if positive is not None:
-        needed = minimum_patients(parameters, training.class_rows[positive] / sum(training.class_rows))
-        text += (
-            f" By the criteria of Riley et al. (2020), assuming a Cox-Snell R² of 15% of its maximum, a regression "
-            f"model needs at least {needed:,} patients. The training rows hold {training.patients:,}, which "
-            f"{'meets' if training.patients >= needed else 'falls short of'} that. Flexible learners need more."
-        )
-    return [text]
+def _study_size(contents: Contents) -> str:
+    training, parameters = contents.parts[0], sum(predictor.parameters for predictor in contents.predictors)
+    enough = contents.outcome.study_size(training.counts, training.patients, parameters)
+    return f"The predictors amount to {counted(parameters, 'candidate parameter')}. {enough}"

@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure as Canvas
 
 from stackstudy.evaluation.bands import MIN_BAND_PATIENTS
+from stackstudy.outcomes import metrics
 from stackstudy.report.blocks import FULL_WIDTH, HALF_WIDTH, Block, Figure, Section, Table, listed
 from stackstudy.report.contents import Contents, Explanation
 from stackstudy.report.plots import charts, effects
@@ -35,15 +36,16 @@ def reliance(contents: Contents) -> Section:
 
 
 def _importance(contents: Contents, found: Explanation) -> list[Block]:
+    loss = metrics.label(contents.outcome.loss)
     rises = pd.DataFrame(
-        {"column": column, "rise in log loss": one.mean(), "lowest": one.min(), "highest": one.max()}
+        {"column": column, f"rise in {loss}": one.mean(), "lowest": one.min(), "highest": one.max()}
         for column, one in found.rises.items()
     )
     shuffles = len(next(iter(found.rises.values())))
     caption = f"The mean and range over {shuffles} shuffles of each column, each on a sample of rows."
     if len(rises) < len(contents.predictors):
         caption += f" A screen of all {len(contents.predictors):,} predictors chose {len(rises)}."
-    events = list(contents.events.values())
+    events = list(contents.outcome.explained_outputs.values())
     sizes = {effect.column: float(np.abs(effect.values[:, events]).mean()) for effect in found.effects}
     sizes = dict(sorted(sizes.items(), key=lambda item: -item[1]))
     if found.rest is not None:
@@ -53,15 +55,15 @@ def _importance(contents: Contents, found: Explanation) -> list[Block]:
 
     def draw(figure: Canvas) -> None:
         labels = [short(column) for column in drawn["column"]]
-        charts.ranges(figure.subplots(), labels, drawn.iloc[:, 1:].to_numpy(), "Rise in log loss", 0)
+        charts.ranges(figure.subplots(), labels, drawn.iloc[:, 1:].to_numpy(), f"Rise in {loss}", 0)
 
     return [
         Figure("permutation_importance", "Permutation importance", caption, size, draw, rises),
         Figure(
             "shap_importance",
             "SHAP importance",
-            f"How far each column moves the log odds, on average over {counted(len(found.effects[0].values), 'row')}"
-            + (" and all classes." if len(events) > 1 else "."),
+            f"How far each column moves the {contents.outcome.wording.link}, on average over "
+            f"{counted(len(found.effects[0].values), 'row')}" + (" and all classes." if len(events) > 1 else "."),
             size,
             partial(charts.bars, values=sizes, axis="Mean |SHAP value|", form="{:.2f}"),
             pd.DataFrame(sizes.items(), columns=["column", "mean absolute SHAP value"]),
@@ -70,7 +72,7 @@ def _importance(contents: Contents, found: Explanation) -> list[Block]:
 
 
 def _shap(contents: Contents, found: Explanation) -> list[Block]:
-    events = contents.events
+    events = contents.outcome.explained_outputs
     banded = [effect for effect in found.effects if effect.bands]
     banded.sort(key=lambda effect: -np.abs(effect.values[:, list(events.values())]).mean())
     if not banded:
@@ -88,7 +90,7 @@ def _shap(contents: Contents, found: Explanation) -> list[Block]:
         for label, index in events.items()
     )
     if len(events) == 1:
-        meaning = f"Values above zero raise the predicted risk of “{contents.outcome.positive}”."
+        meaning = f"Values above zero raise the predicted risk of “{next(iter(events))}”."
     else:
         meaning = "Values above zero favour the class. Blue is low, orange is high, and black is a category or a gap."
         meaning += f" The first {len(drawn)} classes are drawn." * (len(drawn) < len(events))
@@ -120,7 +122,7 @@ def coefficients(contents: Contents) -> Section:
         "interval. A term that a fold did not select counts as zero there, and principal components are mapped back "
         f"to their columns. Categories of fewer than {MIN_BAND_PATIENTS} patients are not listed."
     )
-    if contents.outcome.positive is None:
+    if len(contents.outcome.explained_outputs) > 1:
         caption += " Each class is set against the average of all."
     if any(one.trial and one.trial.params.get("encoding") == "ordinal" for one in contents.coefficients):
         caption += " A category's codes follow the alphabetical order of its levels."

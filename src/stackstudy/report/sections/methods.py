@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 import pandas as pd
 
-from stackstudy.evaluation.metrics import LABELS
+from stackstudy.outcomes.metrics import label
 from stackstudy.preprocessing.preparation import Preparation
 from stackstudy.report.blocks import Section, Table, listed
 from stackstudy.report.contents import Contents
@@ -50,7 +50,7 @@ def _data(contents: Contents) -> list[str]:
     recipe = PurePath(contents.settings.output.recipe or "").stem
     text = [
         f"Models to predict “{contents.outcome.column}” from {counted(len(contents.predictors), 'predictor')} were "
-        f"developed on {counted(sum(training.class_rows), 'row')} with stackstudy {contents.versions['stackstudy']}"
+        f"developed on {counted(training.rows, 'row')} with stackstudy {contents.versions['stackstudy']}"
         + (f", following the recipe “{recipe}”." if recipe else ".")
     ]
     if findings.left_out:
@@ -58,9 +58,7 @@ def _data(contents: Contents) -> list[str]:
             f"The analysis left out {counted(len(findings.left_out), 'column')}, listed above with the reasons."
         )
     if plan.holdout:
-        text.append(
-            f"A further {sum(contents.parts[1].class_rows):,} rows were held out at random before any training."
-        )
+        text.append(f"A further {contents.parts[1].rows:,} rows were held out at random before any training.")
     repeats = f", repeated {plan.repeats} times" if plan.repeats > 1 else ""
     grouped = f", with all rows of a patient (“{findings.group}”) in one fold" if findings.group else ""
     text.append(
@@ -103,7 +101,7 @@ def _preprocessing(contents: Contents, finished: list[Trial]) -> list[str]:
         text.append(
             f"Features were replaced by principal components, keeping a variance share of {span(shares, '.0%')}."
         )
-    most = sum(contents.parts[0].class_rows) * (1 - 1 / contents.settings.validation.folds)
+    most = contents.parts[0].rows * (1 - 1 / contents.settings.validation.folds)
     if sampled := [one.max_rows for one in used if one.max_rows and one.max_rows < most]:
         text.append(f"Training rows were sampled down to {span([*sampled], ',d')}; every row was still scored.")
     return text
@@ -120,7 +118,7 @@ def _search(contents: Contents, finished: list[Trial]) -> list[str]:
     elif starts:
         sources = f"After {counted(starts, 'preset starting point')}, they came from {samplers}."
     text = [
-        f"Hyperparameters were tuned for mean {LABELS[search.metric]} over the folds, in "
+        f"Hyperparameters were tuned for mean {label(search.metric)} over the folds, in "
         f"{counted(len(finished), 'finished trial')}: {families}. {sources}"
     ]
     if unfinished := len(contents.trials) - len(finished):
@@ -137,10 +135,10 @@ def _search(contents: Contents, finished: list[Trial]) -> list[str]:
 def _ensembles(contents: Contents) -> list[str]:
     members = [trial for trial, _ in contents.ensembles["champion"].members]
     text = [
-        "The final model (the champion) is a weighted sum of its members' log probabilities plus an intercept for each "
-        "class. The weights were non-negative, ridge-penalised and fitted to out-of-fold predictions by log loss, "
-        f"which also calibrates the blend. The candidates were the starting points and the {BEST_PER_FAMILY} best "
-        "trials of each family that could be stored."
+        f"The final model (the champion) is {contents.outcome.wording.blend}. The weights were non-negative, "
+        f"ridge-penalised and fitted to out-of-fold predictions by {label(contents.outcome.loss)}, which also "
+        f"calibrates the blend. The candidates were the starting points and the {BEST_PER_FAMILY} best trials of each "
+        "family that could be stored."
     ]
     if members:
         whole = len(members) if contents.settings.ensembles.refit else contents.ensembles["champion"].whole_fits
@@ -174,13 +172,7 @@ def _imbalance(contents: Contents, finished: list[Trial]) -> list[str]:
         for name, trials in corrections.items()
         if trials
     ] or ["Class imbalance was not corrected, by resampling or by weights."]
-    threshold, positive = contents.settings.ensembles.threshold, contents.outcome.positive
-    if threshold:
-        return [
-            *text,
-            f"“{positive}” is predicted from a risk of {threshold}, which the authors set; it was not tuned.",
-        ]
-    return [*text, "The most probable class is predicted; no threshold was tuned."]
+    return [*text, contents.outcome.wording.decision]
 
 
 def _evaluation(contents: Contents) -> list[str]:
@@ -193,7 +185,7 @@ def _evaluation(contents: Contents) -> list[str]:
                 f"{contents.correction_draws} resamples of patients, members and weights were chosen again on the "
                 "out-of-fold predictions of those drawn, and scored on those not drawn. Since out-of-fold "
                 "predictions are not independent, each metric was discounted further by half its gap between drawn and "
-                "undrawn patients, times the relative overfitting of the AUC."
+                f"undrawn patients, times the relative overfitting of the {label(contents.outcome.discrimination)}."
             )
         elif estimate.kind == "nested":
             folds = contents.settings.validation.outer_folds
@@ -202,10 +194,8 @@ def _evaluation(contents: Contents) -> list[str]:
             times = "once" if estimate.times_scored == 1 else f"{estimate.times_scored} times"
             text.append(f"{opening} on {CHOSEN_ROWS[estimate.kind]} ({estimate.rows:,} rows), scored {times}.")
     text.append(
-        "The 95% intervals are percentiles over resampled patients, widened to Wilson's interval for proportions "
-        "and, with under 30 patients in one of two classes, to Newcombe's for the AUC. The "
-        "comparator, on the same rows, was an untuned logistic regression with a light ridge penalty. Calibration was "
-        "assessed by its slope and intercept, and clinical usefulness by net benefit (Vickers and Elkin 2006)."
+        f"The comparator, on the same rows, was {contents.outcome.baseline.description}, untuned. "
+        f"The 95% intervals are percentiles over resampled patients. {contents.outcome.wording.assessment}"
     )
     if contents.subgroups:
         text.append(f"Results were broken down by {listed([f'“{one.column}”' for one in contents.subgroups])}.")

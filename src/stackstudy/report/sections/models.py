@@ -7,34 +7,31 @@ from typing import Any
 import pandas as pd
 
 from stackstudy.evaluation.estimate import DESCRIPTIONS
-from stackstudy.evaluation.metrics import LABELS, LOWER_IS_BETTER
+from stackstudy.outcomes.metrics import label, lower_is_better
 from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Section, Table, interval_cells
 from stackstudy.report.contents import Contents
 from stackstudy.report.plots import charts
 from stackstudy.report.plots.canvas import height_for
 
-BASELINE = "plain logistic regression"
-MORE_IN_HEATMAP = ("log_loss", "brier", "roc_auc", "accuracy", "balanced_accuracy", "f1")
-
 
 def leaderboard(contents: Contents) -> Section:
-    metrics = contents.settings.shown_metrics
+    metrics = contents.outcome.shown_metrics(contents.settings)
     board = pd.DataFrame(_line(line, metrics) for line in contents.leaderboard)
     board = board.astype({"trials": "Int64", "failed": "Int64"})
     caption = (
-        f"Mean ± standard deviation over the folds, ranked by {LABELS[metrics[0]]}. A family's are tuning scores: as "
+        f"Mean ± standard deviation over the folds, ranked by {label(metrics[0])}. A family's are tuning scores: as "
         "the best of its trials, they are optimistic. An ensemble's also cross-validate the choice and combination of "
-        "its members. With two classes, a prediction here is the more probable one."
+        "its members. No --threshold applies here."
     )
     blocks: list[Block] = [Table("leaderboard", "Cross-validation scores", caption, board)]
 
-    mapped = list(dict.fromkeys([*metrics, *MORE_IN_HEATMAP]))
+    mapped = list(dict.fromkeys([*metrics, *contents.outcome.ranking_metrics]))
     scores = pd.DataFrame(
-        {LABELS[metric]: [line.get(f"cv_{metric}") for line in contents.leaderboard] for metric in mapped},
+        {label(metric): [line.get(f"cv_{metric}") for line in contents.leaderboard] for metric in mapped},
         index=[line["model"] for line in contents.leaderboard],
         dtype=float,
     ).dropna(how="all")
-    losses = scores * [1 if metric in LOWER_IS_BETTER else -1 for metric in mapped]
+    losses = scores * [1 if lower_is_better(metric) else -1 for metric in mapped]
     blocks.append(
         Figure(
             "heatmap",
@@ -48,10 +45,14 @@ def leaderboard(contents: Contents) -> Section:
     )
     for kind, by_model in contents.untouched.items():
         # A family whose best trial is newer than the ensembles has no such score.
-        order = [one["model"] for one in contents.leaderboard if one["model"] in by_model and f"{kind}_log_loss" in one]
+        order = [
+            one["model"]
+            for one in contents.leaderboard
+            if one["model"] in by_model and f"{kind}_{contents.outcome.loss}" in one
+        ]
         lines = [
-            {"model": BASELINE if model == "baseline" else model}
-            | {k: v for m in metrics for k, v in interval_cells(LABELS[m], by_model[model].metrics.get(m)).items()}
+            {"model": contents.outcome.baseline.description if model == "baseline" else model}
+            | {k: v for m in metrics for k, v in interval_cells(label(m), by_model[model].metrics.get(m)).items()}
             for model in (*order, "baseline")
         ]
         caption = "With 95% intervals from resampling patients. These rows ranked and chose nothing."
@@ -62,7 +63,7 @@ def leaderboard(contents: Contents) -> Section:
 def _line(line: Mapping[str, Any], metrics: tuple[str, ...]) -> dict[str, Any]:
     cells = {"model": line["model"]} | {name: line[name] if line["trials"] else None for name in ("trials", "failed")}
     for metric in metrics:
-        cells |= {LABELS[metric]: line.get(f"cv_{metric}"), f"{LABELS[metric]} SD": line.get(f"cv_{metric}_std")}
+        cells |= {label(metric): line.get(f"cv_{metric}"), f"{label(metric)} SD": line.get(f"cv_{metric}_std")}
     return cells
 
 
@@ -72,13 +73,13 @@ def ensembles(contents: Contents) -> Section:
         Figure(
             "weights",
             "The champion's weights",
-            f"Each multiplies a member's log probabilities. They sum to {sum(weights.values()):.2f}: a sum above 1 "
-            "sharpens the members' risks and a sum below 1 softens them.",
+            f"The champion is {contents.outcome.wording.blend}. The weights sum to {sum(weights.values()):.2f}: a sum "
+            "above 1 sharpens the members' predictions and a sum below 1 softens them.",
             (FULL_WIDTH, height_for(len(weights))),
             partial(charts.bars, values=weights, axis="Weight"),
         )
         if weights
-        else "No trial earned a weight, so the champion gives every patient the classes' overall frequencies."
+        else f"No trial earned a weight, so the champion gives every patient {contents.outcome.wording.empty_blend}."
     ]
     members = pd.DataFrame(
         {"ensemble": alias, "member": trial.name, "weight": weight, "parameters": spelled(trial.params | trial.settled)}

@@ -1,4 +1,4 @@
-"""How good the champion's risks are: the estimate, discrimination, calibration and decisions."""
+"""How good the champion's risks are: discrimination, calibration and decisions."""
 
 import math
 from functools import partial
@@ -11,64 +11,46 @@ from sklearn.metrics import average_precision_score
 from stackstudy.evaluation import calibration as calibrating
 from stackstudy.evaluation.bands import MIN_BAND_PATIENTS
 from stackstudy.evaluation.estimate import Interval
-from stackstudy.evaluation.metrics import LABELS, auc, confusion
 from stackstudy.evaluation.thresholds import at_threshold, called, curve, net_benefit
-from stackstudy.evaluation.verdict import kind_of_figure
+from stackstudy.outcomes.class_metrics import auc
 from stackstudy.report.blocks import FULL_WIDTH, HALF_WIDTH, Block, Figure, Section, Table, interval_cells
 from stackstudy.report.contents import Contents
-from stackstudy.report.plots import charts, curves
+from stackstudy.report.plots import curves
 from stackstudy.report.plots.canvas import PALETTE, short
-from stackstudy.serving.combining import decide
 
-CHAMPION, BASELINE = "Champion", "Plain logistic"
+CHAMPION = "Champion"
 SQUARE = (HALF_WIDTH, 3.8)
 MAX_DRAWN_CLASSES = len(PALETTE)
-MAX_MATRIX_CLASSES = 30
 CURVE_THRESHOLDS = np.arange(1, 100) / 100
 TABLED_THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 
-def estimate(contents: Contents) -> Section:
-    outcome, threshold = contents.outcome, contents.settings.ensembles.threshold
-    definitions = (
-        "AUC, sensitivity and specificity are means over each class against the rest."
-        if outcome.positive is None
-        else f"Sensitivity and specificity take “{outcome.positive}” as positive, at a threshold of {threshold or 0.5}."
-    )
-    blocks: list[Block] = []
-    for one in contents.estimates:
-        lines = [
-            {"metric": LABELS.get(metric, metric)}
-            | interval_cells("champion", interval)
-            | interval_cells("difference from plain logistic", one.against_logistic.get(metric))
-            for metric, interval in one.metrics.items()
-        ]
-        caption = f"With 95% intervals; differences are paired. Lower is better for log loss and Brier. {definitions}"
-        title = f"The champion, {kind_of_figure(one)}"
-        blocks.append(Table(f"estimate_{one.kind}", title, caption, pd.DataFrame(lines), is_folded=bool(blocks)))
-    return Section("Expected performance", blocks)
+def _has_one_event(contents: Contents) -> bool:
+    return len(contents.outcome.explained_outputs) == 1
+
+
+def _events(contents: Contents) -> list[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
+    return [(own.label, own.happened, own.risk, baseline.risk) for own, baseline in contents.scored_events()]
 
 
 def discrimination(contents: Contents) -> Section:
-    scored, is_binary = contents.scored, contents.outcome.positive is not None
+    scored, is_binary = contents.scored, _has_one_event(contents)
     text = f"This section and the next two use {scored.description}."
     if scored.kind == "corrected":
         text += " Their figures can differ a little from the corrected estimate above, which is the one to quote."
     if not is_binary:
         text += " Each class is set against all the others."
-    if len(contents.events) > MAX_DRAWN_CLASSES:
+    if len(contents.outcome.explained_outputs) > MAX_DRAWN_CLASSES:
         text += f" Figures show the first {MAX_DRAWN_CLASSES} classes, and tables all."
     lines: dict[str, tuple[np.ndarray, np.ndarray]] = {}
-    for label, is_event, champion, baseline in contents.scored_events():
+    for label, is_event, champion, baseline in _events(contents):
         lines |= (
-            {CHAMPION: (is_event, champion), BASELINE: (is_event, baseline)}
+            {CHAMPION: (is_event, champion), contents.outcome.baseline.title: (is_event, baseline)}
             if is_binary
             else {label: (is_event, champion)}
         )
     if not lines:
-        return Section(
-            "Discrimination", [text, "They are all of one class, so there are no curves.", _confusion(contents)]
-        )
+        return Section("Discrimination", [text, "They are all of one class, so there are no curves."])
 
     roc, precision, areas = {}, {}, []
     for label, (is_event, risk) in lines.items():
@@ -101,40 +83,15 @@ def discrimination(contents: Contents) -> Section:
                 SQUARE,
                 partial(curves.precision_recall, lines=precision, prevalence=prevalence),
             ),
-            _confusion(contents),
         ],
-    )
-
-
-def _confusion(contents: Contents) -> Block:
-    scored, classes, threshold = contents.scored, contents.outcome.classes, contents.settings.ensembles.threshold
-    counts = {
-        model: confusion(scored.targets, decide(risks, contents.outcome.positive_index, threshold), len(classes))
-        for model, risks in ((CHAMPION, scored.champion), (BASELINE, scored.baseline))
-    }
-    frame = pd.DataFrame(
-        {"model": model, "observed": classes[observed], "predicted": classes[predicted], "rows": int(rows)}
-        for model, found in counts.items()
-        for (observed, predicted), rows in np.ndenumerate(found)
-    )
-    rule = f"positive from a risk of {threshold}" if threshold else "the most probable class"
-    if len(classes) > MAX_MATRIX_CLASSES:
-        return Table("confusion", "Confusion matrices", f"The prediction is {rule}.", frame, is_folded=True)
-    return Figure(
-        "confusion",
-        "Confusion matrices",
-        f"Rows, shaded by their share of the observed class. The prediction is {rule}.",
-        (FULL_WIDTH, min(1.6 + 0.5 * len(classes), 5)),
-        partial(charts.confusion_matrices, counts=counts, classes=classes),
-        frame,
     )
 
 
 def calibration(contents: Contents) -> Section | None:
     groups, fits, points = contents.scored.patients, [], []
     panels: dict[str, tuple[list[calibrating.RiskGroup], curves.Line, str]] = {}
-    for label, is_event, champion, baseline in contents.scored_events():
-        for model, risk in ((CHAMPION, champion), (BASELINE, baseline)):
+    for label, is_event, champion, baseline in _events(contents):
+        for model, risk in ((CHAMPION, champion), (contents.outcome.baseline.title, baseline)):
             fit, bins = calibrating.calibration(is_event, risk, groups), calibrating.risk_groups(is_event, risk, groups)
             line = {"model": model, "class": label}
             fits.append(
@@ -147,9 +104,9 @@ def calibration(contents: Contents) -> Section | None:
                 line | {"rows": one.rows, "mean risk": one.predicted} | interval_cells("observed", one.observed)
                 for one in bins
             ]
-            if (contents.outcome.positive is not None or model == CHAMPION) and len(panels) < MAX_DRAWN_CLASSES:
+            if (_has_one_event(contents) or model == CHAMPION) and len(panels) < MAX_DRAWN_CLASSES:
                 note = f"Slope {_brief(fit.slope)}\nIntercept {_brief(fit.intercept)}"
-                title = short(label) if contents.outcome.positive is None else model
+                title = model if _has_one_event(contents) else short(label)
                 panels[title] = bins, calibrating.smoothed(is_event, risk), note
     if not fits:
         return None
@@ -179,14 +136,14 @@ def calibration(contents: Contents) -> Section | None:
 
 
 def decisions(contents: Contents) -> Section | None:
-    events = list(contents.scored_events())
+    events = _events(contents)
     if not events:
         return None
-    is_binary, chosen = contents.outcome.positive is not None, contents.settings.ensembles.threshold or 0.5
+    is_binary, chosen = _has_one_event(contents), contents.settings.ensembles.threshold or 0.5
     benefits = {
         label: {
             CHAMPION: net_benefit(is_event, champion, CURVE_THRESHOLDS),
-            BASELINE: net_benefit(is_event, baseline, CURVE_THRESHOLDS),
+            contents.outcome.baseline.title: net_benefit(is_event, baseline, CURVE_THRESHOLDS),
             "Treat all": net_benefit(is_event, np.ones(len(is_event)), CURVE_THRESHOLDS),
             "Treat none": np.zeros(len(CURVE_THRESHOLDS)),
         }

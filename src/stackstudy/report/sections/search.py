@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from stackstudy.evaluation.metrics import LABELS, LOWER_IS_BETTER
 from stackstudy.evaluation.parameters import BEST_SHARE, MIN_TRIALS
+from stackstudy.families.space import Range
+from stackstudy.outcomes.metrics import label, lower_is_better
 from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Section, Table
 from stackstudy.report.contents import Contents
 from stackstudy.report.plots import search as plots
 from stackstudy.report.sections.models import spelled
-from stackstudy.search.space import Range
 from stackstudy.trials.records import by_family
 
 
@@ -25,11 +25,11 @@ def search(contents: Contents) -> Section:
         for family, trials in scored.items()
     }
     trials = pd.DataFrame(
-        {"family": one.family, "trial": one.number, "status": one.status, LABELS[metric]: one.scores.get(metric)}
+        {"family": one.family, "trial": one.number, "status": one.status, label(metric): one.scores.get(metric)}
         | {"seconds": one.seconds, "parameters": json.dumps(one.params | one.settled)}
         for one in contents.trials
     )
-    sign, across = 1 if metric in LOWER_IS_BETTER else -1, 3 if len(history) <= 9 else 5
+    sign, across = 1 if lower_is_better(metric) else -1, 3 if len(history) <= 9 else 5
     blocks: list[Block] = []
     if history:
         blocks.append(
@@ -38,7 +38,7 @@ def search(contents: Contents) -> Section:
                 "Search history",
                 "Each trial's tuning score, and the best so far. The very worst trials are drawn at the edge.",
                 (FULL_WIDTH, 0.5 + 1.5 * math.ceil(len(history) / across)),
-                partial(plots.history, by_family=history, axis=LABELS[metric], sign=sign, across=across),
+                partial(plots.history, by_family=history, axis=label(metric), sign=sign, across=across),
                 trials,
             )
         )

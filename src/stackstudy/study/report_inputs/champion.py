@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stackstudy.evaluation.explanations import MOST_EXPLAINED, Probe, permutation_importance, shap_values
+from stackstudy.outcomes.outcome import Outcome
 from stackstudy.report.contents import ROWS_OF_KIND, Effect, Explanation
 from stackstudy.serving.model import Model
 from stackstudy.serving.schema import Schema
@@ -15,10 +16,10 @@ SHAP_BANDS, SHAP_LEVELS = 6, 8
 SECONDS, MORE_SECONDS_PER_ROW, MAX_SECONDS = 0.8, 1.5e-4, 8.0
 
 
-def explain(model: Model, schema: Schema, samples: Sequence[Sample], seed: int) -> Explanation:
+def explain(model: Model, outcome: Outcome, schema: Schema, samples: Sequence[Sample], seed: int) -> Explanation:
     sample = samples[0]
     rows, names = sample.rows, [column.name for column in schema.columns]
-    probe = Probe(model.predict_encoded, rows.features, np.array(schema.sources))
+    probe = Probe(outcome, model.predict_encoded, rows.features, np.array(schema.sources))
     seconds = min(SECONDS + MORE_SECONDS_PER_ROW * len(samples[-1].rows), MAX_SECONDS)
     importance = permutation_importance(probe, rows.targets, seed, seconds)
     # A column that the model leans on to its own harm needs explaining as much as one that helps.

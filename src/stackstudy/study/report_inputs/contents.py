@@ -12,10 +12,10 @@ from stackstudy.data.reading import Table
 from stackstudy.ensemble.champion import count_draws
 from stackstudy.errors import InputError
 from stackstudy.evaluation.bands import count_patients
-from stackstudy.evaluation.estimate import Judge, estimate_untouched
+from stackstudy.evaluation.estimate import estimate_untouched
 from stackstudy.evaluation.parameters import parameter_importance
+from stackstudy.families.space import Space
 from stackstudy.report.contents import Contents, Ensemble, Part, Predictor
-from stackstudy.search.space import Space
 from stackstudy.settings import ENSEMBLES
 from stackstudy.study.report_inputs.champion import explain
 from stackstudy.study.report_inputs.fold_models import coefficients, selections
@@ -34,7 +34,7 @@ def gather(
     record, ledger = stored.record, StoreLedger(stored)
     settings, study = stored.built_under, summarise(stored, ledger.standings)
     seed, metric = settings.validation.seed, settings.search.metric
-    judge = Judge(cohort.outcome.positive_index, settings.ensembles.threshold)
+    outcome = cohort.outcome.under(settings.ensembles)
     samples = find_samples(result.estimates, stored.read_arrays(result.risks_file), table, cohort, settings)
     notes = []
     if len(samples) < len(result.estimates):
@@ -69,7 +69,7 @@ def gather(
             # By version: a user may have pointed the alias elsewhere.
             address = f"models:/{stored.name}/{result.models['champion'].version}"
             champion = open_model(fetch_model(stored.store, address, Path(scratch)).folder)
-            explanation = explain(champion, cohort.schema, samples, seed)
+            explanation = explain(champion, outcome, cohort.schema, samples, seed)
 
     parts = {"Training": cohort.train, "Held out": cohort.holdout}
     parts["Test file"] = next((sample.rows for sample in samples if sample.kind == "test"), None)
@@ -80,7 +80,7 @@ def gather(
         was_timed=record.was_timed,
         versions=record.versions,
         fingerprint=record.fingerprint,
-        outcome=cohort.outcome,
+        outcome=outcome,
         findings=cohort.findings,
         parts=[_part(name, rows, cohort) for name, rows in parts.items() if rows is not None],
         predictors=_predictors(cohort),
@@ -88,10 +88,10 @@ def gather(
         estimates=result.estimates,
         correction_draws=count_draws(cohort),
         scored=samples[0].scored,
-        subgroups=[subgroups_of(column, samples, cohort.schema, judge, seed) for column in subgroups],
+        subgroups=[subgroups_of(column, samples, cohort.schema, outcome, seed) for column in subgroups],
         untouched={
             one.kind: {
-                alias: estimate_untouched(one.kind, one.rows, risks, None, judge, seed)
+                alias: estimate_untouched(one.kind, one.rows, risks, None, outcome, seed)
                 for alias, risks in one.risks.items()
             }
             for one in samples
@@ -100,9 +100,9 @@ def gather(
         leaderboard=study.models,
         ensembles=ensembles,
         trials=ledger.trials,
-        spaces={name: entrant.space for name, entrant in record.entrants.items() if name in families},
+        spaces={name: spec.space for name, spec in record.families.items() if name in families},
         parameter_importance={
-            name: _parameter_importance(family, record.entrants[name].space, metric)
+            name: _parameter_importance(family, record.families[name].space, metric)
             for name, family in families.items()
         },
         explanation=explanation,
@@ -117,8 +117,7 @@ def _parameter_importance(trials: Sequence[Trial], space: Space, metric: str) ->
 
 
 def _part(name: str, rows: Rows, cohort: Cohort) -> Part:
-    counts = np.bincount(rows.targets, minlength=len(cohort.outcome.classes))
-    return Part(name, count_patients(rows.patients), tuple(counts.tolist()))
+    return Part(name, count_patients(rows.patients), cohort.outcome.counts(rows.targets))
 
 
 def _predictors(cohort: Cohort) -> list[Predictor]:

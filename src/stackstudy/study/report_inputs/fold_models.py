@@ -73,16 +73,13 @@ def _terms(transform: Transform) -> list[Term]:
 
 
 def _table(folds: Sequence[tuple[Transform, Stored]], cohort: Cohort) -> pd.DataFrame:
-    schema, outcome, positive = cohort.schema, cohort.outcome, cohort.outcome.positive_index
-    classes = outcome.classes if positive is None else (outcome.classes[positive],)
+    schema, classes = cohort.schema, cohort.outcome.explained_outputs
     by_term: dict[Term, np.ndarray] = defaultdict(lambda: np.zeros((len(folds), len(classes))))
     for fold, (transform, model) in enumerate(folds):
         weights = model.arrays["weights"]  # (columns, classes)
         if "components" in transform.arrays:
             weights = transform.arrays["components"].T @ weights
-        baseline = weights.mean(axis=1, keepdims=True) if positive is None else weights[:, [1 - positive]]
-        weights = (weights if positive is None else weights[:, [positive]]) - baseline
-        for key, row in zip(_terms(transform), weights, strict=True):
+        for key, row in zip(_terms(transform), cohort.outcome.contrasts(weights), strict=True):
             by_term[key][fold] = row
 
     lines = []

@@ -11,7 +11,8 @@ from stackstudy.data.kinds import as_categories, profile_column
 from stackstudy.data.reading import Table
 from stackstudy.errors import InputError
 from stackstudy.evaluation.bands import MAX_LEVELS, Band, level_bands, number_bands
-from stackstudy.evaluation.estimate import Estimate, Judge, Kind, estimate_untouched
+from stackstudy.evaluation.estimate import Estimate, Kind, estimate_untouched
+from stackstudy.outcomes.outcome import Outcome
 from stackstudy.report.contents import Scored, Subgroups
 from stackstudy.serving.parsing.spelling import Spelling
 from stackstudy.serving.schema import CellError, Schema
@@ -75,7 +76,7 @@ def column_bands(schema: Schema, column: int, rows: Rows, most: int, most_levels
     return number_bands(_years(values) if described.kind == "date" else values, rows.patients, most)
 
 
-def subgroups_of(column: str, samples: Sequence[Sample], schema: Schema, judge: Judge, seed: int) -> Subgroups:
+def subgroups_of(column: str, samples: Sequence[Sample], schema: Schema, outcome: Outcome, seed: int) -> Subgroups:
     names = [one.name for one in schema.columns]
     # A test file need not have a column that is no predictor.
     sample = next(one for one in samples if column in names or one.table.find(column))
@@ -87,7 +88,7 @@ def subgroups_of(column: str, samples: Sequence[Sample], schema: Schema, judge: 
     else:
         bands = _cell_bands(sample.table, column, rows, is_category)
     estimates = [
-        estimate_untouched(sample.kind, rows.take(one.rows), risks[one.rows], None, judge, seed) for one in bands
+        estimate_untouched(sample.kind, rows.take(one.rows), risks[one.rows], None, outcome, seed) for one in bands
     ]
     return Subgroups(column, sample.scored, list(zip(bands, estimates, strict=True)))
 

@@ -10,12 +10,13 @@ import uuid
 from datetime import UTC, datetime
 from typing import Any
 
+import numpy as np
 import yaml
 
 from stackstudy.bundle import serving_code
 from stackstudy.data.cohort import Cohort
 from stackstudy.ensemble.built import BuiltModel, required_by
-from stackstudy.serving.model import CODE, DATA, FORMAT, MANIFEST, typed_labels
+from stackstudy.serving.model import CODE, DATA, FORMAT, MANIFEST
 from stackstudy.settings import Ensembles
 from stackstudy.versions import installed, requirement
 
@@ -30,25 +31,21 @@ class FolderMaker:
     """Makes the folders of one study's models, which share all but their members."""
 
     def __init__(self, study: str, cohort: Cohort, ensembles: Ensembles) -> None:
+        outcome = cohort.outcome.under(ensembles)
         self._common = {
             "format": FORMAT,
             "package": serving_code()[0],
             "study": study,
-            "target": cohort.outcome.column,
-            "classes": cohort.outcome.classes,
-            "positive": cohort.outcome.positive,
+            "outcome": outcome.to_json(),
             "group": cohort.findings.group,
-            "threshold": ensembles.threshold,
             "refit": ensembles.refit,
             "schema": cohort.schema.to_json(),
         }
         columns = cohort.schema.columns
         # Any narrower type makes MLflow refuse ordinary input, such as a blank in a column of whole numbers.
         inputs = {column.name: "any" for column in columns}
-        label_type = {"i": "long", "f": "double", "b": "boolean"}.get(
-            typed_labels(list(cohort.outcome.classes)).dtype.kind, "string"
-        )
-        outputs = {"prediction": label_type} | {f"probability_{label}": "double" for label in cohort.outcome.classes}
+        kinds = outcome.table(np.empty((0, outcome.width))).dtypes.items()
+        outputs = {name: {"i": "long", "f": "double", "b": "boolean"}.get(kind.kind, "string") for name, kind in kinds}
         self._signature = {"inputs": _column_specs(inputs), "outputs": _column_specs(outputs), "params": None}
         self._example = {"columns": [c.name for c in columns], "data": [[c.example for c in columns]]}
 

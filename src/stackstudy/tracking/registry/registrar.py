@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 
 from stackstudy.ensemble.built import BuiltModel
-from stackstudy.evaluation.metrics import LABELS, Scores
+from stackstudy.outcomes.metrics import Scores, label
 from stackstudy.settings import ENSEMBLES
 from stackstudy.tracking import keys
 from stackstudy.tracking.registry.model_folder import FolderMaker
@@ -110,7 +110,7 @@ class Registrar:
             keys.STUDY_TAG: self._study.run_id,
         }
         kind = "Cross-validated" if model.alias in ENSEMBLES else "Tuning"
-        text = f"{what_it_is(model)}. {kind} {LABELS[self._metric]}: {score}."
+        text = f"{what_it_is(model)}. {kind} {label(self._metric)}: {score}."
         if model.holds_rows:
             tags[keys.HOLDS_ROWS_TAG] = "true"
             text += " It holds patients' rows."

@@ -1,35 +1,52 @@
 """The two JSON documents of a study: how it was set up, and what its latest ensemble job found."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 
-from stackstudy.data.cohort import Findings, Outcome
+from stackstudy.data.cohort import Findings
 from stackstudy.evaluation.estimate import Estimate
-from stackstudy.evaluation.metrics import Scores
-from stackstudy.search.lineup import FamilySpec
+from stackstudy.outcomes.kinds import load_outcome
+from stackstudy.outcomes.metrics import Scores
+from stackstudy.outcomes.outcome import Outcome
 from stackstudy.settings import Params, Settings
+from stackstudy.tracking.keys import STUDY_FORMAT
+from stackstudy.trials.family_spec import FamilySpec
 
 
 class Document(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
+def settings_of(options: Params) -> Settings:
+    """Records hold options by name. One that was added since has its default, and one that is gone is ignored."""
+    return Settings.from_options({name: options[name] for name in Settings.option_names() if name in options})
+
+
+def _as_outcome(stored: Any) -> Outcome:
+    return stored if isinstance(stored, Outcome) else load_outcome(stored)
+
+
 class StudyRecord(Document):
+    format: int = STUDY_FORMAT
     table: str | None  # None for a frame that was passed from Python
     fingerprint: str
     fold_plan: str  # a hash of the folds, groups and held-out rows
     table_schema: dict[str, Any]
-    outcome: Outcome
-    class_counts: dict[str, int]
+    outcome: Annotated[Outcome, PlainValidator(_as_outcome), PlainSerializer(lambda one: one.to_json())]
+    counts: dict[str, int]  # the rows of each stratum
     findings: Findings
-    settings: Settings  # of the latest search
+    options: Params  # of the latest search
     recipe: Params
-    entrants: dict[str, FamilySpec]
+    families: dict[str, FamilySpec]
     versions: dict[str, str]
     earlier_samplers: tuple[str, ...] = ()
     was_timed: bool = False  # whether an earlier search ran against a clock
     nested_file: str | None = None  # the outer folds' risks, if the latest search had any
+
+    @property
+    def settings(self) -> Settings:
+        return settings_of(self.options)
 
     @property
     def samplers(self) -> tuple[str, ...]:
@@ -55,11 +72,12 @@ class ModelRecord(Document):
 
 
 class ResultRecord(Document):
+    format: int = STUDY_FORMAT
     models: dict[str, ModelRecord]
     estimates: list[Estimate]  # the champion's; the first is the headline
     trials: int  # how many had finished
     risks_file: str  # `<kind>/labels`, `<kind>/<alias>` and `<kind>/baseline`
-    settings: Settings | None = None  # that the job ran under, which a later search may change. None: the study's
+    options: Params | None = None  # that the job ran under, which a later search may change. None: the study's
 
     @property
     def identity(self) -> object:

@@ -17,7 +17,8 @@ from stackstudy.tracking import keys
 from stackstudy.tracking.store.files import arrays_to_bytes, bytes_to_arrays
 from stackstudy.tracking.store.opening import Store
 from stackstudy.tracking.store.reading import Experiment
-from stackstudy.tracking.studies.records import ResultRecord, StudyRecord
+from stackstudy.tracking.studies.records import ResultRecord, StudyRecord, settings_of
+from stackstudy.tracking.studies.upgrade import from_format_1
 from stackstudy.tracking.ui.view import describe, experiment_note, saved_views
 
 
@@ -35,12 +36,12 @@ def no_models(name: str) -> InputError:
 
 
 def row_arrays(cohort: Cohort) -> dict[str, np.ndarray]:
-    """All that the store learns of each row: its place in the table, its label, its fold and an anonymous group."""
+    """All that the store learns of each row: its place in the table, its stratum, its fold and an anonymous group."""
     arrays = {"folds": cohort.folds.astype(np.int8)}
     for part, rows in (("train", cohort.train), ("holdout", cohort.holdout)):
         if rows is not None:
             groups = np.unique(rows.patients, return_inverse=True)[1]
-            named = {"positions": rows.positions, "labels": rows.targets, "groups": groups}
+            named = {"positions": rows.positions, "labels": cohort.outcome.strata(rows.targets), "groups": groups}
             arrays |= {f"{part}_{name}": values.astype(np.int32) for name, values in named.items()}
     return arrays
 
@@ -52,9 +53,10 @@ def create_experiment(store: Store, name: str, tags: Mapping[str, str] | None = 
 
 class StoredStudy:
     def __init__(self, store: Store, experiment: Experiment) -> None:
-        if int(experiment.tags[keys.FORMAT_TAG]) > keys.STUDY_FORMAT:
+        self._format = int(experiment.tags[keys.FORMAT_TAG])
+        if self._format > keys.STUDY_FORMAT:
             raise InputError(
-                f"The study {experiment.name!r} has format {experiment.tags[keys.FORMAT_TAG]}, and this stackstudy "
+                f"The study {experiment.name!r} has format {self._format}, and this stackstudy "
                 f"reads up to format {keys.STUDY_FORMAT}. Upgrade stackstudy."
             )
         self.store, self.name, self.experiment_id = store, experiment.name, experiment.id
@@ -95,14 +97,14 @@ class StoredStudy:
                 store.client.delete_run(unfinished.id)
         else:
             experiment_id = create_experiment(store, name)
-        write.tag_experiment(experiment_id, saved_views(settings))
+        write.tag_experiment(experiment_id, saved_views(record.outcome.shown_metrics(settings)))
         record_file = _content_named("study.json", record.model_dump_json(indent=1).encode())
         tags = {keys.KIND_TAG: "study", keys.RECORD_TAG: next(iter(record_file))}
         run = write.create_run(experiment_id, "study", tags)
         store.files(run.artifact_uri).write(record_file | {keys.ROWS_FILE: arrays_to_bytes(row_arrays(cohort))})
         params = {
             "target": record.outcome.column,
-            "rows": sum(record.class_counts.values()),
+            "rows": sum(record.counts.values()),
             "fingerprint": record.fingerprint,
             "metric": settings.search.metric,
             **settings.validation.model_dump(include={"folds", "repeats", "seed", "holdout"}),
@@ -116,7 +118,9 @@ class StoredStudy:
 
     @cached_property
     def record(self) -> StudyRecord:
-        record = StudyRecord.model_validate_json(self.files.read(self.tags[keys.RECORD_TAG]))
+        record = StudyRecord.model_validate(
+            from_format_1("study", json.loads(self.files.read(self.tags[keys.RECORD_TAG])))
+        )
         database, relative = self.store.database, self.tags.get(keys.TABLE_TAG)
         if database and relative and record.table and not Path(record.table).exists():
             moved = (database.parent / relative).resolve()  # along with the store
@@ -126,12 +130,16 @@ class StoredStudy:
     @cached_property
     def result(self) -> ResultRecord | None:
         name = self.tags.get(keys.RESULT_TAG)
-        return None if name is None else ResultRecord.model_validate_json(self.files.read(name))
+        return (
+            None
+            if name is None
+            else ResultRecord.model_validate(from_format_1("result", json.loads(self.files.read(name))))
+        )
 
     @property
     def built_under(self) -> Settings:
         """The settings of the models and figures that stand."""
-        return (self.result and self.result.settings) or self.record.settings
+        return settings_of((self.result and self.result.options) or self.record.options)
 
     def save_rows(self, cohort: Cohort) -> None:
         """The same rows can stand elsewhere in a table that was saved again, as when blank ones were deleted."""
@@ -190,6 +198,8 @@ class StoredStudy:
         named = _content_named(name, content)
         if self.tags.get(tag) not in named:
             self.files.write(named)
+            if self._format < keys.STUDY_FORMAT:  # so that an earlier release says why it cannot read on
+                self.store.write.tag_experiment(self.experiment_id, {keys.FORMAT_TAG: str(keys.STUDY_FORMAT)})
             self.set_tags({tag: next(iter(named))})
 
 

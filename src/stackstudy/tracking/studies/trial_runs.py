@@ -10,6 +10,7 @@ from stackstudy.tracking.store.files import arrays_to_bytes
 from stackstudy.tracking.store.reading import Run
 from stackstudy.tracking.store.writing import Tags, json_tags, milliseconds_now, read_json_tags
 from stackstudy.tracking.studies.stored import StoredStudy
+from stackstudy.tracking.studies.upgrade import from_format_1
 from stackstudy.trials.records import Result, Status, Trial, ranked
 
 MAX_ERROR_CHARACTERS = 2000
@@ -23,7 +24,7 @@ def log_trial(study: StoredStudy, family_run_id: str, result: Result, ticket: st
     """Gives the address of the run's files."""
     trial = result.trial
     # MLflow gives parameters back as text, so their exact values go in a tag as well.
-    exact = {"number": trial.number, "params": trial.params, "is_start": trial.is_start, "settled": trial.settled}
+    exact = {name: getattr(trial, name) for name in ("number", "params", "is_start", "settled", "is_lost")}
     tags = {
         keys.KIND_TAG: "trial",
         keys.FAMILY_TAG: trial.family,
@@ -63,8 +64,7 @@ def read_trial(run: Run) -> Trial | None:
         status=cast(Status, run.status),
         seconds=metrics.get("seconds", 0.0),
         scores={name.removeprefix("cv_"): value for name, value in metrics.items() if name.startswith("cv_")},
-        error=tags.get(keys.ERROR_TAG),
-        **exact,
+        **from_format_1("trial", exact | {"error": tags.get(keys.ERROR_TAG)}),
     )
 
 

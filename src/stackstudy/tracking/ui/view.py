@@ -3,17 +3,17 @@
 import html
 import json
 import re
+from collections.abc import Sequence
 
-from stackstudy.evaluation.metrics import LOWER_IS_BETTER
-from stackstudy.settings import Settings
+from stackstudy.outcomes.metrics import lower_is_better
 from stackstudy.tracking.keys import KIND_TAG, LISTED_TAG, REPORT_FILE
 from stackstudy.tracking.store.writing import milliseconds_now
 
 
-def saved_views(settings: Settings) -> dict[str, str]:
+def saved_views(metrics: Sequence[str]) -> dict[str, str]:
     """Experiment tags. Their format is the UI's own, so a browser test guards it."""
-    metric = settings.search.metric
-    scores = [f"metrics.`cv_{shown}`" for shown in settings.shown_metrics]
+    metric = metrics[0]
+    scores = [f"metrics.`cv_{shown}`" for shown in metrics]
     tags = {"mlflow.experimentKind": "custom_model_development"}
     for key, condition, columns in (
         ("leaderboard", f"tags.`{LISTED_TAG}` = 'true'", [*scores, "metrics.`trials`"]),
@@ -22,7 +22,7 @@ def saved_views(settings: Settings) -> dict[str, str]:
         state = {
             "searchFilter": condition,
             "orderByKey": f"metrics.`cv_{metric}`",
-            "orderByAsc": metric in LOWER_IS_BETTER,
+            "orderByAsc": lower_is_better(metric),
             "selectedColumns": columns,
             "columnOrder": columns,
         }

@@ -5,12 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
-from stackstudy.data.cohort import Outcome
-from stackstudy.data.limits import MAX_CLASSES
 from stackstudy.errors import InputError, suggest
 from stackstudy.serving.parsing.cells import category_key, read_categories
 from stackstudy.serving.schema import Column, counted
 
+MAX_CLASSES = 100
 MAX_NUMBERED_CLASSES = 20  # more whole numbers than this are a measurement, such as an age
 MAX_FRACTIONAL_CLASSES = 10  # grades such as 0, 0.5, 1, 2
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
@@ -24,7 +23,8 @@ def _natural_order(key: str) -> tuple[float, list[str | int]]:
     return np.inf, [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d{1,18})", key))]
 
 
-def find_outcome(cells: pd.Series, positive: str | None) -> Outcome:
+def find_classes(cells: pd.Series, positive: str | None) -> tuple[tuple[str, ...], str | None]:
+    """In natural order, and the positive one of two."""
     name = str(cells.name)
     categories = read_categories(cells)
     keys = categories.keys
@@ -48,12 +48,12 @@ def find_outcome(cells: pd.Series, positive: str | None) -> Outcome:
     classes = tuple(categories.label(code) for code in order)
     keys = [keys[code] for code in order]
     if positive is None:
-        return Outcome(name, classes, classes[_usual_positive(keys, counts[order])] if len(keys) == 2 else None)
+        return classes, classes[_usual_positive(keys, counts[order])] if len(keys) == 2 else None
     if len(keys) > 2:
         raise InputError(f"--positive is for two classes, and {name!r} has {len(keys)}. Leave the option out.")
     if category_key(positive) not in keys:
         raise InputError(f"--positive: {name!r} has no class {positive!r}. {suggest(positive, classes)}")
-    return Outcome(name, classes, classes[keys.index(category_key(positive))])
+    return classes, classes[keys.index(category_key(positive))]
 
 
 def _usual_positive(keys: list[str], counts: np.ndarray) -> int:
@@ -68,15 +68,15 @@ def _usual_positive(keys: list[str], counts: np.ndarray) -> int:
     return int(counts[1] <= counts[0])
 
 
-def read_labels(cells: pd.Series, outcome: Outcome) -> np.ndarray:
+def read_labels(cells: pd.Series, classes: tuple[str, ...]) -> np.ndarray:
     """(rows,): an index into the classes, and -1 for a blank."""
     categories = read_categories(cells)
-    known = Column(outcome.column, "category", outcome.classes).code_of_key
+    known = Column(str(cells.name), "category", classes).code_of_key
     for code, key in enumerate(categories.keys):
         if key not in known:
             raise InputError(
                 f"The outcome {cells.name!r} is {categories.label(code)!r} in "
                 f"{counted(int((categories.codes == code).sum()), 'row')}, which is not a class of the study. "
-                f"{suggest(key, outcome.classes)}"
+                f"{suggest(key, classes)}"
             )
     return np.array([*(known[key] for key in categories.keys), -1], dtype=np.int64)[categories.codes]

@@ -4,36 +4,24 @@ The weights need not sum to one, so their sum is a temperature and the fit calib
 convex, and Newton's method solves it in a few steps, which matters because the estimate solves it hundreds of times.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, solve_triangular
-from scipy.optimize import nnls
 
+from stackstudy.outcomes.outcome import Pooled
 from stackstudy.serving.combining import log_risks, softmax
 
-# Penalties on the summed log loss, so they fade as the cohort grows.
-MAX_WEIGHT_RIDGE = 15.0
+# On the summed log loss, so that it fades as the cohort grows.
 INTERCEPT_RIDGE = 1.0
 TOLERANCE = 1e-2  # of the summed log loss
 MAX_STEPS = 30
-
-
-class Pooled(NamedTuple):
-    weights: np.ndarray  # (members,)
-    intercepts: np.ndarray  # (classes,)
-    worth: np.ndarray  # (members,): by about what share the loss would rise if the others had to do without each
-
-
-def weight_ridge(candidates: int) -> float:
-    """Among many candidates each weight is expected to be small. A lone one needs a weight near 1."""
-    return min(2 + 0.7 * candidates, MAX_WEIGHT_RIDGE)
 
 
 def fit_blend(
     risks: np.ndarray, labels: np.ndarray, counts: np.ndarray, penalty: float, start: np.ndarray | None = None
 ) -> Pooled:
     """(members, rows, classes), (rows,), and each row's multiplicity."""
+    from scipy.linalg import cho_solve, cholesky, solve_triangular  # commands that only read a study never blend
+    from scipy.optimize import nnls
+
     members, rows, classes = risks.shape
     # An intercept is one more member, which votes for its class on every row. Softmax ignores a shift common to all
     # classes, so keeping these non-negative too loses nothing.

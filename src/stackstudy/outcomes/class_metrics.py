@@ -1,36 +1,11 @@
-"""The metrics of every trial and ensemble.
-
-They equal scikit-learn's, whose input checks would cost more than many trials do. NaN means undefined on these rows.
-"""
-
-from collections.abc import Mapping, Sequence
+"""The metrics of classes. They equal scikit-learn's, whose input checks would cost more than many trials do."""
 
 import numpy as np
 
-from stackstudy.serving.combining import decide
+from stackstudy.outcomes.metrics import Scores, defined_mean
 
-Scores = dict[str, float]
-LABELS = {
-    "log_loss": "log loss",
-    "roc_auc": "AUC",
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "brier": "Brier",
-    "precision": "macro precision",
-    "recall": "macro recall",
-    "f1": "macro F1",
-    "sensitivity": "sensitivity",
-    "specificity": "specificity",
-}
-LOWER_IS_BETTER = ("log_loss", "brier")
+Z_95 = 1.959964
 _EPSILON = float(np.finfo(float).eps)
-
-
-def as_loss(metric: str, value: float | None) -> float:
-    """A value that is smaller when it is better, and worst when it is undefined."""
-    if value is None or np.isnan(value):
-        return np.inf
-    return value if metric in LOWER_IS_BETTER else -value
 
 
 def row_losses(labels: np.ndarray, risks: np.ndarray) -> np.ndarray:
@@ -52,10 +27,10 @@ def confusion(labels: np.ndarray, predicted: np.ndarray, classes: int) -> np.nda
     return np.bincount(labels.astype(np.intp) * classes + predicted, minlength=classes**2).reshape(classes, classes)
 
 
-def score(labels: np.ndarray, risks: np.ndarray, positive: int | None, threshold: float | None = None) -> Scores:
+def score(labels: np.ndarray, risks: np.ndarray, predicted: np.ndarray, positive: int | None) -> Scores:
     """With more than two classes, AUC, sensitivity and specificity are means of each class against the rest."""
     rows, classes = risks.shape
-    counts = confusion(labels, decide(risks, positive, threshold), classes)
+    counts = confusion(labels, predicted, classes)
     hits, actual, called = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
     seen = actual + called > 0
     events = np.flatnonzero(actual).tolist() if positive is None else [positive]
@@ -63,7 +38,7 @@ def score(labels: np.ndarray, risks: np.ndarray, positive: int | None, threshold
         recall = hits / actual
         specificity = 1 - (called - hits) / (rows - actual)
     squared_error = np.square(risks - np.eye(classes)[labels]).sum() / rows
-    return {
+    scores = {
         "log_loss": float(row_losses(labels, risks).mean()),
         "roc_auc": defined_mean([auc(labels == event, risks[:, event]) for event in events]),
         "accuracy": float(hits.sum() / rows),
@@ -75,22 +50,20 @@ def score(labels: np.ndarray, risks: np.ndarray, positive: int | None, threshold
         "sensitivity": defined_mean(recall[events]),
         "specificity": defined_mean(specificity[events]),
     }
+    if np.count_nonzero(actual) == 1:  # a mean over one class would pass for a perfect score
+        scores |= dict.fromkeys(("balanced_accuracy", "precision", "recall", "f1"), np.nan)
+    return scores
 
 
-def defined_mean(values: Sequence[float] | np.ndarray) -> float:
-    defined = [value for value in values if value == value]
-    return float(sum(defined) / len(defined)) if defined else np.nan
+def wilson(share: float, count: int) -> list[float]:
+    centre = share + Z_95**2 / (2 * count)
+    margin = Z_95 * np.sqrt(share * (1 - share) / count + Z_95**2 / (4 * count**2))
+    return list(np.clip(np.array([centre - margin, centre + margin]) / (1 + Z_95**2 / count), 0, 1))
 
 
-def by_metric(scores: Sequence[Mapping[str, float]]) -> dict[str, np.ndarray]:
-    """A list of scores, one per fold or draw, as one array per metric."""
-    return {metric: np.array([one[metric] for one in scores]) for metric in scores[0]}
-
-
-def mean_and_spread(fold_scores: Mapping[str, np.ndarray]) -> Scores:
-    """`<metric>` and `<metric>_std` over the folds on which the metric is defined."""
-    summary: Scores = {}
-    for metric, values in fold_scores.items():
-        if len(defined := values[np.isfinite(values)]):
-            summary |= {metric: float(defined.mean()), f"{metric}_std": float(defined.std())}
-    return summary
+def newcombe(area: float, events: int, others: int) -> list[float]:
+    """The score interval of an AUC (Newcombe 2006), which like Wilson's has a width even at 1."""
+    true = np.linspace(0, 1, 10_001)
+    pairs = 1 + ((events + others) / 2 - 1) * ((1 - true) / (2 - true) + true / (1 + true))
+    plausible = true[np.square(true - area) <= Z_95**2 * true * (1 - true) * pairs / (events * others)]
+    return [plausible.min(initial=area), plausible.max(initial=area)]

@@ -1,0 +1,158 @@
+"""Two classes or more. A row's target is the index of its class."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from stackstudy.errors import InputError
+from stackstudy.outcomes import class_labels, class_metrics
+from stackstudy.outcomes.metrics import Scores
+from stackstudy.outcomes.outcome import Baseline, Event, Outcome, Pooled, Wording
+from stackstudy.outcomes.pooling import fit_blend
+from stackstudy.outcomes.sample_size import minimum_patients
+from stackstudy.serving.outcomes import classes as served
+from stackstudy.serving.schema import counted
+
+FEW_PATIENTS = 30  # in a class, below which resampling them shows too little of how an AUC varies
+
+
+@dataclass(frozen=True)
+class Classes(served.Classes, Outcome):
+    loss, discrimination, chance = "log_loss", "roc_auc", 0.5
+    usual_metrics = ("log_loss", "roc_auc", "accuracy")
+    ranking_metrics = (*usual_metrics, "balanced_accuracy", "brier", "precision", "recall", "f1", "specificity")
+    # What a statistician would try first: median imputation, indicators, z-scores and a light ridge penalty.
+    baseline = Baseline(
+        "logistic", "plain logistic regression", "logistic", {"C": 1.0, "max_iter": 1000, "max_rows": 50_000}
+    )
+    report_sections = ("discrimination", "calibration", "decisions", "predicted_classes")
+
+    @classmethod
+    def find(cls, cells: pd.Series, positive: str | None) -> Self:
+        return cls(str(cells.name), *class_labels.find_classes(cells, positive))
+
+    def read_targets(self, cells: Sequence[pd.Series]) -> np.ndarray:
+        return class_labels.read_labels(cells[0], self.classes)
+
+    def strata(self, targets: np.ndarray) -> np.ndarray:
+        return targets
+
+    def counts(self, targets: np.ndarray) -> dict[str, int]:
+        return dict(zip(self.classes, np.bincount(targets, minlength=self.width).tolist(), strict=True))
+
+    def require_enough(self, targets: np.ndarray, folds: int, where: str = "") -> None:
+        rarest, count = min(self.counts(targets).items(), key=lambda item: item[1])
+        if count < folds:
+            remedy = f"Pass --folds {count}, merge" if count > 1 else "Merge"
+            raise InputError(
+                f"Class {rarest!r} of {self.column!r} has {counted(count, 'row')}{where}, "
+                f"too few for {folds} folds. {remedy} it with another class, or remove its rows."
+            )
+
+    def remarks_on_scoring(self, targets: np.ndarray) -> list[str]:
+        absent = ", ".join(repr(name) for name, rows in self.counts(targets).items() if not rows)
+        return [f"No row has the outcome {absent}, so the figures say nothing of that class."] if absent else []
+
+    def row_losses(self, targets: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        return class_metrics.row_losses(targets, predictions)
+
+    def score(self, targets: np.ndarray, predictions: np.ndarray) -> Scores:
+        return class_metrics.score(targets, predictions, self.decide(predictions), self.positive_index)
+
+    def least_interval(self, metric: str, value: float, targets: np.ndarray, patients: np.ndarray) -> list[float]:
+        """Resampling cannot invent an error that it never saw: 6 of 6 would come out as 1.00 to 1.00."""
+        if metric == "accuracy":
+            return class_metrics.wilson(value, len(np.unique(patients)))
+        if self.positive is None or metric not in ("sensitivity", "specificity", "roc_auc"):
+            return []
+        is_event = targets == self.positive_index
+        events, others = len(np.unique(patients[is_event])), len(np.unique(patients[~is_event]))
+        if metric == "roc_auc":
+            return class_metrics.newcombe(value, events, others) if 0 < min(events, others) < FEW_PATIENTS else []
+        return class_metrics.wilson(value, events if metric == "sensitivity" else others)
+
+    def beats_chance(self, targets: np.ndarray, predictions: np.ndarray, patients: int, errors: float) -> bool:
+        def evidence(is_event: np.ndarray, risk: np.ndarray) -> float:
+            return (class_metrics.auc(is_event, risk) - self.chance) * np.sqrt(12 * patients * is_event.var())
+
+        return any(evidence(targets == index, risk) > errors for index, risk in enumerate(predictions.T))
+
+    def fit_blend(
+        self, members: np.ndarray, targets: np.ndarray, counts: np.ndarray, penalty: float, start: np.ndarray | None
+    ) -> Pooled:
+        return fit_blend(members, targets, counts, penalty, start)
+
+    def events(self, targets: np.ndarray, predictions: np.ndarray) -> list[Event]:
+        events = (Event(name, targets == at, predictions[:, at]) for name, at in self.explained_outputs.items())
+        return [event for event in events if event.happened.any() and not event.happened.all()]
+
+    @property
+    def headline_metrics(self) -> tuple[str, ...]:
+        return "roc_auc", "log_loss", "brier", "accuracy", "sensitivity", "specificity"
+
+    @property
+    def explained_outputs(self) -> dict[str, int]:
+        """The positive class, or else each against the rest."""
+        return {name: index for index, name in enumerate(self.classes) if self.positive in (None, name)}
+
+    def contrasts(self, weights: np.ndarray) -> np.ndarray:
+        if (positive := self.positive_index) is None:
+            return weights - weights.mean(axis=1, keepdims=True)
+        return weights[:, [positive]] - weights[:, [1 - positive]]
+
+    def describe(self, counts: Mapping[str, int]) -> str:
+        return ", ".join(
+            f"{name!r} in {rows:,}{' (positive)' * (name == self.positive)}" for name, rows in counts.items()
+        )
+
+    def facts(self, counts: Mapping[str, int]) -> dict[str, Any]:
+        return {"classes": dict(counts), "positive": self.positive}
+
+    @property
+    def wording(self) -> Wording:
+        decision = "The most probable class is predicted; no threshold was tuned."
+        if self.threshold:
+            decision = (
+                f"“{self.positive}” is predicted from a risk of {self.threshold}, which the authors set; "
+                "it was not tuned."
+            )
+        return Wording(
+            summary=f"{self.width} classes" if self.positive is None else f"positive class “{self.positive}”",
+            link="log odds",
+            blend="a weighted sum of its members' log probabilities plus an intercept for each class",
+            empty_blend="the classes' overall frequencies",
+            decision=decision,
+            assessment=(
+                "They were widened to Wilson's interval for proportions and, with under 30 patients in one of two "
+                "classes, to Newcombe's for the AUC. Calibration was assessed by its slope and intercept, and "
+                "clinical usefulness by net benefit (Vickers and Elkin 2006)."
+            ),
+        )
+
+    def study_size(self, counts: Mapping[str, int], patients: int, parameters: int) -> str:
+        text = f"The rarest class has {min(counts.values()) / parameters:,.1f} training rows for each."
+        if self.positive is None:
+            return text
+        needed = minimum_patients(parameters, counts[self.positive] / sum(counts.values()))
+        return (
+            f"{text} By the criteria of Riley et al. (2020), assuming a Cox-Snell R² of 15% of its maximum, a "
+            f"regression model needs at least {needed:,} patients. The training rows hold {patients:,}, which "
+            f"{'meets' if patients >= needed else 'falls short of'} that. Flexible learners need more."
+        )
+
+    @property
+    def subgroup_metrics(self) -> tuple[str, ...]:
+        return "roc_auc", "log_loss", *(["accuracy"] if self.positive is None else ["sensitivity", "specificity"])
+
+    @property
+    def choices(self) -> dict[str, object]:
+        return super().choices | {"--positive": self.positive}
+
+    @property
+    def metric_definitions(self) -> str:
+        if self.positive is None:
+            return "AUC, sensitivity and specificity are means over each class against the rest."
+        return f"Sensitivity and specificity take {self.positive!r} as positive, at threshold {self.threshold or 0.5}."

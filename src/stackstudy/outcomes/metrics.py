@@ -1,0 +1,67 @@
+"""The names of all metrics, which way each is better, and their summaries over folds."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+Scores = dict[str, float]
+
+
+class Metric(NamedTuple):
+    label: str
+    lower_is_better: bool = False
+    bounds: tuple[float, float] = (0, 1)
+
+
+METRICS = {
+    "log_loss": Metric("log loss", True, (0, np.inf)),
+    "roc_auc": Metric("AUC"),
+    "accuracy": Metric("accuracy"),
+    "balanced_accuracy": Metric("balanced accuracy"),
+    "brier": Metric("Brier", True, (0, np.inf)),
+    "precision": Metric("macro precision"),
+    "recall": Metric("macro recall"),
+    "f1": Metric("macro F1"),
+    "sensitivity": Metric("sensitivity"),
+    "specificity": Metric("specificity"),
+}
+BLEND_LOSSES = ("log_loss",)  # each kind's `loss`. A trial is scored by only one of them
+
+
+def find_metric(name: str) -> Metric:
+    return METRICS[name]
+
+
+def label(metric: str) -> str:
+    return find_metric(metric).label
+
+
+def lower_is_better(metric: str) -> bool:
+    return find_metric(metric).lower_is_better
+
+
+def as_loss(metric: str, value: float | None) -> float:
+    """A value that is smaller when it is better, and worst when it is undefined."""
+    if value is None or np.isnan(value):
+        return np.inf
+    return value if lower_is_better(metric) else -value
+
+
+def defined_mean(values: Sequence[float] | np.ndarray) -> float:
+    defined = [value for value in values if value == value]
+    return float(sum(defined) / len(defined)) if defined else np.nan
+
+
+def by_metric(scores: Sequence[Mapping[str, float]]) -> dict[str, np.ndarray]:
+    """A list of scores, one per fold or draw, as one array per metric."""
+    return {metric: np.array([one[metric] for one in scores]) for metric in scores[0]}
+
+
+def mean_and_spread(fold_scores: Mapping[str, np.ndarray]) -> Scores:
+    """`<metric>` and `<metric>_std` over the folds on which the metric is defined."""
+    summary: Scores = {}
+    for metric, values in fold_scores.items():
+        if len(defined := values[np.isfinite(values)]):
+            summary |= {metric: float(defined.mean()), f"{metric}_std": float(defined.std())}
+    return summary

@@ -1,0 +1,209 @@
+"""What every kind of outcome answers. Code elsewhere asks the outcome, and never which kind it is."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from stackstudy.errors import InputError, suggest
+from stackstudy.outcomes.metrics import Scores
+from stackstudy.outcomes.split import Split
+from stackstudy.serving import outcomes as served
+from stackstudy.serving.stored import Stored
+from stackstudy.settings import Ensembles, Params, Settings
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The plain regression that the champion is compared with."""
+
+    name: str  # as in the JSON key `against_<name>`
+    description: str
+    family: str
+    params: Params
+
+    @property
+    def title(self) -> str:
+        return self.description[0].upper() + self.description[1:].removesuffix(" regression")
+
+
+@dataclass(frozen=True, eq=False)
+class Event:
+    """A yes-or-no view of predictions, from which curves of discrimination, calibration and benefit are drawn."""
+
+    label: str
+    happened: np.ndarray  # (rows,)
+    risk: np.ndarray  # (rows,)
+
+
+class Wording(NamedTuple):
+    """The report's sentences that depend on the kind of outcome."""
+
+    summary: str  # to follow the outcome's name
+    link: str  # the scale of `link`
+    blend: str  # how the champion combines its members
+    empty_blend: str  # what a champion without members predicts
+    decision: str  # how a prediction becomes an answer
+    assessment: str  # how intervals were widened, and how calibration and usefulness were judged
+
+
+class Pooled(NamedTuple):
+    weights: np.ndarray  # (members,)
+    intercepts: np.ndarray
+    worth: np.ndarray  # (members,): by about what share the loss would rise if the others had to do without each
+
+
+@dataclass(frozen=True)
+class Outcome(served.Outcome):
+    """Targets are (rows, ...), in whatever form the kind reads them. Only the outcome looks inside them."""
+
+    loss: ClassVar[str]  # the metric that goes with `row_losses`. It blends, and by default ranks
+    discrimination: ClassVar[str]  # the metric that says how well patients are told apart,
+    chance: ClassVar[float]  # and its value on noise
+    ranking_metrics: ClassVar[tuple[str, ...]]  # that --metric may name
+    usual_metrics: ClassVar[tuple[str, ...]]  # the leaderboard's columns
+    baseline: ClassVar[Baseline]
+    report_sections: ClassVar[tuple[str, ...]]  # its own, by their names in `report.page`
+
+    # Reading targets.
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those of a table that hold the outcome."""
+        return (self.column,)
+
+    @abstractmethod
+    def read_targets(self, cells: Sequence[pd.Series]) -> np.ndarray:
+        """From the cells of `columns`, for every row."""
+
+    @abstractmethod
+    def strata(self, targets: np.ndarray) -> np.ndarray:
+        """(rows,): from 0 up, what folds and samples are balanced on; -1 where the outcome is blank."""
+
+    @abstractmethod
+    def counts(self, targets: np.ndarray) -> dict[str, int]:
+        """The rows of each stratum, by its name."""
+
+    @abstractmethod
+    def require_enough(self, targets: np.ndarray, folds: int, where: str = "") -> None:
+        """Refuse rows that are too few to train on."""
+
+    def remarks_on_scoring(self, targets: np.ndarray) -> list[str]:
+        """What figures from these rows cannot show."""
+        return []
+
+    # What a learner trains on.
+
+    @property
+    def learner_outputs(self) -> int:
+        return self.width
+
+    def for_learner(self, split: Split, seed: int) -> Split:
+        """From a fold with one row and one target for each of the cohort's rows."""
+        return split
+
+    def from_learner(self, outputs: np.ndarray) -> np.ndarray:
+        """What a learner gives for the validation rows of `for_learner`, as predictions."""
+        return outputs
+
+    def around_learner(self, model: Stored) -> Stored:
+        """A stored model that does both of those around the learner's."""
+        return model
+
+    # Scoring and blending.
+
+    @abstractmethod
+    def row_losses(self, targets: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        """(..., rows, width) -> (..., rows)."""
+
+    @abstractmethod
+    def score(self, targets: np.ndarray, predictions: np.ndarray) -> Scores:
+        """Every metric. NaN means undefined on these rows."""
+
+    def least_interval(self, metric: str, value: float, targets: np.ndarray, patients: np.ndarray) -> list[float]:
+        """Values that the metric's interval must reach, where resampling few patients shows too little."""
+        return []
+
+    @abstractmethod
+    def beats_chance(self, targets: np.ndarray, predictions: np.ndarray, patients: int, errors: float) -> bool:
+        """Whether the predictions are so many standard errors better than noise."""
+
+    @abstractmethod
+    def fit_blend(
+        self, members: np.ndarray, targets: np.ndarray, counts: np.ndarray, penalty: float, start: np.ndarray | None
+    ) -> Pooled:
+        """`counts` is each row's multiplicity, and `start` a guess of the weights."""
+
+    def events(self, targets: np.ndarray, predictions: np.ndarray) -> list[Event]:
+        """Those that some of these rows had, and some did not."""
+        return []
+
+    # In words.
+
+    @property
+    @abstractmethod
+    def headline_metrics(self) -> tuple[str, ...]:
+        """The estimate's lines on the console."""
+
+    @property
+    @abstractmethod
+    def explained_outputs(self) -> dict[str, int]:
+        """The outputs of `link` that explanations show, by their names."""
+
+    def contrasts(self, weights: np.ndarray) -> np.ndarray:
+        """A linear learner's (columns, outputs) as effects on the explained outputs."""
+        return weights
+
+    @abstractmethod
+    def describe(self, counts: Mapping[str, int]) -> str:
+        """What the outcome is in a cohort, to follow its name."""
+
+    @abstractmethod
+    def facts(self, counts: Mapping[str, int]) -> dict[str, Any]:
+        """Its own keys in a study's JSON."""
+
+    @property
+    @abstractmethod
+    def wording(self) -> Wording: ...
+
+    @abstractmethod
+    def study_size(self, counts: Mapping[str, int], patients: int, parameters: int) -> str:
+        """Whether the training rows are enough for so many candidate parameters."""
+
+    @property
+    def subgroup_metrics(self) -> tuple[str, ...]:
+        return self.headline_metrics[:2]
+
+    @property
+    def choices(self) -> dict[str, object]:
+        """The options that made it, by flag. A study is continued only under the same."""
+        return {"--target": self.column}
+
+    @property
+    def metric_definitions(self) -> str:
+        """A sentence under a table of metrics."""
+        return ""
+
+    def under(self, options: Ensembles) -> Self:
+        """As these options ask for its answers."""
+        try:
+            return self.asked(threshold=options.threshold)
+        except served.OutcomeError as error:
+            raise InputError(str(error)) from None
+
+    def with_metric(self, settings: Settings) -> Settings:
+        """The settings with their ranking metric decided."""
+        search = settings.search
+        for metric in filter(None, (search.metric, *settings.ensembles.metrics)):
+            if metric not in self.ranking_metrics:
+                raise InputError(
+                    f"--metric cannot be {metric!r} for this outcome. {suggest(metric, self.ranking_metrics)}"
+                )
+        return settings.model_copy(update={"search": search.model_copy(update={"metric": search.metric or self.loss})})
+
+    def shown_metrics(self, settings: Settings) -> tuple[str, ...]:
+        """The leaderboard's columns, the ranking metric first."""
+        return tuple(dict.fromkeys([settings.search.metric, *(settings.ensembles.metrics or self.usual_metrics)]))

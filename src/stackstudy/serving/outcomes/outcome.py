@@ -1,0 +1,53 @@
+"""The half of an outcome that travels with a model. Training extends it, so the two cannot drift."""
+
+from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+
+class OutcomeError(ValueError):
+    """An option that this outcome cannot honour. The message names the option and the remedy."""
+
+
+@dataclass(frozen=True)
+class Outcome(ABC):
+    """A prediction is (rows, width), and the members' predictions are (members, rows, width)."""
+
+    kind: ClassVar[str]  # the name of its module, and of the outcome in JSON
+
+    column: str
+
+    @property
+    @abstractmethod
+    def width(self) -> int: ...
+
+    @abstractmethod
+    def asked(self, *, threshold: float | None = None) -> Self:
+        """The same outcome under options that change the answer given, but not the model."""
+
+    @abstractmethod
+    def link(self, predictions: np.ndarray) -> np.ndarray:
+        """(..., width) -> (..., outputs), on the scale on which the effects of columns add up."""
+
+    @abstractmethod
+    def blend(self, members: np.ndarray, weights: np.ndarray, intercepts: np.ndarray) -> np.ndarray: ...
+
+    def meta_features(self, members: np.ndarray) -> np.ndarray:
+        """(members, rows, columns): what a stack's meta-learner sees of each member."""
+        return members
+
+    @abstractmethod
+    def table(self, predictions: np.ndarray) -> pd.DataFrame:
+        """The columns that `predict` writes."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": self.kind, **asdict(self)}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        fields: dict[str, Any] = {name: tuple(one) if isinstance(one, list) else one for name, one in stored.items()}
+        del fields["kind"]
+        return cls(**fields)

@@ -1,0 +1,29 @@
+"""Reads what earlier formats stored as if this one had. Nothing in the store is rewritten."""
+
+from typing import Any, Literal
+
+from stackstudy.bundle import format_1_outcome
+
+Document = dict[str, Any]
+_LOST_WORKERS = "workers in a row"
+
+
+def from_format_1(part: Literal["study", "result", "trial"], stored: Document) -> Document:
+    """A document of a later format comes back as it is."""
+    if part == "trial":
+        # Only its error's words said that the machine had failed it.
+        return {"is_lost": _LOST_WORKERS in (stored.get("error") or "")} | stored
+    if "format" in stored:
+        return stored
+    upgraded = {name: value for name, value in stored.items() if name != "settings"}
+    if sections := stored.get("settings"):
+        upgraded["options"] = {name: value for section in sections.values() for name, value in section.items()}
+    if part == "result":
+        for estimate in upgraded["estimates"]:
+            estimate["against_baseline"] = estimate.pop("against_logistic")
+        return upgraded
+    return upgraded | {
+        "outcome": format_1_outcome(**stored["outcome"]),
+        "counts": stored["class_counts"],
+        "families": stored["entrants"],
+    }
