@@ -35,3 +35,5 @@ wheel: setup
 
 bench: setup .venv-peers/.installed
 	$(BIN)/python benchmarks/accuracy.py $(BENCH_OPTIONS)
+	$(BIN)/python benchmarks/number_tables.py
+	$(BIN)/python benchmarks/accuracy.py --outcome number --folder build/numbers --fits stackstudy:12,autogluon:120

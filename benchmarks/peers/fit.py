@@ -1,7 +1,7 @@
 """Fits one peer, or predicts with it, in the peers' own environment.
 
-python fit.py fit PEER SECONDS     reads train.csv in the working folder
-python fit.py predict PEER         reads test.csv, and prints what `stackstudy predict` would
+python fit.py fit PEER SECONDS OUTCOME    reads train.csv in the working folder
+python fit.py predict PEER OUTCOME        reads test.csv, and prints what `stackstudy predict` would
 """
 
 import os
@@ -17,12 +17,13 @@ def numbered(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_axis([f"x{index}" for index in range(frame.shape[1])], axis=1)
 
 
-def fit(peer: str, seconds: float) -> None:
+def fit(peer: str, seconds: float, outcome: str) -> None:
     train = pd.read_csv("train.csv")
+    task, metric = ("regression", "rmse") if outcome == "number" else (None, "log_loss")
     if peer == "autogluon":
         from autogluon.tabular import TabularPredictor
 
-        predictor = TabularPredictor("target", eval_metric="log_loss", path="autogluon", verbosity=0)
+        predictor = TabularPredictor("target", problem_type=task, eval_metric=metric, path="autogluon", verbosity=0)
         options = {"presets": "best_quality_v150", "dynamic_stacking": False, "num_cpus": os.cpu_count()}
         predictor.fit(train, time_limit=seconds, **options)
     else:
@@ -32,24 +33,27 @@ def fit(peer: str, seconds: float) -> None:
         automl.fit(
             numbered(train.drop(columns="target")),
             train["target"],
-            task="classification",
-            metric="log_loss",
+            task=task or "classification",
+            metric=metric,
             time_budget=seconds,
         )
         Path("flaml.pickle").write_bytes(pickle.dumps(automl))
 
 
-def predict(peer: str) -> None:
+def predict(peer: str, outcome: str) -> None:
     test = pd.read_csv("test.csv").drop(columns="target")
     if peer == "autogluon":
         from autogluon.tabular import TabularPredictor
 
-        risks = TabularPredictor.load("autogluon").predict_proba(test)
+        model = TabularPredictor.load("autogluon")
     else:
-        automl = pickle.loads(Path("flaml.pickle").read_bytes())
-        risks = pd.DataFrame(automl.predict_proba(numbered(test)), columns=automl.classes_)
-    risks.add_prefix("probability_").to_csv(sys.stdout, index=False)
+        model, test = pickle.loads(Path("flaml.pickle").read_bytes()), numbered(test)
+    if outcome == "number":
+        answers = pd.DataFrame({"prediction": model.predict(test)})
+    else:
+        answers = pd.DataFrame(model.predict_proba(test), columns=model.classes_).add_prefix("probability_")
+    answers.to_csv(sys.stdout, index=False)
 
 
 if __name__ == "__main__":
-    fit(sys.argv[2], float(sys.argv[3])) if sys.argv[1] == "fit" else predict(sys.argv[2])
+    fit(sys.argv[2], float(sys.argv[3]), sys.argv[4]) if sys.argv[1] == "fit" else predict(*sys.argv[2:])
