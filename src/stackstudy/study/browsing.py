@@ -5,7 +5,6 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from stackstudy.errors import StudyError
 from stackstudy.study.summary import Study, estimate_json, summarise
 from stackstudy.tracking.store.failures import reason
 from stackstudy.tracking.store.opening import NoStore, open_store
@@ -48,14 +47,13 @@ def _listing(stored: StoredStudy) -> dict[str, Any]:
 
 def browse(name: str | None, tracking_uri: str | None, port: int | None, show: Callable[[str], None]) -> None:
     """Show a link to a study's leaderboard, by default the newest's. Unless the store is a server, serve it."""
-    from stackstudy.tracking.ui.serving import serve
-
     with open_store(tracking_uri) as store:
         newest = next(store.read.studies(), None)
         experiment_id = StoredStudy.open(store, name).experiment_id if name else newest.id if newest else "0"
         if store.uri.startswith("http"):
-            show(leaderboard_link(store.address, experiment_id))
+            show(leaderboard_link(f"{store.address}/", experiment_id))
             return
-        with serve(store, port) as (address, server):
-            show(leaderboard_link(address, experiment_id))
-            raise StudyError(f"MLflow's server stopped by itself, with status {server.wait()}.")
+
+        from stackstudy.tracking.ui.serving import serve
+
+        serve(store, port, lambda front_page: show(leaderboard_link(front_page, experiment_id)))

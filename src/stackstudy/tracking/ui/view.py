@@ -31,8 +31,8 @@ def saved_views(metrics: Sequence[str]) -> dict[str, str]:
     return tags
 
 
-def leaderboard_link(address: str, experiment_id: str) -> str:
-    return f"{address}/{_view('leaderboard', experiment_id)}"
+def leaderboard_link(front_page: str, experiment_id: str) -> str:
+    return f"{front_page}{_view('leaderboard', experiment_id)}"
 
 
 def experiment_note(verdict: str | None, experiment_id: str, report_run_id: str | None) -> str:
