@@ -240,7 +240,7 @@ def test_a_version_says_what_it_is_and_its_report_is_a_page_of_its_own(page, own
 
     page.get_by_role("row").filter(has_text="A calibrated blend").get_by_role("link").first.click()
     line = page.get_by_text("stackstudy.load(").inner_text()
-    shown = page.get_by_test_id("note-view-preview-content").inner_text()
+    shown = page.get_by_test_id("note-editor-preview-content").inner_text()
     assert figure(study) in shown and "<!--" not in shown
     assert all(f"{member}, weight {weight:.3f}" in shown for member, weight in study.weights.items())
     monkeypatch.chdir(home)
