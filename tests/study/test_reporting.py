@@ -22,6 +22,7 @@ from stackstudy.tracking import keys
 from stackstudy.tracking.store.opening import open_store
 from stackstudy.tracking.studies.ledger import StoreLedger
 from stackstudy.tracking.studies.stored import StoredStudy
+from stackstudy.tracking.ui.reports import unboxed
 from stackstudy.trials.records import Result, Trial
 
 MARKUP, DOLLARS = "<script>alert(1)</script>", "=cost $_ per $ 年"
@@ -52,7 +53,7 @@ class Report:
 def logged():
     (page,) = Path("mlruns").rglob("report.html")
     files = [page, *page.parent.glob("figures/*"), *page.parent.glob("tables/*")]
-    return {path.relative_to(page.parent).as_posix(): path.read_bytes() for path in files}
+    return {path.relative_to(page.parent).as_posix(): unboxed(path.read_bytes()) for path in files}
 
 
 def test_a_binary_report_is_whole_inert_private_and_true_to_the_test_file(folder):

@@ -106,6 +106,8 @@ def _print_leaderboard(study: Study, lines: Sequence[dict[str, Any]]) -> None:
 
 
 def _remarks(study: Study) -> Iterable[str]:
+    if study.is_running:
+        yield "The study is still running, so these figures will change."
     if study.not_reached:
         yield f"The budget did not reach: {', '.join(study.not_reached)}."
     for line in study.models:
@@ -146,7 +148,7 @@ def print_study(study: Study, as_json: bool, tracking_uri: str | None, *, is_bri
         reading = study.reading.model_dump(exclude_defaults=True).items()
         flags = [f"--{key.replace('_', '-')}" + ("" if value is True else f"={value}") for key, value in reading]
         steps.append(("predict", study.name, table, *flags))
-    if study.is_stale or not study.estimates:
+    if (study.is_stale or not study.estimates) and not study.is_running:
         steps.append(("ensemble", study.name))
     steps += [("leaderboard", study.name)] * bool(hidden) + [("ui", study.name)]
     if study.report:

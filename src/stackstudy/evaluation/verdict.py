@@ -16,6 +16,12 @@ def kind_of_figure(estimate: Estimate) -> str:
     return text
 
 
+def headline(estimate: Estimate, outcome: Outcome) -> str:
+    """The one figure, for a place that has room for a single line."""
+    metric = next(metric for metric in outcome.headline_metrics if metric in estimate.metrics)
+    return f"{label(metric)} {with_interval(estimate.metrics[metric])}, {estimate.description}: the figure to publish."
+
+
 def performance(estimate: Estimate, outcome: Outcome, model: str = "The champion") -> str:
     figures = [
         f"{label(metric)} {with_interval(estimate.metrics[metric])}"

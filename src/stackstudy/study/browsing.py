@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,15 +10,16 @@ from stackstudy.study.summary import Study, estimate_json, summarise
 from stackstudy.tracking.store.failures import reason
 from stackstudy.tracking.store.opening import NoStore, open_store
 from stackstudy.tracking.store.server import probe
+from stackstudy.tracking.studies.lease import is_running
 from stackstudy.tracking.studies.ledger import read_standings
 from stackstudy.tracking.studies.stored import StoredStudy
-from stackstudy.tracking.ui.view import leaderboard_link
+from stackstudy.tracking.ui.links import Links
 
 
 def leaderboard(name: str, tracking_uri: str | None) -> Study:
     with open_store(tracking_uri) as store:
         stored = StoredStudy.open(store, name)
-        return summarise(stored, read_standings(stored))
+        return replace(summarise(stored, read_standings(stored)), is_running=is_running(store, name))
 
 
 def list_studies(tracking_uri: str | None) -> list[dict[str, Any]]:
@@ -50,10 +52,11 @@ def browse(name: str | None, tracking_uri: str | None, port: int | None, show: C
     with open_store(tracking_uri) as store:
         newest = next(store.read.studies(), None)
         experiment_id = StoredStudy.open(store, name).experiment_id if name else newest.id if newest else "0"
-        if store.uri.startswith("http"):
-            show(leaderboard_link(f"{store.address}/", experiment_id))
+        link = Links(experiment_id).leaderboard
+        if store.is_served:
+            show(f"{store.address}/{link}")
             return
 
         from stackstudy.tracking.ui.serving import serve
 
-        serve(store, port, lambda front_page: show(leaderboard_link(front_page, experiment_id)))
+        serve(store, port, lambda front_page: show(front_page + link))

@@ -7,7 +7,6 @@ import numpy as np
 
 from stackstudy.ensemble.job import EnsembleJob
 from stackstudy.evaluation.estimate import estimate_untouched
-from stackstudy.evaluation.verdict import verdict
 from stackstudy.study.intake import Intake
 from stackstudy.study.tuning import Resources
 from stackstudy.tracking.registry.model_folder import FolderMaker
@@ -15,6 +14,7 @@ from stackstudy.tracking.registry.registrar import Registrar
 from stackstudy.tracking.studies.ledger import StoreLedger
 from stackstudy.tracking.studies.records import ResultRecord
 from stackstudy.tracking.studies.stored import StoredStudy
+from stackstudy.tracking.ui.refreshing import refresh_pages
 
 
 def build_and_register(stored: StoredStudy, ledger: StoreLedger, intake: Intake, resources: Resources) -> None:
@@ -55,4 +55,5 @@ def _build_and_register(stored: StoredStudy, ledger: StoreLedger, intake: Intake
         trials=sum(trial.status == "FINISHED" for trial in ledger.trials),
         risks_file=stored.write_arrays("risks.npz", arrays | {f"{kind}/labels": one for kind, one in targets.items()}),
     )
-    stored.save_result(result, verdict(estimates[0], cohort.outcome, record.findings.follow_up))
+    stored.save_result(result)
+    refresh_pages(stored)

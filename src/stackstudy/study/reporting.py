@@ -17,6 +17,8 @@ from stackstudy.study.restoring import restore
 from stackstudy.tracking import keys
 from stackstudy.tracking.store.opening import open_store
 from stackstudy.tracking.studies.stored import StoredStudy, no_models
+from stackstudy.tracking.ui.refreshing import refresh_pages
+from stackstudy.tracking.ui.reports import for_store
 
 SIGNED_WITHIN_BYTES = 512
 LISTING = "report_files.txt"
@@ -77,9 +79,9 @@ def _log(reported: StoredStudy, files: Mapping[str, bytes]) -> None:
     for name in set(earlier) - set(files):
         if OWN_FILE.fullmatch(name):
             stored.files.delete(name)
-    stored.files.write({LISTING: "\n".join(files).encode(), **files})
+    stored.files.write({LISTING: "\n".join(files).encode(), **for_store(files)})
     stored.set_tags({keys.REPORT_OUTDATED_TAG: "false"})
-    stored.refresh_note()
+    refresh_pages(stored)
 
 
 def _default_path(name: str) -> Path:

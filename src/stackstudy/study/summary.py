@@ -77,6 +77,7 @@ class Study:
     weights: dict[str, float]  # the champion's members
     is_stale: bool  # trials have finished since the ensembles were built
     report: Path | None = None
+    is_running: bool = False  # another process is at work on it
 
     @property
     def trials(self) -> int:
@@ -102,6 +103,7 @@ class Study:
         return self.cohort.to_json() | {
             "study": self.name,
             "trials": self.trials,
+            "running": self.is_running,
             "report": None if self.report is None else str(self.report),
             **estimate_json(self.estimates[0] if self.estimates else None, self.cohort.outcome),
             "estimates": {one.kind: asdict(one)["metrics"] for one in self.estimates},

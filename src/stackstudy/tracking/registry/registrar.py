@@ -4,25 +4,16 @@ import json
 from collections.abc import Callable, Mapping
 
 from stackstudy.ensemble.built import BuiltModel
-from stackstudy.outcomes.metrics import Scores, label
+from stackstudy.outcomes.metrics import Scores
 from stackstudy.settings import ENSEMBLES
 from stackstudy.tracking import keys
 from stackstudy.tracking.registry.model_folder import FolderMaker
 from stackstudy.tracking.store.writing import Place
-from stackstudy.tracking.studies.ledger import rounded
 from stackstudy.tracking.studies.records import MemberRecord, ModelRecord
 from stackstudy.tracking.studies.stored import StoredStudy
 from stackstudy.tracking.studies.trial_runs import cv_metrics
-from stackstudy.tracking.ui.view import describe
-
-
-def what_it_is(model: BuiltModel) -> str:
-    count = len(model.members)
-    if model.combiner["kind"] == "blend":
-        return f"A calibrated blend of {count} trials"
-    if model.combiner["kind"] == "stack":
-        return f"The best trial of {count} families under a {model.combiner['meta_learner']} meta-learner"
-    return f"The best trial of {model.alias}, {model.members[0].trial.name}"
+from stackstudy.tracking.ui import notes
+from stackstudy.tracking.ui.view import rounded, source_cell
 
 
 class Registrar:
@@ -33,7 +24,7 @@ class Registrar:
         self._family_runs, self._note = family_runs, note
         self._metric = study.record.settings.search.metric
         if (registered := study.store.read.registered_model(study.name)) is None:
-            description = describe(f"Predicts {study.record.outcome.column!r}. Use the alias champion.")
+            description = notes.note(f"Predicts {study.record.outcome.column!r}. Use the alias champion.", study.links)
             self._write.create_registered_model(study.name, description)
         self._aliases = registered.aliases if registered else {}
         # A version that was copied to another model keeps its tags.
@@ -86,10 +77,10 @@ class Registrar:
         else:
             place = self._write.create_run(self._study.experiment_id, model.alias, tags)
         weights = {member.trial.name: weight for member, weight in zip(model.members, model.weights, strict=True)}
-        lines = [f"- {describe(name)}" + (f": {weight:.3f}" if weight else "") for name, weight in weights.items()]
-        note = "\n".join([describe(f"{what_it_is(model)}."), "", *lines])
+        note = notes.ensemble_note(model.combiner, members, self._study.links)
+        shown = {keys.NOTE_TAG: note, keys.LISTED_TAG: "true"} | source_cell(model.scores, self._study.shown_metrics)
         params = {"members": ", ".join(weights)} | {f"weight_{name}": f"{w:.4f}" for name, w in weights.items() if w}
-        self._write.log(place.run_id, rounded(scores), params, {keys.NOTE_TAG: note, keys.LISTED_TAG: "true"})
+        self._write.log(place.run_id, rounded(scores), params, shown)
         listing = json.dumps([member.model_dump() for member in members], indent=1)
         self._study.store.files(place.artifact_uri).write({"members.json": listing.encode()})
         self._write.end_run(place.run_id)
@@ -109,12 +100,9 @@ class Registrar:
             keys.DIGEST_TAG: digest,
             keys.STUDY_TAG: self._study.run_id,
         }
-        kind = "Cross-validated" if model.alias in ENSEMBLES else "Tuning"
-        text = f"{what_it_is(model)}. {kind} {label(self._metric)}: {score}."
         if model.holds_rows:
             tags[keys.HOLDS_ROWS_TAG] = "true"
-            text += " It holds patients' rows."
-        return self._write.create_version(self._study.name, source, place.run_id, tags, describe(text))
+        return self._write.create_version(self._study.name, source, place.run_id, tags)  # described with the result
 
     def _point(self, alias: str, version: int) -> None:
         current = self._aliases.get(alias)

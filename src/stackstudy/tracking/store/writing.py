@@ -85,7 +85,7 @@ class Writer:
     def create_registered_model(self, name: str, description: str) -> None:
         self.client.create_registered_model(name, description=description)
 
-    def create_version(self, name: str, source: str, run_id: str, tags: Tags, description: str) -> int:
+    def create_version(self, name: str, source: str, run_id: str, tags: Tags, description: str = "") -> int:
         return int(self.client.create_model_version(name, source, run_id, dict(tags), description=description).version)
 
     def point_alias(self, name: str, alias: str, version: int) -> None:

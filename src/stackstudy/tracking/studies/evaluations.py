@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from stackstudy.evaluation.estimate import Estimate
 from stackstudy.tracking import keys
 from stackstudy.tracking.studies.stored import StoredStudy
-from stackstudy.tracking.ui.view import describe
+from stackstudy.tracking.ui.notes import note
 
 
 def log_evaluation(study: StoredStudy, estimate: Estimate, params: Mapping[str, object], sentence: str) -> str:
     write = study.store.write
-    tags = {keys.KIND_TAG: "evaluation", keys.NOTE_TAG: describe(sentence)}
+    tags = {keys.KIND_TAG: "evaluation", keys.NOTE_TAG: note(sentence, study.links)}
     run_id = write.create_run(study.experiment_id, f"{estimate.kind} validation", tags).run_id
     metrics = {
         f"{estimate.kind}_{metric}{suffix}": value

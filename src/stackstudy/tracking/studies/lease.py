@@ -17,7 +17,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 import psutil
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from stackstudy.errors import StudyError
 from stackstudy.tracking.keys import LEASE_TAG
@@ -29,6 +29,7 @@ BEAT_SECONDS = 10.0
 LAPSE_SECONDS = 60.0
 SETTLE_SECONDS = 0.3  # two machines may both find a lease free; after this, only the later writer still reads its own
 RELEASE_SECONDS = 0.7
+GLANCE_SECONDS = 0.2  # longer than `is_running` keeps the file lock
 
 
 class StudyBusy(StudyError):
@@ -51,7 +52,7 @@ class Holder:
         return self.beat + LAPSE_SECONDS - time.time()
 
     def is_alive(self) -> bool:
-        """Asked under the file lock, which rules out another thread of this process."""
+        """Asked once the file lock was found free, which rules out another thread of this process."""
         if self.seconds_left <= 0:
             return False
         if self.host != socket.gethostname():
@@ -66,13 +67,9 @@ class Holder:
 def hold(store: Store, name: str) -> Iterator[Callable[[], None]]:
     """Gives a function to call before writing, which raises StudyBusy if the study has been taken over."""
     store.check_writable()
-    if store.database:
-        lock = embedded.lock(store.database, name)
-    else:
-        key = hashlib.sha256(f"{store.address} {name}".encode()).hexdigest()[:24]
-        lock = FileLock(private_state_folder() / f"{key}.lock", thread_local=False)
+    lock = _file_lock(store, name)
     try:
-        lock.acquire(blocking=False)
+        lock.acquire(GLANCE_SECONDS)
     except Timeout:
         raise StudyBusy(_already_running(name, "this machine")) from None
     try:
@@ -83,6 +80,27 @@ def hold(store: Store, name: str) -> Iterator[Callable[[], None]]:
                 yield lease.confirm
     finally:
         lock.release()
+
+
+def is_running(store: Store, name: str) -> bool:
+    """Whether a live process holds the study."""
+    try:
+        with _file_lock(store, name).acquire(GLANCE_SECONDS):
+            pass
+    except Timeout:
+        return True
+    except OSError:  # a store in which this user cannot write, and so cannot try the lock
+        return False
+    experiment = store.read.experiment(name)
+    holder = Holder.parse(experiment.tags.get(LEASE_TAG)) if experiment else None
+    return holder is not None and holder.is_alive()
+
+
+def _file_lock(store: Store, name: str) -> BaseFileLock:
+    if store.database:
+        return embedded.lock(store.database, name)
+    key = hashlib.sha256(f"{store.address} {name}".encode()).hexdigest()[:24]
+    return FileLock(private_state_folder() / f"{key}.lock", thread_local=False)
 
 
 @contextmanager

@@ -23,18 +23,15 @@ from stackstudy.tracking.studies.outbox import Outbox
 from stackstudy.tracking.studies.stored import StoredStudy
 from stackstudy.tracking.studies.trial_runs import Standing, cv_metrics, log_trial, read_trial
 from stackstudy.tracking.studies.write_queue import WriteQueue
-from stackstudy.tracking.ui.view import describe
+from stackstudy.tracking.ui.notes import family_note
+from stackstudy.tracking.ui.refreshing import Tables
+from stackstudy.tracking.ui.view import rounded, source_cell
 from stackstudy.trials.records import Result, Trial
 
 MAX_WAITING_WRITES = 12
 CACHED_RISK_BYTES = 64 * 2**20
 STANDINGS_EVERY_SECONDS = 10.0
 LEAVING_SECONDS = 1.0  # for the last writes after Ctrl-C or an error; the rest stay in the outbox
-
-
-def rounded(metrics: dict[str, float]) -> dict[str, float]:
-    """For runs on the leaderboard: the UI shows every digit that it is given."""
-    return {name: round(value, 4) for name, value in metrics.items()}
 
 
 def read_standings(study: StoredStudy) -> dict[str, Standing]:
@@ -64,6 +61,7 @@ class StoreLedger:
         self._write_queue: WriteQueue | None = None
         self._published: dict[str, Standing] = {}
         self._next_standings = 0.0
+        self._tables = Tables(study)
         for run in self._store.read.runs(study.experiment_id, "trial"):
             if (trial := read_trial(run)) is None:
                 self._torn_runs.append(run)
@@ -72,6 +70,7 @@ class StoreLedger:
             if trial.status == "FINISHED" and trial.key in self._artifact_uris:
                 continue  # a write that hung, and was given up, can still arrive after the one that replaced it
             self._count(trial)
+            self._tables.check(run, trial)
             if trial.status == "FINISHED":
                 self._artifact_uris[trial.key] = run.artifact_uri
         self.trials.sort(key=lambda trial: trial.key)
@@ -231,14 +230,10 @@ class StoreLedger:
         for family, standing in standings.items():
             if self._published.get(family) is standing:
                 continue
-            best = standing.best
-            metrics = {"trials": standing.trials, "failed": standing.failed} | cv_metrics(best.scores if best else {})
-            note = f"No trial of {family} has finished."
-            if best:
-                note = (
-                    f"The best of {standing.trials} trials is {best.name}, with {best.params | best.settled}. "
-                    "Its scores are tuning scores: as the best of many, they are optimistic."
-                )
-            tags = standing.to_tags() | {keys.NOTE_TAG: describe(note)}
+            scores = standing.best.scores if standing.best else {}
+            metrics = {"trials": standing.trials, "failed": standing.failed} | cv_metrics(scores)
+            note = family_note(family, standing.trials, standing.best, self._study.links)
+            tags = standing.to_tags() | source_cell(scores, self._study.shown_metrics) | {keys.NOTE_TAG: note}
             self._store.write.log(self._family_run(family).run_id, rounded(metrics), tags=tags)
             self._published[family] = standing
+        self._tables.refresh(list(self.trials))

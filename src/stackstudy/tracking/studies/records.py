@@ -60,6 +60,10 @@ class MemberRecord(Document):
     weight: float | None  # in a blend
     is_whole: bool = False  # fitted on all training rows, although the study has no --refit
 
+    @property
+    def name(self) -> str:
+        return f"{self.family}-{self.trial}"
+
 
 class ModelRecord(Document):
     alias: str

@@ -17,9 +17,12 @@ from stackstudy.tracking import keys
 from stackstudy.tracking.store.files import arrays_to_bytes, bytes_to_arrays
 from stackstudy.tracking.store.opening import Store
 from stackstudy.tracking.store.reading import Experiment
+from stackstudy.tracking.store.writing import milliseconds_now
 from stackstudy.tracking.studies.records import ResultRecord, StudyRecord, settings_of
 from stackstudy.tracking.studies.upgrade import from_format_1
-from stackstudy.tracking.ui.view import describe, experiment_note, saved_views
+from stackstudy.tracking.ui import notes
+from stackstudy.tracking.ui.links import Links
+from stackstudy.tracking.ui.view import EXPERIMENT_KIND, rounded, saved_views
 
 
 class NameTaken(InputError):
@@ -60,7 +63,7 @@ class StoredStudy:
                 f"reads up to format {keys.STUDY_FORMAT}. Upgrade stackstudy."
             )
         self.store, self.name, self.experiment_id = store, experiment.name, experiment.id
-        self.artifact_location = experiment.artifact_location
+        self.artifact_location, self.links = experiment.artifact_location, Links(experiment.id)
         run = store.read.run(experiment.tags[keys.STUDY_RUN_TAG])
         self.run_id, self.tags, self.created = run.id, run.tags, run.started
         self.files = store.files(run.artifact_uri)
@@ -97,10 +100,12 @@ class StoredStudy:
                 store.client.delete_run(unfinished.id)
         else:
             experiment_id = create_experiment(store, name)
-        write.tag_experiment(experiment_id, saved_views(record.outcome.shown_metrics(settings)))
+        links, views = Links(experiment_id), saved_views(record.outcome.shown_metrics(settings), [], milliseconds_now())
+        above_table = {keys.NOTE_TAG: notes.experiment_note(notes.NO_ENSEMBLE, "", links, {})}
+        write.tag_experiment(experiment_id, EXPERIMENT_KIND | views | above_table)
         record_file = _content_named("study.json", record.model_dump_json(indent=1).encode())
         tags = {keys.KIND_TAG: "study", keys.RECORD_TAG: next(iter(record_file))}
-        run = write.create_run(experiment_id, "study", tags)
+        run = write.create_run(experiment_id, "study", tags | {keys.NOTE_TAG: notes.note(notes.NO_ENSEMBLE, links)})
         store.files(run.artifact_uri).write(record_file | {keys.ROWS_FILE: arrays_to_bytes(row_arrays(cohort))})
         params = {
             "target": record.outcome.column,
@@ -112,9 +117,7 @@ class StoredStudy:
         write.log(run.run_id, params=params, tags={keys.VERSIONS_TAG: json.dumps(record.versions)})
         write.end_run(run.run_id)
         write.tag_experiment(experiment_id, {keys.STUDY_RUN_TAG: run.run_id})  # last: now the study exists
-        study = cls.open(store, name)
-        study.refresh_note()
-        return study
+        return cls.open(store, name)
 
     @cached_property
     def record(self) -> StudyRecord:
@@ -140,6 +143,10 @@ class StoredStudy:
     def built_under(self) -> Settings:
         """The settings of the models and figures that stand."""
         return settings_of((self.result and self.result.options) or self.record.options)
+
+    @property
+    def shown_metrics(self) -> tuple[str, ...]:
+        return self.record.outcome.shown_metrics(self.record.settings)
 
     def save_rows(self, cohort: Cohort) -> None:
         """The same rows can stand elsewhere in a table that was saved again, as when blank ones were deleted."""
@@ -167,16 +174,13 @@ class StoredStudy:
         if self.store.database and record.table:
             self.set_tags({keys.TABLE_TAG: os.path.relpath(record.table, self.store.database.parent)})
 
-    def save_result(self, result: ResultRecord, verdict: str) -> None:
+    def save_result(self, result: ResultRecord) -> None:
         if self.result and self.result.identity != result.identity:
             self.set_tags({keys.REPORT_OUTDATED_TAG: "true"})
         self._replace(keys.RESULT_TAG, "result.json", result.model_dump_json(indent=1).encode())
         self.result = result
         headline = result.estimates[0].metrics.items()
-        estimate = {f"estimate_{metric}": round(interval.value, 4) for metric, interval in headline}
-        self.store.write.log(self.run_id, metrics=estimate)
-        self.set_tags({keys.NOTE_TAG: describe(verdict)})
-        self.refresh_note()
+        self.store.write.log(self.run_id, rounded({f"estimate_{metric}": one.value for metric, one in headline}))
 
     def count_scoring(self, rows: str, champion: str) -> int:
         """How many champions have been scored on these untouched rows, this one included."""
@@ -185,13 +189,6 @@ class StoredStudy:
         times = int(count) + (latest != champion)
         self.set_tags({tag: f"{times} {champion}"})
         return times
-
-    def refresh_note(self) -> None:
-        """Put the verdict above the leaderboard, with a link to the report if that is of this champion."""
-        has_report = self.tags.get(keys.REPORT_OUTDATED_TAG) != "true" and self.files.has(keys.REPORT_FILE)
-        report_run = self.run_id if has_report else None
-        note = experiment_note(self.tags.get(keys.NOTE_TAG), self.experiment_id, report_run)
-        self.store.write.tag_experiment(self.experiment_id, {keys.NOTE_TAG: note})
 
     def _replace(self, tag: str, name: str, content: bytes) -> None:
         """The earlier file stays: a reader, who holds no lease, or a backup of the database may still name it."""

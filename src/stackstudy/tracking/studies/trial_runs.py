@@ -11,6 +11,8 @@ from stackstudy.tracking.store.reading import Run
 from stackstudy.tracking.store.writing import Tags, json_tags, milliseconds_now, read_json_tags
 from stackstudy.tracking.studies.stored import StoredStudy
 from stackstudy.tracking.studies.upgrade import from_format_1
+from stackstudy.tracking.ui.notes import trial_note
+from stackstudy.tracking.ui.view import trial_cells, trial_parameters
 from stackstudy.trials.records import Result, Status, Trial, ranked
 
 MAX_ERROR_CHARACTERS = 2000
@@ -31,6 +33,7 @@ def log_trial(study: StoredStudy, family_run_id: str, result: Result, ticket: st
         keys.PARENT_TAG: family_run_id,
         keys.TICKET_TAG: ticket,
         keys.VERSIONS_TAG: json.dumps(result.versions),
+        keys.NOTE_TAG: trial_note(trial, study.links),
         **json_tags(keys.TRIAL_TAG, exact),
     }
     if trial.error:
@@ -44,7 +47,7 @@ def log_trial(study: StoredStudy, family_run_id: str, result: Result, ticket: st
     store, ended = study.store, milliseconds_now()
     started = ended - int(trial.seconds * 1000)
     place = store.write.create_run(study.experiment_id, trial.name, tags, started)
-    store.write.log(place.run_id, metrics, trial.params)
+    store.write.log(place.run_id, metrics | trial_cells(trial, study.shown_metrics), trial_parameters(trial))
     store.files(place.artifact_uri).write(files)
     store.write.end_run(place.run_id, trial.status, ended)  # last: only now does the run count
     return place.artifact_uri

@@ -16,8 +16,8 @@ from starlette.routing import Mount, Route
 
 from stackstudy.tracking.keys import KIND_TAG
 from stackstudy.tracking.store.opening import Store
+from stackstudy.tracking.ui.links import Links
 from stackstudy.tracking.ui.reports import as_own_page
-from stackstudy.tracking.ui.view import leaderboard_link
 
 with warnings.catch_warnings(action="ignore"):  # of MLflow's use of Starlette, which no user can change
     from mlflow.server.fastapi_app import create_fastapi_app
@@ -32,6 +32,7 @@ REPORT_HEADERS = {
 
 def build_site(store: Store) -> Starlette:
     """MLflow's server keeps its store in globals, so a process can build one site."""
+    store.check_writable()
     initialize_backend_stores(store.uri, store.uri, DEFAULT_LOCAL_FILE_AND_ARTIFACT_PATH)
     script = files(__package__).joinpath("startup.js").read_text(encoding="utf-8")
     front = Path(str(flask_app.static_folder), "index.html").read_text(encoding="utf-8")
@@ -49,7 +50,7 @@ def build_site(store: Store) -> Starlette:
         artifacts = store.files(run.info.artifact_uri)
         if KIND_TAG not in run.data.tags or not artifacts.has(name):
             raise HTTPException(404)
-        page = as_own_page(artifacts.read(name), leaderboard_link("/", run.info.experiment_id))
+        page = as_own_page(artifacts.read(name), f"/{Links(run.info.experiment_id).leaderboard}")
         return HTMLResponse(page, headers=REPORT_HEADERS)
 
     pages = [Route("/", front_page), Route("/reports/{run_id}/{name}.html", report_page)]
