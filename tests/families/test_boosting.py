@@ -28,6 +28,8 @@ def pooled_loss(fitting, trained):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_all_folds_stop_at_the_round_with_the_best_pooled_loss(name, classes):
     family, fitting, params = find_family(name), fit_request(*toy_rows(classes, category=True)), RANDOMISED[name]
+    if name == "xgboost":
+        params = params | {"cut_between_values": False}  # its cuts move only once it has stopped
     stopped = train_one(family, params, fitting)
     best = stopped.settled["n_estimators"]
     variants = [params | stopped.settled | {"n_estimators": rounds} for rounds in range(1, best + 10)]

@@ -7,6 +7,7 @@ import numpy as np
 
 from stackstudy.families import boosting
 from stackstudy.families.family import BOTH_LOSSES, Family, FitRequest, Size, Trained
+from stackstudy.families.xgboost_cuts import move_cuts
 from stackstudy.outcomes.split import Split
 from stackstudy.serving.stored import Stored, as_array
 from stackstudy.settings import Params
@@ -17,6 +18,7 @@ _PARAMETERS = (
     *("reg_alpha", "reg_lambda", "max_delta_step", "scale_pos_weight", "base_score", "monotone_constraints"),
     *("tree_method", "max_bin", "max_cat_to_onehot", "max_cat_threshold", "random_state", "seed_per_iteration"),
     *("n_jobs", "verbosity", "eval_metric"),  # accepted from spaces written for XGBClassifier, and overruled
+    "cut_between_values",  # our own: see `xgboost_cuts`
 )
 _DEFAULT_RATE = 0.3
 
@@ -32,6 +34,7 @@ class _Booster:
         elif request.outputs > 2:
             params |= {"objective": "multi:softprob", "num_class": request.outputs, "eval_metric": "mlogloss"}
         params.pop("n_estimators", None)
+        self.cuts_between = params.pop("cut_between_values", False)
         if isinstance(params.get("monotone_constraints"), list):
             params["monotone_constraints"] = tuple(params["monotone_constraints"])
 
@@ -47,7 +50,8 @@ class _Booster:
         # The booster keeps running scores for the matrices that it is given here, so a loss costs only the new trees.
         self.watched = [xgboost.DMatrix(*boosting.watched_rows(split), **options)] if watched else []
         self.booster = xgboost.Booster(params, [self.train, *self.watched])
-        self.valid, self.loss, self.rounds = split.valid, request.loss, 0
+        self.split, self.loss, self.rounds = split, request.loss, 0
+        self.files: dict[int, bytearray] = {}  # the latest, by its rounds
 
     def add_round(self) -> None:
         self.booster.update(self.train, self.rounds)
@@ -57,13 +61,20 @@ class _Booster:
         return float(self.booster.eval(self.watched[0]).rpartition(":")[2])
 
     def valid_predictions(self, rounds: int) -> np.ndarray:
-        return self.booster.inplace_predict(self.valid, iteration_range=(0, rounds), validate_features=False)
+        import xgboost
+
+        booster = xgboost.Booster({"nthread": 1}, model_file=self._file(rounds)) if self.cuts_between else self.booster
+        return booster.inplace_predict(self.split.valid, iteration_range=(0, rounds), validate_features=False)
 
     def store(self, rounds: int) -> Stored:
-        booster = self.booster if rounds == self.rounds else self.booster[:rounds]
-        return Stored(
-            "xgboost", {"loss": self.loss}, {"model": as_array(booster.save_raw("ubj"))}, requires=("xgboost",)
-        )
+        return Stored("xgboost", {"loss": self.loss}, {"model": as_array(self._file(rounds))}, requires=("xgboost",))
+
+    def _file(self, rounds: int) -> bytearray:
+        if rounds not in self.files:
+            self.files = {rounds: (self.booster if rounds == self.rounds else self.booster[:rounds]).save_raw("ubj")}
+            if self.cuts_between:
+                move_cuts(self.files[rounds], self.split.train, self.split.levels)
+        return self.files[rounds]
 
 
 def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
@@ -73,9 +84,10 @@ def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
     if boosting.can_stop_early(params, request):
         # Boosters on one thread draw from one random stream. Seeding each round lets the folds take turns and
         # still grow the trees that each would grow alone.
-        own_stream = {"seed_per_iteration": True}
-        start = partial(_Booster, params | own_stream, request, watched=True)
-        yield boosting.train_until_best(request, start, params.get("learning_rate") or _DEFAULT_RATE, own_stream)
+        # No fit of XGBoost's own is there to be equalled, so the cuts are free to leave patients' values.
+        settled = {"seed_per_iteration": True, "cut_between_values": params.get("cut_between_values", True)}
+        start = partial(_Booster, params | settled, request, watched=True)
+        yield boosting.train_until_best(request, start, params.get("learning_rate") or _DEFAULT_RATE, settled)
     else:
         yield from boosting.train_to_named_rounds(variants, request, partial(_Booster, params, request))
 

@@ -43,7 +43,7 @@ class Trees(Parameters):
                 "subsample_freq": 1,
             },
             # Seeded by round, it grows the same trees whether it stops early or is told their number.
-            "xgboost": {"colsample_bylevel": self.colsample, "seed_per_iteration": True},
+            "xgboost": {"colsample_bylevel": self.colsample, "seed_per_iteration": True, "cut_between_values": True},
             "catboost": {"colsample_bylevel": self.colsample, "leaf_estimation_iterations": 1},
         }
         return shared | own[self.booster] | {"learning_rate": self.booster_learning_rate, "max_bin": 63}
