@@ -157,6 +157,8 @@ class LocalWorkers:
 
     def close(self) -> None:
         with self._replacing:
+            if self._closed.is_set():
+                return
             self._closed.set()
         for process in self._processes:
             process.kill()
