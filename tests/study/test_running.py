@@ -187,7 +187,7 @@ def test_a_study_follows_its_table_when_the_unlabelled_rows_are_deleted(folder):
 def test_figures_keep_the_threshold_that_they_were_measured_at(table):
     run(table, threshold=0.3)
     running.run(table, QUICK | {"threshold": 0.2}, Notes(), builds=False)
-    assert browsing.leaderboard("cohort", None).threshold == 0.3
+    assert browsing.leaderboard("cohort", None).cohort.outcome.threshold == 0.3
     assert running.ensemble("cohort", None, {}, Notes()).threshold == 0.2
 
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from stackstudy.errors import InputError, suggest
+from stackstudy.errors import InputError
 from stackstudy.outcomes.metrics import Scores
 from stackstudy.outcomes.split import Split
 from stackstudy.serving import outcomes as served
@@ -199,9 +199,8 @@ class Outcome(served.Outcome):
         search = settings.search
         for metric in filter(None, (search.metric, *settings.ensembles.metrics)):
             if metric not in self.ranking_metrics:
-                raise InputError(
-                    f"--metric cannot be {metric!r} for this outcome. {suggest(metric, self.ranking_metrics)}"
-                )
+                known = ", ".join(map(repr, self.ranking_metrics))
+                raise InputError(f"--metric cannot be {metric!r} for this outcome. Choose from: {known}.")
         return settings.model_copy(update={"search": search.model_copy(update={"metric": search.metric or self.loss})})
 
     def shown_metrics(self, settings: Settings) -> tuple[str, ...]:
