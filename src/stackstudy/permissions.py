@@ -8,7 +8,7 @@ EVERYONE = 0o777
 
 def allowed_mode(table: Path | None, target: Path) -> int:
     """The permission bits that a file or folder at `target` may have. It need not exist yet."""
-    if table is None:  # a frame from Python
+    if table is None or not table.is_file():  # a frame from Python, or a pipe
         return EVERYONE
     table, target = table.resolve(), target.resolve()
     group = next(path for path in (target, *target.parents) if path.exists()).stat().st_gid
@@ -24,8 +24,9 @@ def allowed_mode(table: Path | None, target: Path) -> int:
     return mode
 
 
-def restrict(path: Path, table: Path | None) -> None:
-    """Close a file or folder to those who cannot read the table."""
+def restrict(path: Path, table: Path | None) -> bool:
+    """Close a file or folder to those who cannot read the table. Gives whether it was open to them."""
     mode = stat.S_IMODE(path.stat().st_mode)
     if excess := mode & EVERYONE & ~allowed_mode(table, path):
         path.chmod(mode & ~excess)
+    return bool(excess)

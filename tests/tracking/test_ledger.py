@@ -5,6 +5,7 @@ import pytest
 from cohorts import Notes
 from stored import QUICK, logged, run_ids, write_table
 
+from stackstudy.serving.stored import Stored, pack
 from stackstudy.study import running
 from stackstudy.tracking.store.opening import open_store
 from stackstudy.tracking.store.writing import Writer
@@ -15,7 +16,7 @@ from stackstudy.tracking.studies.trial_runs import log_trial
 from stackstudy.trials.records import Result, Trial
 
 TRIAL = Trial("svm", 0, {"C": 0.1 + 0.2, "layers": [1, None]}, True, "FINISHED", 1.5, {"log_loss": 1 / 3}, {"n": 7})
-RESULT = Result(TRIAL, {"log_loss": np.arange(3.0)}, np.full((1, 90, 2), 0.5), b"\x00model", {"numpy": "2"})
+RESULT = Result(TRIAL, {"log_loss": np.arange(3.0)}, np.full((1, 90, 2), 0.5), pack(Stored("svm")), {"numpy": "2"})
 
 
 @pytest.fixture

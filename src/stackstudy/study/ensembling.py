@@ -25,6 +25,7 @@ def build_and_register(stored: StoredStudy, ledger: StoreLedger, intake: Intake,
 def _build_and_register(stored: StoredStudy, ledger: StoreLedger, intake: Intake, resources: Resources) -> None:
     record, cohort, untouched, listener = stored.record, intake.cohort, intake.untouched, resources.listener
     settings = intake.settings.model_copy(update={"compute": resources.compute})
+    stored.restrict(settings.validation.test)  # its labels are stored too
     listener.stage("Building ensembles")
     built = EnsembleJob(cohort, record.families, settings, ledger, resources.workers, resources.deadline).build(
         untouched
@@ -38,7 +39,7 @@ def _build_and_register(stored: StoredStudy, ledger: StoreLedger, intake: Intake
         times = stored.count_scoring(identity, folders.digest(built.models[-1]))
         estimates[index] = replace(estimates[index], times_scored=times)
     if record.nested_file:
-        nested = risks["nested"] = dict(stored.read_arrays(record.nested_file))
+        nested = risks["nested"] = dict(stored.read_arrays(record.nested_file, "Run the study's last command again."))
         targets["nested"] = cohort.train.targets
         outcome, seed = cohort.outcome.under(settings.ensembles), settings.validation.seed
         estimates.insert(

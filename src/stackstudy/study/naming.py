@@ -1,15 +1,16 @@
 """A name stands for one study. This finds the study that a command continues, or makes a new one."""
 
-import hashlib
 import itertools
 import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from stackstudy.data.cohort import Cohort
 from stackstudy.errors import InputError
 from stackstudy.settings import Params
 from stackstudy.study.intake import Intake
@@ -17,7 +18,7 @@ from stackstudy.study.listener import Listener
 from stackstudy.tracking.store.opening import Store
 from stackstudy.tracking.studies.lease import StudyBusy, hold
 from stackstudy.tracking.studies.records import StudyRecord
-from stackstudy.tracking.studies.stored import NameTaken, StoredStudy, row_arrays
+from stackstudy.tracking.studies.stored import Confirm, NameTaken, StoredStudy, fold_plan, holds_no_lease
 from stackstudy.trials.family_spec import FamilySpec
 from stackstudy.versions import library_versions
 
@@ -42,16 +43,12 @@ def default_name(path: Path | None) -> str:
 
 def make_record(intake: Intake, recipe: Params) -> StudyRecord:
     cohort, test = intake.cohort, intake.settings.validation.test
-    plan = hashlib.sha256()
-    for name, values in row_arrays(cohort).items():
-        if not name.endswith(("labels", "positions")):
-            plan.update(values.tobytes())
     # Addresses can hold passwords, and mean nothing on the machine that reads the record.
     stored = {"tracking_uri": None, "scheduler": None, "test": test and str(test.resolve())}
     return StudyRecord(
         table=str(intake.path.resolve()) if intake.path else None,
         fingerprint=cohort.fingerprint(),
-        fold_plan=plan.hexdigest(),
+        fold_plan=fold_plan(cohort),
         table_schema=cohort.schema.to_json(),
         outcome=cohort.outcome,
         counts=cohort.counts,
@@ -95,10 +92,22 @@ def differences(stored: StudyRecord, wanted: StudyRecord) -> list[str]:
     return found
 
 
+@dataclass(frozen=True)
+class Claim:
+    """A name that this command holds."""
+
+    store: Store
+    name: str
+    record: StudyRecord  # under this command's options
+    continued: StoredStudy | None  # None if the study is new
+    confirm_lease: Confirm
+
+    def open(self, cohort: Cohort) -> StoredStudy:
+        return self.continued or StoredStudy.create(self.store, self.name, self.record, cohort, self.confirm_lease)
+
+
 @contextmanager
-def claim(
-    store: Store, intake: Intake, wanted: StudyRecord, listener: Listener, continues: bool
-) -> Iterator[StoredStudy]:
+def claim(store: Store, intake: Intake, wanted: StudyRecord, listener: Listener, continues: bool) -> Iterator[Claim]:
     """The study, continued or new, which no other process can change during the block.
 
     Without `continues` it is always a new one, under the first free name.
@@ -112,7 +121,7 @@ def claim(
         with ExitStack() as held:
             try:
                 confirm_lease = _take_lease(store, name, find, held)
-                stored = find()  # again: until now it could change
+                stored = find(confirm_lease)  # again: until now it could change
             except NameTaken as refusal:
                 if given and continues:
                     raise InputError(f"{refusal} Pass another --name.") from None
@@ -120,22 +129,25 @@ def claim(
                 continue
             if first_refusal:
                 listener.note(f"{first_refusal} So this one is {name!r}.")
-            stored = stored or StoredStudy.create(store, name, wanted, intake.cohort)
-            stored.confirm_lease = confirm_lease
-            yield stored
+            record = continued(stored.record if stored else wanted, wanted, listener)
+            yield Claim(store, name, record, stored, confirm_lease)
             return
 
 
-def _same_study(store: Store, name: str, wanted: StudyRecord, continues: bool) -> StoredStudy | None:
-    stored = StoredStudy.find(store, name)
+def _same_study(
+    store: Store, name: str, wanted: StudyRecord, continues: bool, confirm_lease: Confirm = holds_no_lease
+) -> StoredStudy | None:
+    stored = StoredStudy.find(store, name, confirm_lease)
     if stored and not continues:
         raise NameTaken(f"{name!r} is taken.")
+    if stored:
+        stored.mend_record(continued(wanted, wanted, Listener()))
     if stored and (found := differences(stored.record, wanted)):
         raise NameTaken(f"{name!r} is another study: {'; '.join(found)}.")
     return stored
 
 
-def _take_lease(store: Store, name: str, find: Callable[[], StoredStudy | None], held: ExitStack) -> Callable[[], None]:
+def _take_lease(store: Store, name: str, find: Callable[[], StoredStudy | None], held: ExitStack) -> Confirm:
     """Whether a study that is still being created is this one can only be told once it is there."""
     give_up = time.monotonic() + CREATION_SECONDS
     while True:

@@ -3,22 +3,25 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from stackstudy.data.cohort import Cohort
 from stackstudy.settings import Params, Reading, Settings
 from stackstudy.study import naming
 from stackstudy.study.ensembling import build_and_register
 from stackstudy.study.intake import Intake, read_test, take_in
 from stackstudy.study.reporting import report_after_run
-from stackstudy.study.restoring import restore
+from stackstudy.study.restoring import rebuild_rows, restore
 from stackstudy.study.summary import Study, summarise
 from stackstudy.study.tuning import Resources, Tuner
 from stackstudy.tracking.store.opening import open_store
+from stackstudy.tracking.studies.early_ledger import EarlyLedger
 from stackstudy.tracking.studies.lease import open_held
 from stackstudy.tracking.studies.ledger import StoreLedger
-from stackstudy.tracking.studies.records import StudyRecord
 from stackstudy.tracking.studies.stored import StoredStudy
+from stackstudy.trials.records import Ledger
 
 
 @dataclass(frozen=True)
@@ -34,10 +37,11 @@ def run(
     source: Any, settings: Settings, recipe: Params, resources: Resources, *, builds: bool, continues: bool
 ) -> Study:
     intake = _take_in(source, settings, resources)
-    with _open_study(intake, recipe, resources, continues) as (stored, record):
-        ledger = _search(stored, record, intake, resources, builds)
+    with _claim_study(intake, recipe, resources, continues) as claim:
+        ledger = _search(claim, intake, resources, builds)
+        stored = ledger.study
         if builds:
-            build_and_register(stored, ledger, replace(intake, settings=record.settings), resources)
+            build_and_register(stored, ledger, replace(intake, settings=claim.record.settings), resources)
         study = summarise(stored, ledger.standings)
     if not builds or settings.output.no_report:
         return study
@@ -50,6 +54,8 @@ def ensemble(name: str, tracking_uri: str | None, tables: Tables, resources: Res
     resources.check()
     with open_store(tracking_uri) as store, open_held(store, name) as stored:
         listener.study, settings = name, stored.record.settings
+        if stored.has_lost_rows:
+            rebuild_rows(stored, tables.training, listener)
         # Beside --test alone, reading options are about the test file.
         training, cohort = restore(
             stored, tables.training, Reading() if tables.test and tables.training is None else tables.reading
@@ -59,7 +65,7 @@ def ensemble(name: str, tracking_uri: str | None, tables: Tables, resources: Res
             reading = settings.reading.overlaid(tables.reading)
             settings = settings.model_copy(update={"validation": validation, "reading": reading})
         test = read_test(settings.validation.test, settings.reading, training, cohort, listener)
-        with StoreLedger(stored, listener.note) as ledger:
+        with _ledger(stored, cohort, resources) as ledger:
             pass  # opening it to write mends what a killed search left
         specs = list(stored.record.families.values())
         build_and_register(stored, ledger, Intake(training.path, settings, specs, cohort, test), resources)
@@ -76,35 +82,52 @@ def _take_in(source: Any, settings: Settings, resources: Resources) -> Intake:
 
 
 @contextmanager
-def _open_study(
-    intake: Intake, recipe: Params, resources: Resources, continues: bool
-) -> Iterator[tuple[StoredStudy, StudyRecord]]:
-    """The study, continued or new, and its record under this command's options."""
+def _claim_study(intake: Intake, recipe: Params, resources: Resources, continues: bool) -> Iterator[naming.Claim]:
     listener, wanted = resources.listener, naming.make_record(intake, recipe)
     listener.stage("Opening the store")
     with (
-        open_store(intake.settings.output.tracking_uri, create=True) as store,
-        naming.claim(store, intake, wanted, listener, continues) as stored,
+        open_store(intake.settings.output.tracking_uri, create=True, table=intake.path) as store,
+        naming.claim(store, intake, wanted, listener, continues) as claim,
     ):
-        listener.study = stored.name
-        yield stored, naming.continued(stored.record, wanted, listener)
+        listener.study = claim.name
+        yield claim
 
 
-def _search(
-    stored: StoredStudy, record: StudyRecord, intake: Intake, resources: Resources, builds: bool
-) -> StoreLedger:
+def _search(claim: naming.Claim, intake: Intake, resources: Resources, builds: bool) -> StoreLedger:
     cohort, listener = intake.cohort, resources.listener
-    tuner = Tuner([record.families[spec.name] for spec in intake.specs], intake.settings, resources)
+    tuner = Tuner([claim.record.families[spec.name] for spec in intake.specs], intake.settings, resources)
+
+    def tune(ledger: Ledger) -> None:
+        listener.stage("Searching")
+        tuner.tune(cohort, ledger, resources.deadline, sum(map(len, intake.untouched.values())) if builds else None)
+
+    prepare = partial(_prepare_search, claim, intake, tuner)
+    if claim.store.database and not claim.continued and not intake.outer_splits:
+        with EarlyLedger(prepare) as early:
+            tune(early)
+        ledger = early.stored.result()
+    else:
+        with prepare() as ledger:
+            if ledger.trials:
+                listener.note(f"Continuing {claim.name!r}, which has {len(ledger.trials):,} trials.")
+            tune(ledger)
+    tuner.tell_of_grids(ledger)
+    return ledger
+
+
+def _prepare_search(claim: naming.Claim, intake: Intake, tuner: Tuner) -> StoreLedger:
+    """Stores the study, with what its outer folds find."""
+    cohort, record = intake.cohort, claim.record
+    stored = claim.open(cohort)
+    stored.restrict(intake.path)
     if intake.outer_splits:
         # The champion draws on every family of the study, not only on this command's.
         nested = replace(tuner, specs=list(record.families.values())).nest(cohort, intake.outer_splits)
         record = record.model_copy(update={"nested_file": stored.write_arrays("nested.npz", nested)})
     stored.save_record(record)
     stored.save_rows(cohort)
-    with StoreLedger(stored, listener.note) as ledger:
-        if ledger.trials:
-            listener.note(f"Continuing {stored.name!r}, which has {len(ledger.trials):,} trials.")
-        listener.stage("Searching")
-        tuner.tune(cohort, ledger, resources.deadline, sum(map(len, intake.untouched.values())) if builds else None)
-    tuner.tell_of_grids(ledger)
-    return ledger
+    return _ledger(stored, cohort, tuner.resources)
+
+
+def _ledger(stored: StoredStudy, cohort: Cohort, resources: Resources) -> StoreLedger:
+    return StoreLedger(stored, resources.listener.note, partial(resources.run_again, cohort, stored.record))

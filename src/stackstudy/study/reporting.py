@@ -54,7 +54,8 @@ def report(name: str, table: Any, options: Mapping[str, Any], listener: Listener
         from stackstudy.study.report_inputs.contents import gather
 
         files = write_report(gather(stored, stored.result, found, cohort, subgroups))
-        _log(stored, files)
+        if not store.is_read_only:
+            _log(stored, files)
     path = _default_path(name) if output is None else Path(output)
     REPORT.write(path, _zipped(files) if path.suffix.lower() == ".zip" else files[PAGE], found.path)
     return path
@@ -75,7 +76,7 @@ def _log(reported: StoredStudy, files: Mapping[str, bytes]) -> None:
     stored = StoredStudy.open(reported.store, reported.name)  # a report takes seconds, and holds no lease
     if (stored.run_id, stored.tags.get(keys.RESULT_TAG)) != (reported.run_id, reported.tags[keys.RESULT_TAG]):
         raise StudyError(f"The models of {stored.name!r} changed while the report was written. Run the command again.")
-    earlier = stored.files.read(LISTING).decode().splitlines() if stored.files.has(LISTING) else []
+    earlier = (stored.files.find(LISTING) or b"").decode(errors="replace").splitlines()
     for name in set(earlier) - set(files):
         if OWN_FILE.fullmatch(name):
             stored.files.delete(name)

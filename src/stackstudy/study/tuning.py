@@ -14,9 +14,11 @@ from stackstudy.search.budget import Budget
 from stackstudy.search.coordinator import Coordinator
 from stackstudy.settings import Compute, Settings
 from stackstudy.study.listener import Listener
+from stackstudy.tracking.studies.records import StudyRecord
 from stackstudy.trials.family_spec import FamilySpec
-from stackstudy.trials.records import Ledger, MemoryLedger, Trial, params_key
+from stackstudy.trials.records import Ledger, MemoryLedger, Proposal, Result, Trial, params_key
 from stackstudy.trials.starting import check_device, wait_for_a_worker
+from stackstudy.trials.training import TrialBatch, run_trials
 from stackstudy.trials.workers import Workers
 
 CLOSING_SECONDS = 0.3  # for the last trials to reach the store
@@ -35,6 +37,13 @@ class Resources:
         if not self.workers.count:
             self.listener.note("The Dask scheduler has no workers yet. The work starts when one joins.")
         check_device(self.workers, self.compute.device)
+
+    def run_again(self, cohort: Cohort, record: StudyRecord, trial: Trial) -> Result:
+        """A logged trial's scores and risks."""
+        trainer = record.families[trial.family].trainer(self.compute.device)
+        proposal = Proposal(trial.family, trial.number, trial.params | trial.settled)
+        self.workers.load(cohort, record.settings.validation.seed)
+        return self.workers.submit(run_trials, TrialBatch(trainer, [proposal], bars=None)).result()[0]
 
 
 @dataclass(frozen=True)

@@ -30,11 +30,13 @@ VERSIONS_TAG = "stackstudy.versions"
 STANDING_TAG = "stackstudy.standing"
 LISTED_TAG = "stackstudy.listed"  # shown on the leaderboard
 SCORES_FILE = "scores.npz"
+RISKS_ARRAY = "out_of_fold"
 FOLD_MODELS_FILE = "fold_models.zst"
 
 # On model versions.
 STUDY_TAG = "stackstudy.study"
 DIGEST_TAG = "stackstudy.digest"
+CHECKSUM_TAG = "stackstudy.checksum"  # of its files
 HOLDS_ROWS_TAG = "stackstudy.holds_rows"
 MODEL_TAG = "model"
 

@@ -1,5 +1,6 @@
 """Registers a study's models: one registered model, with a version and an alias for each."""
 
+import hashlib
 import json
 from collections.abc import Callable, Mapping
 
@@ -58,7 +59,10 @@ class Registrar:
                 self._write.log(place.run_id, rounded(untouched_scores))
         version = None
         if model.may_store:
-            version = self._by_digest.get(digest) or self._create_version(model, digest, place)
+            if version := self._by_digest.get(digest):
+                self._mend_version(version, self._folders.files(model, place.run_id))
+            else:
+                version = self._create_version(model, digest, place)
             self._point(model.alias, version)
         return ModelRecord(
             alias=model.alias,
@@ -92,17 +96,31 @@ class Registrar:
 
     def _create_version(self, model: BuiltModel, digest: str, place: Place) -> int:
         source = f"{place.artifact_uri}/model-{digest}"
-        self._study.store.files(source).write(self._folders.files(model, place.run_id))
+        files = self._folders.files(model, place.run_id)
+        self._study.store.files(source).write(files)
         score = f"{model.scores.get(self._metric, float('nan')):.4f}"
         tags = {
             keys.MODEL_TAG: model.alias,
             f"cv_{self._metric}": score,
             keys.DIGEST_TAG: digest,
             keys.STUDY_TAG: self._study.run_id,
+            keys.CHECKSUM_TAG: _checksum(files),
         }
         if model.holds_rows:
             tags[keys.HOLDS_ROWS_TAG] = "true"
         return self._write.create_version(self._study.name, source, place.run_id, tags)  # described with the result
+
+    def _mend_version(self, version: int, files: Mapping[str, bytes]) -> None:
+        """`files` are those of the same model, built again."""
+        store, name = self._study.store, self._study.name
+        if (location := store.read.version_location(name, version)) is None:
+            return
+        folder = store.files(location)
+        stored = {file: folder.find(file) or b"" for file in files}
+        if _checksum(stored) != self._versions[version].tags.get(keys.CHECKSUM_TAG):
+            folder.write(files)
+            self._write.tag_version(name, version, keys.CHECKSUM_TAG, _checksum(files))
+            self._note(f"Files of version {version} were missing or damaged, so they were written again.")
 
     def _point(self, alias: str, version: int) -> None:
         current = self._aliases.get(alias)
@@ -122,7 +140,14 @@ class Registrar:
     def _was_set_by_user(self, alias: str, current: int) -> bool:
         if current not in self._versions or self._versions[current].tags.get(keys.MODEL_TAG) != alias:
             return True
+        meant = self._study.tags.get(f"{keys.ALIAS_TAG}.{alias}")
+        if self._study.has_lost_result:
+            return meant not in (None, str(current))
         # The tag differs from the result only after a job that was interrupted before it wrote its own.
         recorded = self._study.result.models.get(alias) if self._study.result else None
-        is_tagged = self._study.tags.get(f"{keys.ALIAS_TAG}.{alias}") == str(current)
-        return recorded is not None and recorded.version not in (None, current) and not is_tagged
+        return recorded is not None and recorded.version not in (None, current) and meant != str(current)
+
+
+def _checksum(files: Mapping[str, bytes]) -> str:
+    parts = (hashlib.sha256(files[name]).digest() for name in sorted(files))
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:12]

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -16,9 +16,17 @@ from urllib.parse import unquote, urlsplit
 import numpy as np
 
 from stackstudy.errors import StudyError, public_address
+from stackstudy.permissions import restrict
 from stackstudy.tracking.store import failures
 
 _STORAGE_PACKAGES = {"botocore": "boto3", "google": "google-cloud-storage", "azure": "azure-storage-blob"}
+
+
+class DamagedFile(StudyError):
+    """A file of a study is missing, or is not what was written."""
+
+    def __init__(self, files: "RunFiles", name: str, remedy: str) -> None:
+        super().__init__(f"The file {files.address}/{name} is missing or damaged. {remedy}")
 
 
 def arrays_to_bytes(arrays: Mapping[str, np.ndarray]) -> bytes:
@@ -27,8 +35,13 @@ def arrays_to_bytes(arrays: Mapping[str, np.ndarray]) -> bytes:
     return buffer.getvalue()
 
 
-def bytes_to_arrays(content: bytes) -> Mapping[str, np.ndarray]:
-    return np.load(io.BytesIO(content), allow_pickle=False)
+def bytes_to_arrays(content: bytes | None, names: Sequence[str] | None = None) -> dict[str, np.ndarray] | None:
+    """All of them, or the named ones. None if the file is missing or damaged."""
+    try:
+        archive = np.load(io.BytesIO(content or b""), allow_pickle=False)
+        return {name: archive[name] for name in names or archive}
+    except Exception:  # NumPy and zipfile have a dozen ways to say so
+        return None
 
 
 def make_folder(folder: Path) -> None:
@@ -68,12 +81,17 @@ class RunFiles:
         elif artifact_uri.startswith("/"):
             self.local_folder = Path(artifact_uri)
 
+    @property
+    def address(self) -> str:
+        """Fit to print."""
+        return str(self.local_folder or public_address(self._artifact_uri))
+
     @contextmanager
     def _repository(self) -> Iterator[Any]:
         """A server may leave its clients to reach S3 or the like, through a library that MLflow does not install."""
         from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-        where = f"The tracking server keeps this study's files at {public_address(self._artifact_uri)}"
+        where = f"The tracking server keeps this study's files at {self.address}"
         try:
             yield get_artifact_repository(self._artifact_uri, self._tracking_uri, self._tracking_uri)
         except ModuleNotFoundError as error:
@@ -87,6 +105,15 @@ class RunFiles:
                 "storage's credentials and address here, or have the server pass files on (--artifacts-destination)."
             ) from None
 
+    def restrict(self, table: Path | None) -> None:
+        """Close these files, and later ones, to those who cannot read the table. A server guards its own."""
+        if self.local_folder is not None:
+            make_folder(self.local_folder)
+            with suppress(PermissionError):  # they are a colleague's to open or close
+                if restrict(self.local_folder, table):
+                    for path in self.local_folder.rglob("*"):
+                        restrict(path, table)
+
     def write(self, files: Mapping[str, bytes]) -> None:
         if self.local_folder is not None:
             write_tree(self.local_folder, files)
@@ -95,11 +122,6 @@ class RunFiles:
             write_tree(Path(folder), files)
             with self._repository() as repository:
                 repository.log_artifacts(folder)
-
-    def read(self, name: str) -> bytes:
-        if (content := self.find(name)) is None:
-            raise FileNotFoundError(f"{name} is missing from {public_address(self._artifact_uri)}")
-        return content
 
     def find(self, name: str) -> bytes | None:
         """None if there is no such file."""

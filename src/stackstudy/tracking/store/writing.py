@@ -88,5 +88,8 @@ class Writer:
     def create_version(self, name: str, source: str, run_id: str, tags: Tags, description: str = "") -> int:
         return int(self.client.create_model_version(name, source, run_id, dict(tags), description=description).version)
 
+    def tag_version(self, name: str, version: int, key: str, value: str) -> None:
+        self.client.set_model_version_tag(name, str(version), key, value)
+
     def point_alias(self, name: str, alias: str, version: int) -> None:
         self.client.set_registered_model_alias(name, alias, str(version))

@@ -11,7 +11,7 @@ import socket
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Self
@@ -23,7 +23,7 @@ from stackstudy.errors import StudyError
 from stackstudy.tracking.keys import LEASE_TAG
 from stackstudy.tracking.store import embedded
 from stackstudy.tracking.store.opening import Store, private_state_folder
-from stackstudy.tracking.studies.stored import StoredStudy, create_experiment
+from stackstudy.tracking.studies.stored import Confirm, StoredStudy, create_experiment, holds_no_lease
 
 BEAT_SECONDS = 10.0
 LAPSE_SECONDS = 60.0
@@ -64,7 +64,7 @@ class Holder:
 
 
 @contextmanager
-def hold(store: Store, name: str) -> Iterator[Callable[[], None]]:
+def hold(store: Store, name: str) -> Iterator[Confirm]:
     """Gives a function to call before writing, which raises StudyBusy if the study has been taken over."""
     store.check_writable()
     lock = _file_lock(store, name)
@@ -74,7 +74,7 @@ def hold(store: Store, name: str) -> Iterator[Callable[[], None]]:
         raise StudyBusy(_already_running(name, "this machine")) from None
     try:
         if store.database:
-            yield lambda: None
+            yield holds_no_lease
         else:
             with _Lease(store, name) as lease:
                 yield lease.confirm
@@ -107,9 +107,7 @@ def _file_lock(store: Store, name: str) -> BaseFileLock:
 def open_held(store: Store, name: str) -> Iterator[StoredStudy]:
     StoredStudy.open(store, name)  # refuses a wrong name before a lease is taken for it
     with hold(store, name) as confirm_lease:
-        study = StoredStudy.open(store, name)
-        study.confirm_lease = confirm_lease
-        yield study
+        yield StoredStudy.open(store, name, confirm_lease)
 
 
 def _already_running(name: str, where: str) -> str:

@@ -12,16 +12,18 @@ from typing import Self
 import numpy as np
 from cachetools import LRUCache
 
+from stackstudy.errors import StudyError
+from stackstudy.serving.stored import unpack
 from stackstudy.tracking import keys
 from stackstudy.tracking.store import failures
 from stackstudy.tracking.store import opening as stores
-from stackstudy.tracking.store.files import bytes_to_arrays
+from stackstudy.tracking.store.files import DamagedFile, RunFiles, bytes_to_arrays
 from stackstudy.tracking.store.reading import Run, every_page
 from stackstudy.tracking.store.server import StoreAway
 from stackstudy.tracking.store.writing import Place
 from stackstudy.tracking.studies.outbox import Outbox
 from stackstudy.tracking.studies.stored import StoredStudy
-from stackstudy.tracking.studies.trial_runs import Standing, cv_metrics, log_trial, read_trial
+from stackstudy.tracking.studies.trial_runs import Standing, cv_metrics, log_trial, read_trial, trial_files
 from stackstudy.tracking.studies.write_queue import WriteQueue
 from stackstudy.tracking.ui.notes import family_note
 from stackstudy.tracking.ui.refreshing import Tables
@@ -45,8 +47,14 @@ def read_standings(study: StoredStudy) -> dict[str, Standing]:
 class StoreLedger:
     """Reads as it is. To write, hold the study's lease and use a `with` block, which ends once all is in the store."""
 
-    def __init__(self, study: StoredStudy, note: Callable[[str], None] = lambda text: None) -> None:
-        self._study, self._store, self._note = study, study.store, note
+    def __init__(
+        self,
+        study: StoredStudy,
+        note: Callable[[str], None] = lambda text: None,
+        run_again: Callable[[Trial], Result] | None = None,
+    ) -> None:
+        """With `run_again`, a trial whose scores are damaged is mended."""
+        self.study, self._store, self._note, self._run_again = study, study.store, note, run_again
         self._metric = study.record.settings.search.metric
         self._outbox = Outbox(study.store, study.artifact_location, study.run_id)
         self.trials: list[Trial] = []
@@ -76,11 +84,11 @@ class StoreLedger:
         self.trials.sort(key=lambda trial: trial.key)
 
     def __enter__(self) -> Self:
-        self._study.set_tags({keys.SEARCHING_TAG: "true"})
+        self.study.set_tags({keys.SEARCHING_TAG: "true"})
         while self._torn_runs:
             torn = self._torn_runs.pop()
             self._discard(torn.id, torn.artifact_uri)
-        self._write_queue = WriteQueue(self._store, self._study.confirm_lease, self._note)
+        self._write_queue = WriteQueue(self._store, self.study.confirm_lease, self._note)
         self._send_leftovers()
         return self
 
@@ -119,21 +127,37 @@ class StoreLedger:
             return waiting.risks
         if self._write_queue and self._write_queue.outage:
             raise self._away()
+        files = self._store.files(self._artifact_uris[trial.key])
         try:
-            content = self._store.files(self._artifact_uris[trial.key]).read(keys.SCORES_FILE)
+            arrays = bytes_to_arrays(files.find(keys.SCORES_FILE), [keys.RISKS_ARRAY])
         except Exception as error:
             if self._store.is_transient(error):
                 raise StoreAway(failures.explain(self._store.uri, error)) from None
             raise
-        return self._remember(trial, bytes_to_arrays(content)["out_of_fold"])
+        return self._remember(trial, arrays[keys.RISKS_ARRAY] if arrays else self._mend_scores(trial, files))
 
     def model(self, trial: Trial) -> bytes | None:
+        """None if it has to be fitted again."""
         if waiting := self._from_outbox(trial):
             return waiting.model
-        return self._store.files(self._artifact_uris[trial.key]).find(keys.FOLD_MODELS_FILE)
+        content = self._store.files(self._artifact_uris[trial.key]).find(keys.FOLD_MODELS_FILE)
+        with suppress(Exception):  # it is missing or damaged
+            unpack(content or b"")
+            return content
+        return None
+
+    def _mend_scores(self, trial: Trial, files: RunFiles) -> np.ndarray:
+        if self._run_again is None:
+            raise DamagedFile(files, keys.SCORES_FILE, self.study.how_to_rebuild)
+        if (result := self._run_again(trial)).risks is None:
+            remedy = f"Delete the run {trial.name} in MLflow, since it failed when it was run again:"
+            raise DamagedFile(files, keys.SCORES_FILE, f"{remedy} {result.trial.error}")
+        files.write(trial_files(result))
+        self._note(f"The {keys.SCORES_FILE} of {trial.name} was missing or damaged, so the trial was run again.")
+        return result.risks
 
     def _read_family_runs(self) -> dict[str, Place]:
-        runs = sorted(self._store.read.runs(self._study.experiment_id, "family"), key=lambda run: run.started)
+        runs = sorted(self._store.read.runs(self.study.experiment_id, "family"), key=lambda run: run.started)
         return {run.tags[keys.FAMILY_TAG]: Place(run.id, run.artifact_uri) for run in runs}
 
     def _count(self, trial: Trial) -> None:
@@ -155,9 +179,8 @@ class StoreLedger:
         return risks
 
     def _from_outbox(self, trial: Trial) -> Result | None:
-        with suppress(KeyError, FileNotFoundError):  # it may be delivered at any moment
-            return self._outbox.get(self._waiting[trial.key])
-        return None
+        ticket = self._waiting.get(trial.key)  # it may be delivered at any moment
+        return self._outbox.get(ticket) if ticket else None
 
     def _away(self) -> StoreAway:
         outage = self._write_queue.outage if self._write_queue else None
@@ -171,8 +194,8 @@ class StoreLedger:
         # Another machine may have continued the study meanwhile, and run the same trials.
         counted = {trial.key for trial in self.trials if trial.is_spent}
         for ticket in self._outbox.tickets():
-            if ticket in self._undelivered and (trial := self._outbox.get(ticket).trial).key not in counted:
-                self._send(trial, ticket)
+            if ticket in self._undelivered and (result := self._outbox.get(ticket)) and result.trial.key not in counted:
+                self._send(result.trial, ticket)
             else:
                 self._outbox.remove(ticket)
         self.trials.sort(key=lambda trial: trial.key)
@@ -187,11 +210,12 @@ class StoreLedger:
     # What follows runs on the write_queue's thread, and may be run again after failing at any point.
 
     def _deliver(self, write_queue: WriteQueue, ticket: str) -> None:
-        result = self._outbox.get(ticket)
+        if (result := self._outbox.get(ticket)) is None:
+            raise StudyError(f"A result that waited in {self._outbox.folder} has gone. Run the command again.")
         artifact_uri = self._recover(ticket) if write_queue.outage else None
         if artifact_uri is None:
             parent = self._family_run(result.trial.family)
-            artifact_uri = log_trial(self._study, parent.run_id, result, ticket)
+            artifact_uri = log_trial(self.study, parent.run_id, result, ticket)
         if result.trial.status == "FINISHED":
             self._artifact_uris[result.trial.key] = artifact_uri
             self._waiting.pop(result.trial.key, None)
@@ -202,7 +226,7 @@ class StoreLedger:
         self.family_runs |= self._read_family_runs()
         condition = f"tags.`{keys.TICKET_TAG}` = '{ticket}'"
         artifact_uri = None
-        for run in list(every_page(partial(self._store.client.search_runs, [self._study.experiment_id], condition))):
+        for run in list(every_page(partial(self._store.client.search_runs, [self.study.experiment_id], condition))):
             if run.info.status == "RUNNING":
                 self._discard(run.info.run_id, run.info.artifact_uri)
             else:
@@ -216,14 +240,14 @@ class StoreLedger:
     def _family_run(self, family: str) -> Place:
         if family not in self.family_runs:
             tags = {keys.KIND_TAG: "family", keys.FAMILY_TAG: family, keys.LISTED_TAG: "true"}
-            self.family_runs[family] = self._store.write.create_run(self._study.experiment_id, family, tags)
+            self.family_runs[family] = self._store.write.create_run(self.study.experiment_id, family, tags)
         return self.family_runs[family]
 
     def _finish(self, standings: dict[str, Standing]) -> None:
         self._publish_standings(standings)
         for place in self.family_runs.values():
             self._store.write.end_run(place.run_id)
-        self._study.set_tags({keys.SEARCHING_TAG: "false"})
+        self.study.set_tags({keys.SEARCHING_TAG: "false"})
         self._outbox.erase()
 
     def _publish_standings(self, standings: dict[str, Standing]) -> None:
@@ -232,8 +256,8 @@ class StoreLedger:
                 continue
             scores = standing.best.scores if standing.best else {}
             metrics = {"trials": standing.trials, "failed": standing.failed} | cv_metrics(scores)
-            note = family_note(family, standing.trials, standing.best, self._study.links)
-            tags = standing.to_tags() | source_cell(scores, self._study.shown_metrics) | {keys.NOTE_TAG: note}
+            note = family_note(family, standing.trials, standing.best, self.study.links)
+            tags = standing.to_tags() | source_cell(scores, self.study.shown_metrics) | {keys.NOTE_TAG: note}
             self._store.write.log(self._family_run(family).run_id, rounded(metrics), tags=tags)
             self._published[family] = standing
         self._tables.refresh(list(self.trials))

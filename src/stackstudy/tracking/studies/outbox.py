@@ -1,9 +1,7 @@
 """Results on their way to the store. Each is on disk first, where it outlasts this process and an absent server."""
 
 import json
-import shutil
 import uuid
-from contextlib import suppress
 from dataclasses import asdict
 
 import numpy as np
@@ -21,6 +19,7 @@ class Outbox:
     def __init__(self, store: Store, study_location: str, study_run_id: str) -> None:
         home = store.files(study_location).local_folder if store.database else None
         self.folder = (home or private_state_folder()) / f"outbox-{study_run_id}"
+        self._files = store.files(self.folder.as_uri())
 
     def tickets(self) -> list[str]:
         return sorted(path.stem for path in self.folder.glob("*.npz"))
@@ -38,16 +37,17 @@ class Outbox:
         write_whole(self.folder / f"{ticket}.npz", arrays_to_bytes(arrays))
         return ticket
 
-    def get(self, ticket: str) -> Result:
-        arrays = bytes_to_arrays((self.folder / f"{ticket}.npz").read_bytes())
+    def get(self, ticket: str) -> Result | None:
+        """None if it has been delivered, or was damaged while it waited."""
+        if (arrays := bytes_to_arrays(self._files.find(f"{ticket}.npz"))) is None:
+            return None
         header = json.loads(arrays["header"].tobytes())
         fold_scores = {name.removeprefix(_FOLD): arrays[name] for name in arrays if name.startswith(_FOLD)}
         model = arrays["model"].tobytes() if "model" in arrays else None
         return Result(Trial(**header["trial"]), fold_scores, arrays.get("risks"), model, header["versions"])
 
     def remove(self, ticket: str) -> None:
-        (self.folder / f"{ticket}.npz").unlink(missing_ok=True)
+        self._files.delete(f"{ticket}.npz")
 
     def erase(self) -> None:
-        with suppress(FileNotFoundError):
-            shutil.rmtree(self.folder)
+        self._files.delete()

@@ -22,6 +22,13 @@ def cv_metrics(scores: dict[str, float]) -> dict[str, float]:
     return {f"cv_{metric}": value for metric, value in scores.items()}
 
 
+def trial_files(result: Result) -> dict[str, bytes]:
+    if result.risks is None:
+        return {}
+    scores = {keys.SCORES_FILE: arrays_to_bytes({keys.RISKS_ARRAY: result.risks, **result.fold_scores})}
+    return scores | ({keys.FOLD_MODELS_FILE: result.model} if result.model else {})
+
+
 def log_trial(study: StoredStudy, family_run_id: str, result: Result, ticket: str) -> str:
     """Gives the address of the run's files."""
     trial = result.trial
@@ -40,15 +47,11 @@ def log_trial(study: StoredStudy, family_run_id: str, result: Result, ticket: st
         tags[keys.ERROR_TAG] = trial.error[:MAX_ERROR_CHARACTERS]
     metrics = {name: value for name, value in cv_metrics(trial.scores).items() if math.isfinite(value)}
     metrics["seconds"] = trial.seconds
-    files = {}
-    if result.risks is not None:
-        files[keys.SCORES_FILE] = arrays_to_bytes({"out_of_fold": result.risks, **result.fold_scores})
-        files |= {keys.FOLD_MODELS_FILE: result.model} if result.model else {}
     store, ended = study.store, milliseconds_now()
     started = ended - int(trial.seconds * 1000)
     place = store.write.create_run(study.experiment_id, trial.name, tags, started)
     store.write.log(place.run_id, metrics | trial_cells(trial, study.shown_metrics), trial_parameters(trial))
-    store.files(place.artifact_uri).write(files)
+    store.files(place.artifact_uri).write(trial_files(result))
     store.write.end_run(place.run_id, trial.status, ended)  # last: only now does the run count
     return place.artifact_uri
 
