@@ -122,12 +122,12 @@ def follow(page, name):
     page.evaluate("address => location.assign(address)", link(page, name).get_attribute("href"))
 
 
-def is_in_sight(page, text):
-    """Whether the end of the text is on top at its place, and so not clipped away."""
-    return page.get_by_text(text).first.evaluate(
+def is_in_sight(element):
+    """Whether it is on top at its own place, and so not clipped away."""
+    return element.evaluate(
         """one => {
-            const box = [...one.getClientRects()].pop();
-            return one.contains(document.elementFromPoint(box.right - 3, box.bottom - 3));
+            const box = one.getBoundingClientRect();
+            return one.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
         }"""
     )
 
@@ -149,9 +149,9 @@ def await_leaderboard(page, study):
     wait_until(lambda: headers(page)[:5] == ["Run Name", "Created", *SCORES], "the columns", pause=0.2)
 
 
-def figure(study):
+def figure(study, interval=""):
     auc = study.estimate["roc_auc"]
-    return f"AUC {auc['value']:.3f} (95% interval {auc['low']:.3f} to {auc['high']:.3f})"
+    return f"AUC {auc['value']:.3f} ({interval}{auc['low']:.3f} to {auc['high']:.3f})"
 
 
 def test_nothing_is_served_without_the_token(ui, own_link, study, home, stranger):
@@ -180,8 +180,9 @@ def test_nothing_is_served_without_the_token(ui, own_link, study, home, stranger
 def test_the_leaderboard_survives_a_reload_and_a_visit_to_a_run(page, own_link, study):
     page.goto(own_link)
     await_leaderboard(page, study)
-    assert is_in_sight(page, f"{figure(study)}, cross-validated and corrected for selection: the figure to publish.")
-    assert is_in_sight(page, re.compile("^Report$"))
+    first_line = page.locator("p", has=link(page, "Trials")).inner_text()
+    assert first_line.startswith(f"Publish {figure(study)}, corrected for selection · Leaderboard")
+    assert is_in_sight(link(page, "Trials"))
     page.reload()
     await_leaderboard(page, study)
 
@@ -195,7 +196,7 @@ def test_the_leaderboard_survives_a_reload_and_a_visit_to_a_run(page, own_link, 
 def test_a_plain_server_keeps_the_scores_on_a_reload_and_every_run_leads_back(page, server_link, study):
     page.goto(server_link)
     await_leaderboard(page, study)
-    assert is_in_sight(page, figure(study))  # beside the assistant's panel
+    assert is_in_sight(link(page, "Leaderboard"))  # and so the figure before it, even beside the assistant's panel
     page.set_viewport_size({"width": 1920, "height": 1080})
     page.reload()
     await_ranking(page, study)
@@ -241,7 +242,7 @@ def test_a_version_says_what_it_is_and_its_report_is_a_page_of_its_own(page, own
     page.get_by_role("row").filter(has_text="A calibrated blend").get_by_role("link").first.click()
     line = page.get_by_text("stackstudy.load(").inner_text()
     shown = page.get_by_test_id("note-editor-preview-content").inner_text()
-    assert figure(study) in shown and "<!--" not in shown
+    assert figure(study, "95% interval ") in shown and "<!--" not in shown
     assert all(f"{member}, weight {weight:.3f}" in shown for member, weight in study.weights.items())
     monkeypatch.chdir(home)
     exec(line, names := {"stackstudy": stackstudy})

@@ -4,6 +4,8 @@ from stackstudy.evaluation.estimate import Estimate, Interval
 from stackstudy.outcomes.metrics import label
 from stackstudy.outcomes.outcome import Outcome
 
+SHORT_KINDS = {"corrected": "corrected for selection", "nested": "nested cross-validation"}
+
 
 def with_interval(interval: Interval, sign: str = "") -> str:
     return f"{interval.value:{sign}.3f} (95% interval {interval.low:{sign}.3f} to {interval.high:{sign}.3f})"
@@ -19,7 +21,8 @@ def kind_of_figure(estimate: Estimate) -> str:
 def headline(estimate: Estimate, outcome: Outcome) -> str:
     """The one figure, for a place that has room for a single line."""
     metric = next(metric for metric in outcome.headline_metrics if metric in estimate.metrics)
-    return f"{label(metric)} {with_interval(estimate.metrics[metric])}, {estimate.description}: the figure to publish."
+    figure, kind = estimate.metrics[metric], SHORT_KINDS.get(estimate.kind, estimate.description)
+    return f"Publish {label(metric)} {figure.value:.3f} ({figure.low:.3f} to {figure.high:.3f}), {kind}"
 
 
 def performance(estimate: Estimate, outcome: Outcome, model: str = "The champion") -> str:

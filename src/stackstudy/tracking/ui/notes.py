@@ -11,7 +11,7 @@ from stackstudy.trials.records import Trial
 
 NO_ENSEMBLE = "No ensemble has been built yet."
 REPLACED = "The study has since built other models, and its report is about those."
-ONLY_RANK = "The table's scores only rank the models: do not publish them."
+OPTIMISTIC = "The scores in the table were used to choose the models, so they are optimistic: do not publish them."
 
 
 def describe(text: str) -> str:
@@ -32,9 +32,9 @@ def note(text: str, links: Links, others: Mapping[str, str] | None = None) -> st
 
 
 def experiment_note(headline: str, verdict: str, links: Links, others: Mapping[str, str]) -> str:
-    """What stands above the table. The UI folds it to one line, but counts no line that is in a table."""
-    first = f"<table><tr><td><b>{html.escape(headline)}</b></td></tr></table>"
-    return f"{first}\n\n{menu(links, {'Trials': links.trials(), **others})} · {ONLY_RANK}\n\n{describe(verdict)}"
+    """What stands above the table. The UI shows its first line, and unfolds the rest on a click."""
+    targets = {**others, "Trials": links.trials()}
+    return f"{describe(headline)} · {menu(links, targets)} · The table only ranks.\n\n{describe(verdict)} {OPTIMISTIC}"
 
 
 def trial_note(trial: Trial, links: Links) -> str:

@@ -13,7 +13,8 @@ from stackstudy.trials.records import Trial, by_family
 LEADERBOARD, TRIALS = "leaderboard", "trials"
 EXPERIMENT_KIND = {"mlflow.experimentKind": "custom_model_development"}
 MAX_PARAMETER_COLUMN_CHARACTERS = 1100  # so that a view, which names each column three times, fits in a tag
-HEADER_PIXELS_PER_CHARACTER = 7  # of a column's key, whose prefix pays for the margins
+HEADER_PIXELS_PER_CHARACTER, HEADER_MARGIN_PIXELS, MIN_COLUMN_PIXELS = 7, 40, 90
+BRIEF_METRICS = 2  # where more would push a trial's parameters out of sight, or overflow a cell
 
 
 def trials_view(family: str) -> str:
@@ -27,7 +28,7 @@ def rounded(metrics: Mapping[str, float]) -> dict[str, float]:
 
 def trial_cells(trial: Trial, metrics: Sequence[str]) -> dict[str, float]:
     """The scores that tables of trials show. They are copies, because a study is continued from the exact ones."""
-    scores = {_trial_column(metric): trial.scores.get(metric, math.nan) for metric in metrics}
+    scores = {_trial_column(metric): trial.scores.get(metric, math.nan) for metric in metrics[:BRIEF_METRICS]}
     return rounded({name: value for name, value in scores.items() if math.isfinite(value)})
 
 
@@ -39,7 +40,7 @@ def trial_parameters(trial: Trial) -> dict[str, Any]:
 
 def source_cell(scores: Scores, metrics: Sequence[str]) -> dict[str, str]:
     """A run's tag. A plain MLflow server falls back to its default columns on a reload, and this is one of them."""
-    shown = rounded({label(metric): scores[metric] for metric in metrics[:2] if metric in scores})
+    shown = rounded({label(metric): scores[metric] for metric in metrics[:BRIEF_METRICS] if metric in scores})
     return {"mlflow.source.name": ", ".join(f"{name} {value}" for name, value in shown.items())}
 
 
@@ -53,13 +54,13 @@ def saved_views(metrics: Sequence[str], trials: Sequence[Trial], created: int) -
             "orderByAsc": lower_is_better(metrics[0]),
             "selectedColumns": columns,
             "columnOrder": columns,
-            "columnWidths": {column: HEADER_PIXELS_PER_CHARACTER * len(column) for column in columns},
+            "columnWidths": {column: _width(column) for column in columns},
         }
         saved = {"name": name, "createdAt": created, "state": json.dumps(state)}
         return {f"mlflow.sharedViewState.{key}": json.dumps(saved)}
 
     ranking = [*(f"metrics.`cv_{metric}`" for metric in metrics), "metrics.`trials`"]
-    scores = [f"metrics.`{_trial_column(metric)}`" for metric in metrics]
+    scores = [f"metrics.`{_trial_column(metric)}`" for metric in metrics[:BRIEF_METRICS]]
     is_trial, family_tag = f"tags.`{KIND_TAG}` = 'trial'", f"tags.`{FAMILY_TAG}`"
     tags = view(LEADERBOARD, "Leaderboard", f"tags.`{LISTED_TAG}` = 'true'", ranking)
     tags |= view(TRIALS, "Trials", is_trial, [family_tag, *scores, *_parameter_columns(trials)])
@@ -67,6 +68,11 @@ def saved_views(metrics: Sequence[str], trials: Sequence[Trial], created: int) -
         condition = f"{is_trial} and {family_tag} = '{family}'"
         tags |= view(trials_view(family), f"Trials of {family}", condition, [*scores, *_parameter_columns(own)])
     return tags
+
+
+def _width(column: str) -> int:
+    name = column.partition("`")[2].removesuffix("`")
+    return max(MIN_COLUMN_PIXELS, HEADER_PIXELS_PER_CHARACTER * len(name) + HEADER_MARGIN_PIXELS)
 
 
 def _trial_column(metric: str) -> str:
