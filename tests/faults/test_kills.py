@@ -8,6 +8,7 @@ from processes import is_gone, launch, wait_until
 from stored import QUICK, WITH_MISBEHAVING, embedded, flags, logged, own_family, run_ids, write_table
 
 import stackstudy
+from stackstudy.cli.printing import print_study
 from stackstudy.errors import StudyError
 from stackstudy.study import browsing, deleting, running
 from stackstudy.tracking.store.opening import open_store
@@ -44,7 +45,8 @@ def test_kills_while_creating_searching_and_registering_change_nothing(folder):
         study.until(lambda: len(logged(uri)) >= 15, pause=0.01)
         assert kill(study)
     finished = run_ids(uri)
-    assert browsing.leaderboard("cohort", uri).trials == len(finished)
+    killed = browsing.leaderboard("cohort", uri)
+    assert killed.trials == len(finished) and not killed.is_running
 
     with start() as study:
         study.until(lambda: aliases(uri), pause=0.002)
@@ -62,7 +64,7 @@ def test_kills_while_creating_searching_and_registering_change_nothing(folder):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["ctrl-c", "sigterm"])
-def test_a_running_study_turns_others_away_and_stops_when_asked(folder, stop):
+def test_a_running_study_turns_others_away_and_stops_when_asked(folder, stop, capsys):
     table, options, uri = write_table(folder), own_family(folder, "Gated"), embedded(folder)
     with launch("run", table, *flags(options), cwd=folder, env=WITH_MISBEHAVING) as study:
         study.until(lambda: list(folder.glob("waiting-*")) and len(logged(uri)) == 2)
@@ -75,6 +77,9 @@ def test_a_running_study_turns_others_away_and_stops_when_asked(folder, stop):
             with pytest.raises(StudyError, match="'cohort' is already running"):
                 second()
         assert [one["study"] for one in browsing.list_studies(uri)] == ["cohort"]
+        print_study(browsing.leaderboard("cohort", uri), False, uri, is_brief=False)
+        shown = capsys.readouterr().out
+        assert "still running" in shown and "stackstudy ensemble" not in shown
         study.popen.send_signal(stop)
         study.ends(130)
         assert "same command" in study.stderr and "stackstudy ensemble cohort" in study.stderr

@@ -170,8 +170,10 @@ def test_a_second_launch_is_refused_and_a_killed_holder_is_replaced_at_once(stac
             run(**options)
         with pytest.raises(StudyError, match="already running"):
             deleting.delete("twice", None, lambda question: True)
+        assert browsing.leaderboard("twice", None).is_running
         first.popen.kill()
         wait_until(lambda: all(map(is_gone, workers)))
+    assert not browsing.leaderboard("twice", None).is_running
     (folder / "open").touch()
     assert running.run("cohort.csv", options, Notes(), builds=False).trials == 5
     assert finished < run_ids(None, "twice")

@@ -89,8 +89,8 @@ def is_running(store: Store, name: str) -> bool:
             pass
     except Timeout:
         return True
-    except OSError:  # a store in which this user cannot write, and so cannot try the lock
-        return False
+    except OSError:
+        pass  # this user cannot write there, and so cannot try the lock
     experiment = store.read.experiment(name)
     holder = Holder.parse(experiment.tags.get(LEASE_TAG)) if experiment else None
     return holder is not None and holder.is_alive()
