@@ -14,7 +14,14 @@ setup: .venv/.installed
 demo: setup
 	$(BIN)/stackstudy demo
 
-test: setup
+# Older releases of MLflow alone, which the tests put ahead of the installed one: a server, and the oldest allowed.
+OLDER_MLFLOW := .venv-mlflow/3.15.2 .venv-mlflow/3.17.2
+
+.venv-mlflow/%: | setup
+	$(BIN)/pip install --quiet --no-deps --target $@.part mlflow==$* mlflow-skinny==$* mlflow-tracing==$*
+	mv $@.part $@
+
+test: setup $(OLDER_MLFLOW)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup

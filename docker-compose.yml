@@ -1,8 +1,10 @@
 # stackstudy as a team's service. docs/service.md explains it; .env.example lists what to set.
 name: stackstudy
 
+# The mlflow service builds the one image, so that `up --build` renews it for `study` too, which `up` does not start.
 x-stackstudy: &stackstudy
-  build: .
+  image: stackstudy:local
+  pull_policy: never
   init: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
@@ -30,6 +32,7 @@ services:
 
   mlflow:
     <<: *stackstudy
+    build: .
     restart: unless-stopped
     command:
       - mlflow

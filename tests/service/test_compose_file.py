@@ -44,3 +44,10 @@ def test_the_image_runs_as_a_user_and_takes_in_only_files_that_exist():
     assert "\nUSER stackstudy\n" in (ROOT / "Dockerfile").read_text()
     taken = [line[1:] for line in (ROOT / ".dockerignore").read_text().splitlines() if line.startswith("!")]
     assert [name for name in taken if not (ROOT / name).exists()] == []
+
+
+def test_up_builds_the_image_of_every_service_even_one_that_it_does_not_start(config):
+    ours = [one for name, one in config["services"].items() if name != "postgres"]
+    [built] = [one for one in ours if "build" in one]
+    assert "profiles" not in built
+    assert {(one["image"], one["pull_policy"]) for one in ours} == {(built["image"], "never")}

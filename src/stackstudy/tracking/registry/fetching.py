@@ -24,6 +24,7 @@ def fetch_model(store: Store, model: str, scratch: Path) -> Fetched:
 
         from mlflow.artifacts import download_artifacts
 
+        store.check_writable()
         return Fetched(Path(download_artifacts(model, dst_path=str(scratch), tracking_uri=store.uri)))
     name, alias, number = parts.groups()
     version = _version(store, name, alias or "champion", number)

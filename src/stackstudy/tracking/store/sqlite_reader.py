@@ -20,6 +20,7 @@ LOCK_SECONDS = 30
 # The revisions of MLflow's schema that these queries have been tested on. Any other is read through the client.
 KNOWN_REVISIONS = {
     "6f8d9c3b2a1e",  # 3.15
+    "b7e2c1a4d9f3",  # 3.16
     "dc11669786a5",  # 3.17
     "f4a9b2c7d1e6",  # 3.18
     "a8f7c2d654e9",  # 3.19

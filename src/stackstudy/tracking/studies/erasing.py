@@ -1,5 +1,6 @@
 """Erases what a study made and nothing else, in an order that lets the same command finish the job after a kill."""
 
+import os
 import uuid
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -52,8 +53,12 @@ def find_erasable(store: Store, name: str) -> Experiment:
 def erase(store: Store, name: str, approve: Callable[[Holdings], None]) -> Erased:
     """`approve` may raise to stop it."""
     experiment = find_erasable(store, name)
+    store.check_writable()
     if experiment.artifact_location.startswith("mlflow-artifacts:") and not store.is_served:
         raise InputError(f"Only its MLflow server can reach the files of {name!r}. Pass that as --tracking-uri.")
+    folder = store.files(experiment.artifact_location).local_folder
+    if folder and folder.exists() and not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+        raise InputError(f"You may not change {folder}, which has the files of {name!r}. Ask its owner to delete it.")
     approve(_holdings(store, experiment))
     # A server takes no lease, and no writes, for a deleted experiment.
     with hold(store, name) if experiment.is_active or store.database else nullcontext():
