@@ -13,7 +13,6 @@ from stackstudy.families import find_family
 from stackstudy.outcomes.metrics import as_loss
 from stackstudy.outcomes.split import Split
 from stackstudy.preprocessing.cache import FoldCache
-from stackstudy.preprocessing.fitting import fit_transform
 from stackstudy.preprocessing.preparation import Preparation, model_params
 from stackstudy.preprocessing.sampling import subsample
 from stackstudy.serving.stored import Stored, pack
@@ -74,9 +73,7 @@ def fit_stack(cache: FoldCache, library: Library, design: StackDesign) -> Stack:
             train = train[subsample(cohort.strata[train], MAX_META_ROWS, cache.seed)]
         transform = None
         if stacker.passthrough:
-            preparation = Preparation.of(design.preprocessing | stacker.params)
-            features, strata = rows.features[train], cohort.strata[train]
-            transform = fit_transform(features, strata, cohort.schema.levels, preparation, cache.seed, "float64")
+            transform = cache.fit(Preparation.of(design.preprocessing | stacker.params), train, "float64")
         fitted, scored = (
             outcome.meta_features(library.risks[np.ix_(np.array(members), part)].astype(float))
             for part in (train, valid)

@@ -95,6 +95,11 @@ class Outcome(served.Outcome):
         """What figures from these rows cannot show."""
         return []
 
+    def residuals(self, targets: np.ndarray) -> np.ndarray:
+        """(rows, any): what a model without predictors leaves to explain, up to a constant. Screening ranks by it."""
+        strata = self.strata(targets)
+        return (strata[:, None] == np.unique(strata)).astype(float)
+
     # What a learner trains on.
 
     @property

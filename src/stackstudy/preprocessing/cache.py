@@ -8,9 +8,10 @@ from cachetools import LRUCache
 
 from stackstudy.data.cohort import Cohort
 from stackstudy.outcomes.split import Split
-from stackstudy.preprocessing.fitting import column_levels, fit_transform
+from stackstudy.preprocessing.fitting import column_levels, fit_transform, placed
 from stackstudy.preprocessing.preparation import Preparation
 from stackstudy.preprocessing.sampling import oversample, subsample
+from stackstudy.preprocessing.screening import rank_features
 from stackstudy.serving.predictors.transform import Transform
 
 CACHE_BYTES = 200 * 2**20
@@ -35,6 +36,7 @@ class FoldCache:
         self.cohort = cohort
         self.seed = seed
         self._entries: LRUCache[tuple[Preparation, bool], PreparedFolds] = LRUCache(CACHE_BYTES, _weight)
+        self._rankings: dict[bytes, np.ndarray] = {}  # by training rows
 
     def splits(self, preparation: Preparation) -> Sequence[Split]:
         return self.folds(preparation).splits
@@ -51,13 +53,28 @@ class FoldCache:
             self._entries[key] = PreparedFolds(*zip(*prepared, strict=True))
         return self._entries[key]
 
+    def fit(self, preparation: Preparation, train: np.ndarray, dtype: str) -> Transform:
+        """Preprocessing that has seen these training rows and no others."""
+        levels = np.array(self.cohort.schema.levels)
+        kept = np.arange(len(levels))
+        if preparation.screen and preparation.screen < len(levels):
+            kept = np.sort(self._ranking(train)[: preparation.screen])
+        features, strata = self.cohort.train.features[np.ix_(train, kept)], self.cohort.strata[train]
+        return placed(fit_transform(features, strata, tuple(levels[kept]), preparation, self.seed, dtype), kept)
+
+    def _ranking(self, train: np.ndarray) -> np.ndarray:
+        if (key := train.tobytes()) not in self._rankings:
+            rows, levels = self.cohort.train.take(train), np.array(self.cohort.schema.levels)
+            self._rankings[key] = rank_features(rows.features, levels, self.cohort.outcome.residuals(rows.targets))
+        return self._rankings[key]
+
     def _prepare(self, preparation: Preparation, train: np.ndarray, valid: np.ndarray) -> tuple[Transform, Split]:
         rows, strata = self.cohort.train, self.cohort.strata
         if preparation.max_rows is not None and preparation.max_rows < len(train):
             train = train[subsample(strata[train], preparation.max_rows, self.seed)]
-        features, targets = rows.features[train], rows.targets[train]
         dtype = "float64" if rows.features.size <= DOUBLE_PRECISION_CELLS else "float32"
-        transform = fit_transform(features, strata[train], self.cohort.schema.levels, preparation, self.seed, dtype)
+        transform = self.fit(preparation, train, dtype)
+        features, targets = rows.features[train], rows.targets[train]
         if preparation.smote:
             columns, targets = oversample(transform, features, targets, self.seed)
         else:

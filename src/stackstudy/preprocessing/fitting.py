@@ -12,6 +12,7 @@ MIN_LEVEL_ROWS = 3
 MAX_INDICATORS = 50
 MAX_LEVELS = {"one_hot": MAX_INDICATORS, "native": 250, "ordinal": None}  # the commonest; the rest share one code
 QUANTILES = np.linspace(0.01, 0.99, 33)
+FEATURE_INDICES = ("numbers", "categories", "rounded")  # the arrays that say which features a transform reads
 MIN_VALUES_FOR_HINGES = 7  # fewer distinct values make a score or a code, not a curve
 
 
@@ -53,6 +54,12 @@ def fit_transform(
     if preparation.pca:
         arrays.update(_fit_components(transform.select(transform.expand(features)), preparation.pca, seed))
     return transform
+
+
+def placed(transform: Transform, kept: np.ndarray) -> Transform:
+    """A transform that was fitted on the `kept` features alone, as one that takes them all."""
+    places = {name: kept[transform.arrays[name]] for name in FEATURE_INDICES if name in transform.arrays}
+    return Transform(transform.settings, transform.arrays | places)
 
 
 def column_sources(transform: Transform) -> tuple[np.ndarray, np.ndarray]:

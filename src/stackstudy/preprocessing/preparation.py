@@ -8,6 +8,7 @@ from stackstudy.settings import Params, Section, Share
 
 
 class Preparation(Section):
+    screen: int | None = Field(default=None, ge=1)  # keep so many of the features, before anything else is fitted
     impute: Literal["median", "flagged", "native"] = "median"
     scale: Literal["standard", "robust", "quantile", "none"] = "standard"
     encoding: Literal["one_hot", "ordinal", "native"] = "one_hot"

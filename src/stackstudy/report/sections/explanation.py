@@ -165,7 +165,7 @@ def selection(contents: Contents) -> Section:
     first = contents.selections[0]
     counts = dict(islice(first.counts.items(), MOST_SELECTED))
     caption = (
-        f"Each of the {first.folds} folds of {listed(first.trials)} selected by ANOVA F on its own training rows. "
+        f"Each of the {first.folds} folds of {listed(first.trials)} selected on its own training rows. "
         f"{len(first.counts):,} of {counted(len(contents.predictors), 'predictor')} were selected at least once."
     )
     draw = partial(charts.bars, values=counts, axis=f"Folds, of {first.folds}", form="{:.0f}")

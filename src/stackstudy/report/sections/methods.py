@@ -93,6 +93,11 @@ def _preprocessing(contents: Contents, finished: list[Trial]) -> list[str]:
         text.append(f"Categories were {', or '.join(ways)}.")
     if knots := [one.splines for one in used if one.splines]:
         text.append(f"Continuous predictors were given linear splines; knots for each: {span([*knots], 'd')}.")
+    if screened := [one.screen for one in used if one.screen]:
+        text.append(
+            "Before all else, predictors were screened by a score test of each against the outcome, keeping at most "
+            f"{span([*screened], ',d')}."
+        )
     if kept := [one.select_k for one in used if one.select_k]:
         text.append(f"Features were ranked by ANOVA F, keeping at most {span([*kept], 'd')}.")
     if counts := [one.pca for one in used if one.pca and one.pca >= 1]:

@@ -38,7 +38,7 @@ class Transform:
             return features.take(self.arrays["numbers"], axis=1)
         numbers = features.copy()
         numbers[:, self.arrays["categories"]] = np.where(codes > 0, codes - 1.0, np.nan)
-        return numbers
+        return numbers.take(self.arrays["numbers"], axis=1)
 
     def standardise(self, numbers: np.ndarray) -> np.ndarray:
         scores = numbers - self.arrays["mean"]

@@ -28,7 +28,7 @@ def selections(trials: Iterable[Trial], ledger: Ledger, cohort: Cohort) -> list[
     schema, alike = cohort.schema, defaultdict(list)
     sources = np.array(schema.sources)
     for trial in trials:
-        if trial.params.get("select_k") and (content := ledger.model(trial)):
+        if (trial.params.get("select_k") or trial.params.get("screen")) and (content := ledger.model(trial)):
             chosen = (np.unique(sources[column_sources(transform)[0]]) for transform, _ in _folds(content))
             alike[tuple(tuple(columns) for columns in chosen)].append(trial.name)
     return [
