@@ -47,7 +47,7 @@ def stored_outcome(manifest: dict[str, Any]) -> dict[str, Any]:
 def open_model(folder: Path) -> Model:
     """A model from another release runs its own code, so it predicts what it always did.
 
-    Every format has `manifest`, `schema.encode` and `predict_encoded`.
+    Every format has `manifest` and `predict_encoded`.
     """
     if not (folder / DATA / MANIFEST).is_file():
         raise InputError(f"{folder} is not a stackstudy model. Give a folder that `stackstudy pull` wrote.")

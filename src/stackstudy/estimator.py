@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -79,11 +80,10 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         # Then tables to predict may hold that column too.
         self._names_outcome = isinstance(y, str) and (isinstance(X, str | Path) or hasattr(X, "columns"))
-        aliases = {}
+        table = Table(pd.DataFrame())
         if self._names_outcome or isinstance(X, str | Path):
             table = read_table(X, self._reading())
             X, y = _without_outcome(table, y) if self._names_outcome else (table.frame, y)
-            aliases = table.aliases
         frame = self._frame(X, reset=True)
         labels = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_consistent_length(frame, labels)
@@ -101,7 +101,7 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
         with tempfile.TemporaryDirectory(prefix="stackstudy-") as scratch:
             options["tracking_uri"] = self.tracking_uri or f"sqlite:///{scratch}/mlflow.db"
             options |= self.options or {}
-            labelled = Table(frame.assign(**{target: labels}), aliases=aliases)
+            labelled = replace(table, frame=frame.assign(**{target: labels}), path=None)
             self.study_ = running.run(labelled, options, Listener(), continues=False)
             with models.model_folder(f"{self.study_.name}@champion", options["tracking_uri"]) as (folder, _):
                 files = (path for path in folder.rglob("*") if path.is_file())
@@ -130,7 +130,7 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
     def _predict_table(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
         if isinstance(X, str | Path):
-            return self._model.predict_table(read_table(X, self._reading()).frame)
+            return self._model.predict_table(read_table(X, self._reading()))
         by_name = self._names_outcome and hasattr(X, "columns")
         return self._model.predict_table(X if by_name else self._frame(X, reset=False))
 

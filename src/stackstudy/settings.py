@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -38,15 +38,24 @@ class Section(BaseModel):
 
 
 class Reading(Section):
+    heeds_display: ClassVar[bool] = True  # merged cells, and custom formats of dates
+
     sheet: Text | None = None
     encoding: str | None = None
     no_header: bool = False
+    header_row: int | None = Field(default=None, ge=1, le=10_000)
     date_order: Literal["day-first", "month-first"] | None = None
     decimal: Literal["point", "comma"] | None = None
 
     def overlaid(self, other: Self) -> Self:
         """With the options that were given for `other`."""
         return self.model_copy(update=other.model_dump(exclude_unset=True))
+
+
+class Format1Reading(Reading):
+    """Studies and models of format 1 learnt merged cells as gaps, and dates in a custom format as counts."""
+
+    heeds_display = False
 
 
 class Columns(Section):

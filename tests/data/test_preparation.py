@@ -205,7 +205,7 @@ def test_kinds(cells, kind):
 def test_gaps_and_their_codes_are_pointed_out():
     columns = {"a": np.where(noise() > 1, 999, MONTHS), "b": np.where(noise() > 0.5, MONTHS, np.nan)}
     warnings = " ".join(cohort_of(**columns).findings.warnings)
-    assert "999 may stand for a gap in 'a'" in warnings
+    assert "In 'a', 999 counts as a gap" in warnings
     assert "missing in 'b'" in warnings
     assert list(cohort_of({"max_missing": 0.5}, **columns).findings.left_out) == ["b"]
 

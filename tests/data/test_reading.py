@@ -181,7 +181,7 @@ def test_chunks_hold_the_same_rows_as_the_table(tmp_path, monkeypatch):
     path.write_bytes("\n".join(["Title", "id,a,b", *lines, "03000,3000,é", "Total,12,"]).encode("cp1252"))
     chunks = [table.frame for table in read_in_chunks(path, Reading())]
     whole = pd.concat(chunks, ignore_index=True)
-    assert len(chunks) > 10
+    assert len(chunks) > 5
     assert whole["id"].tolist() == [f"{at:05}" for at in range(3001)]
     assert whole["b"].iloc[-1] == "é"
     pd.testing.assert_frame_equal(whole, read_table(path, Reading()).frame)

@@ -52,6 +52,7 @@ Identifier = Annotated[str | None, _option("COL", "A column to copy to the outpu
 Sheet = Annotated[str | None, _option("NAME", "The workbook's sheet.")]
 Encoding = Annotated[str | None, _option("NAME", "If it is not UTF-8, UTF-16 or cp1252.")]
 NoHeader = Annotated[bool | None, _option(None, "Name the columns 1, 2, ...", "--no-header")]
+HeaderRow = Annotated[int | None, _option("N", "The row that has the column names, counted from 1.")]
 DateOrder = Annotated[str | None, _option("ORDER", "day-first or month-first, where dates do not say.")]
 Decimal = Annotated[str | None, _option("MARK", "point or comma, where numbers do not say.")]
 

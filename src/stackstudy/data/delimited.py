@@ -1,19 +1,14 @@
 """Delimited text, plain or compressed, and ARFF. Every cell comes out as the text that was typed."""
 
-import bz2
-import codecs
 import csv
-import gzip
 import io
-import lzma
 import re
-import zipfile
 from collections import Counter, deque
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -21,89 +16,36 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from stackstudy.data import limits
-from stackstudy.data.layout import HEAD_ROWS, Row, Top, as_cells, find_top, without_furniture
+from stackstudy.data.footers import without_furniture
+from stackstudy.data.layout import Row, Top, as_cells, find_top, head_rows
+from stackstudy.data.text_files import find_delimiter, find_encoding, open_bytes, survey
 from stackstudy.errors import InputError
 from stackstudy.serving.schema import counted
 from stackstudy.settings import Reading
 
-# In order of preference. Left to choose freely, charset-normalizer takes cp1252 for cp1250.
-ENCODINGS = ("utf_8", "utf_16", "cp1252")
-DELIMITERS = ",;|\t"  # from the commonest inside cells to the rarest
 _ATTRIBUTE = re.compile(r"""\s*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)""", re.IGNORECASE)
+_ALIGNED_CELLS_A_PIECE = 500_000
+_BLOCK_BYTES_A_COLUMN = 1000  # each block costs time for each column, so a wide table takes larger ones
 
 
-def _open(path: Path) -> Any:
-    """The file's bytes, unpacked if its name says that they are packed."""
-    suffix = path.suffix.lower()
-    if suffix != ".zip":
-        return {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}.get(suffix, open)(path, "rb")  # type: ignore[operator]
-    with zipfile.ZipFile(path) as archive:
-        members = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
-        if len(members) != 1:
-            raise InputError(f"The archive holds {counted(len(members), 'file')}. Unpack it and name the table.")
-        return archive.open(members[0])
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    """Python's reader refuses cells that Arrow's takes, and has one limit for the whole process."""
+    before = csv.field_size_limit(limits.MAX_FILE_BYTES)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
 
 
-def _survey(path: Path) -> tuple[int, bytes]:
-    """The count of lines, within the limits, and the first block that says anything about the encoding."""
-    size = lines = 0
-    sample = b""
-    with _open(path) as stream:
-        while block := stream.read(limits.MAX_LINE_BYTES):
-            ends = np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")) or block.count(b"\r")
-            size, lines = size + len(block), lines + int(ends)
-            limits.check_size(size, path.stat().st_size)
-            limits.check_shape(lines - 1, 1)
-            is_last = len(block) < limits.MAX_LINE_BYTES
-            if not ends and not is_last:
-                raise InputError(f"A line is longer than the limit of {limits.MAX_LINE_BYTES:,} bytes. Is it a table?")
-            if not sample and not block.isascii():
-                # Whole lines, so that no character is cut in two; an even length, for UTF-16.
-                start = 0 if size == len(block) else block.find(b"\n") + 1
-                end = len(block) if is_last else block.rfind(b"\n") + 1
-                sample = block[start : end - (not is_last and (end - start) % 2)]
-    return lines, sample
+def _are_aligned(lines: list[str]) -> bool:
+    """Two spaces can also stand around an empty cell, but not in the header, and then every line has as many."""
+    are_padded = [line.startswith(" ") or "  " in line for line in lines]
+    return any(are_padded) and ("  " in lines[0] or len({line.count(" ") for line in lines}) > 1)
 
 
-def _encoding(sample: bytes, stated: str | None) -> str:
-    if stated:
-        try:
-            "".encode(stated)
-            return codecs.lookup(stated).name
-        except LookupError:
-            raise InputError(f"--encoding {stated!r} is not known. Try utf-8, utf-16, cp1252 or cp1251.") from None
-    if not sample:
-        return "utf-8"
-    from charset_normalizer import from_bytes
-
-    matches = from_bytes(sample, cp_isolation=list(ENCODINGS), threshold=np.inf, preemptive_behaviour=False)
-    if not matches:
-        raise UnicodeError
-    return codecs.lookup(min((match.encoding for match in matches), key=ENCODINGS.index)).name
-
-
-def _delimiter(lines: list[str]) -> str:
-    if stated := re.fullmatch(r'"?sep=(.)"?[\r\n]*', lines[0]):
-        return stated[1]
-    sample = [line.rstrip("\r\n")[:1000].replace("\0", "") for line in lines[:HEAD_ROWS]]
-    # The library chooses among the marks that could part the cells. A mark on only some of the lines that
-    # a rarer mark is on is inside the cells, and so is any mark beside a tab on nearly every line.
-    reach = {mark: {at for at, line in enumerate(sample) if mark in line} for mark in DELIMITERS}
-    candidates = [
-        mark
-        for at, mark in enumerate(DELIMITERS)
-        if reach[mark] and not any(reach[mark] < reach[rarer] for rarer in DELIMITERS[at + 1 :])
-    ]
-    if 10 * sum("\t" in line.strip() for line in sample) >= 9 * len(sample) and ",\t" not in sample[-1]:
-        candidates = ["\t"]
-    if len(candidates) == 1:
-        return candidates[0]
-    if not candidates and " " not in sample[0].strip():
-        return ","
-    from clevercsv import Detector
-
-    dialect = Detector().detect("\n".join(sample), delimiters=candidates or [" "])
-    return (dialect and dialect.delimiter) or ","
+def _aligned_rows(lines: IO[str]) -> Iterator[Row]:
+    return csv.reader((line.strip() for line in lines), delimiter=" ", skipinitialspace=True)
 
 
 def _are_row_names(cells: list[str], are_quoted: bool) -> bool:
@@ -115,54 +57,62 @@ def _are_row_names(cells: list[str], are_quoted: bool) -> bool:
 class Delimited:
     def __init__(self, path: Path, reading: Reading, notes: list[str]) -> None:
         self._path, self._notes = path, notes
-        lines, sample = _survey(path)
-        self._encoding = _encoding(sample, reading.encoding)
+        lines, self._has_quotes, sample = survey(path)
+        self._encoding = find_encoding(sample, reading.encoding)
         if self._encoding not in ("utf-8", "utf-8-sig") and not reading.encoding:
             notes.append(f"The file was read as {self._encoding}; if its letters look wrong, pass --encoding.")
         self._is_arff = ".arff" in map(str.lower, path.suffixes)
-        with io.TextIOWrapper(_open(path), self._encoding, newline="") as text:
-            self._top = self._read_arff_top(text) if self._is_arff else self._read_top(text, reading.no_header)
+        self._is_aligned = False  # whether runs of spaces part the cells
+        with self._open_text() as text, _long_cells():
+            self._top = self._read_arff_top(text) if self._is_arff else self._read_top(text, reading)
         self.header = self._top.header
         limits.check_shape(lines - self._top.rows, len(self.header))
 
-    def _read_top(self, text: IO[str], no_header: bool) -> Top:
-        lines = [line.removeprefix("\ufeff") for line in islice(text, 1)]
-        size = 0
-        for line in text:
-            lines.append(line)
-            size += len(line)
-            if len(lines) > 10 * HEAD_ROWS or size > 4 * limits.MAX_LINE_BYTES:
-                break
-        filled = [line for line in lines if line.strip()]
-        if not filled:
+    def _open_text(self) -> IO[str]:
+        return io.TextIOWrapper(open_bytes(self._path), self._encoding, newline="")
+
+    def _read_top(self, text: IO[str], reading: Reading) -> Top:
+        """Its `rows` leaves out empty lines, as Arrow does."""
+        rows = self._read_head(text, reading)
+        top = find_top(rows, reading, self._notes)
+        data = [row for row in rows[top.rows :] if row]
+        widths = Counter(len(row) for row in rows[top.at :] if len(row) > 1)
+        usual = max(widths, key=lambda width: (widths[width], width), default=1)
+        header = top.header[:usual] if reading.no_header else top.header
+        body = [row for row in data if len(row) == usual]
+        if len(header) == usual - 1 and len(data) > 1 and any(row[-1].strip() for row in body):
+            if not _are_row_names([row[0] for row in body], self._are_rows_quoted):
+                raise InputError(
+                    f"Its rows have {usual} cells, but the header names {len(header)} columns. Add the missing name, "
+                    f"or put quotes around any cell that holds {self.delimiter!r}."
+                )
+            self._notes.append("The header has one name fewer than the rows have cells; the first cells name the rows.")
+            header = ["", *header]
+        return Top(header + [""] * (usual - len(header)) * (len(data) > 1), sum(map(bool, rows[: top.rows])))
+
+    def _read_head(self, text: IO[str], reading: Reading) -> list[Row]:
+        head = (text.read(4 * limits.MAX_LINE_BYTES) + text.readline()).removeprefix("\ufeff")
+        if not (first := re.search(r"\S[^\r\n]*", head)):
             raise InputError("The file is empty. Export the table again.")
-        if filled[0].strip("\0\r\n ").count("\0") > 2:
+        if first[0].strip("\0 ").count("\0") > 2:
             raise InputError(
                 "The file is not text in UTF-8, UTF-16 or cp1252, nor an Excel, Parquet, SPSS, Stata or SAS file. "
                 "Save the table as CSV, or pass --encoding."
             )
-        if re.match(r'\s*(\[\s*$|\[?\s*\{\s*("|$)|<[?!a-z]+[ >]|%PDF)', filled[0], re.IGNORECASE):
+        if re.match(r'(\[\s*$|\[?\s*\{\s*("|$)|<[?!a-z]+[ >]|%PDF)', first[0], re.IGNORECASE):
             raise InputError("The file holds JSON, HTML, XML or PDF. Save the table as CSV or xlsx.")
-        self.delimiter = _delimiter(filled)
-        limits.check_shape(0, max(line.count(self.delimiter) for line in filled[:HEAD_ROWS]))
-        rows = list(islice(filter(None, csv.reader(lines, delimiter=self.delimiter)), HEAD_ROWS))
-        widths = Counter(len(self._split(row)) for row in rows if len(row) > 1)
-        usual = max(widths, key=lambda width: (widths[width], width), default=1)
-        rows = [self._split(row) for row in rows]
-        widest = max(map(len, rows))
-        top = find_top([row + [""] * (widest - len(row)) for row in rows], no_header, self._notes)
-        named = usual if no_header else next(len(row) for row in rows if row == top.header[: len(row)] and any(row))
-        header = top.header[:named]
-        body = [row for row in rows[top.rows :] if len(row) == usual]
-        if named == usual - 1 and len(rows) > top.rows + 1 and any(row[-1].strip() for row in body):
-            if not _are_row_names([row[0] for row in body], are_quoted=filled[:HEAD_ROWS][-1].startswith('"')):
-                raise InputError(
-                    f"Its rows have {usual} cells, but the header names {named} columns. Add the missing name, or "
-                    f"put quotes around any cell that holds {self.delimiter!r}."
-                )
-            self._notes.append("The header has one name fewer than the rows have cells; the first cells name the rows.")
-            header = ["", *header]
-        return Top(header + [""] * (usual - len(header)) * (len(rows) > top.rows + 1), top.rows)
+        self.delimiter, lines = find_delimiter(head, skipped=(reading.header_row or 1) - 1)
+        limits.check_shape(0, max((line.count(self.delimiter) for line in lines), default=0))
+        self._are_rows_quoted = bool(lines) and lines[-1].startswith('"')
+        self._is_aligned = self.delimiter == " " and _are_aligned(lines)
+        stream = io.StringIO(head, newline="")
+        rows = _aligned_rows(stream) if self._is_aligned else csv.reader(stream, delimiter=self.delimiter)
+        taken, wanted, has_quotes = [], head_rows(reading), ' "' in head
+        for row in rows:
+            taken.append(self._split(row) if has_quotes else row)
+            if not (wanted := wanted - bool(row)) or len(taken) > 100 * head_rows(reading):
+                break
+        return taken
 
     def _split(self, row: Row) -> Row:
         """Cells again, where a space before a quote has hidden that the quote holds a delimiter."""
@@ -186,7 +136,29 @@ class Delimited:
         raise InputError("The ARFF file lacks its @attribute or @data lines. Save it again, or as CSV.")
 
     def pieces(self) -> Iterator[pa.Table]:
-        return without_furniture(self._below_top(), self.header, self._notes)
+        self._short_rows = 0
+        yield from without_furniture(self._aligned if self._is_aligned else self._below_top, self.header, self._notes)
+        if self._short_rows:
+            self._notes.append(f"{counted(self._short_rows, 'row')} ended early; the last cells count as missing.")
+
+    def _aligned(self) -> Iterator[pa.Table]:
+        width = len(self.header)
+        yield as_cells([], width)
+        with self._open_text() as text:
+            rows = islice(((at, row) for at, row in enumerate(_aligned_rows(text), 1) if row), self._top.rows, None)
+            while True:
+                with _long_cells():
+                    piece = list(islice(rows, max(1, _ALIGNED_CELLS_A_PIECE // width)))
+                if not piece:
+                    return
+                for number, row in piece:
+                    if len(row) != width:
+                        raise InputError(
+                            f"Spaces part its cells, but row {number:,} has {counted(len(row), 'cell')} for {width} "
+                            "columns, so they could belong to any. Write NA for a gap and put quotes around cells "
+                            "with spaces, or save the table as CSV."
+                        )
+                yield as_cells([row for _, row in piece], width)
 
     def _below_top(self) -> Iterator[pa.Table]:
         width = len(self.header)
@@ -198,7 +170,7 @@ class Delimited:
             ragged.append((row.number - 1, row.text))
             return "skip"
 
-        with _open(self._path) as stream:
+        with open_bytes(self._path) as stream:
             if self._is_arff:
                 next(line for line in stream if line.strip().lower().startswith(b"@data"))
             yield as_cells([], width)
@@ -207,7 +179,10 @@ class Delimited:
             batches = arrow_csv.open_csv(
                 stream,
                 arrow_csv.ReadOptions(
-                    use_threads=False, block_size=2 * limits.MAX_LINE_BYTES, column_names=names, encoding=self._encoding
+                    use_threads=False,
+                    block_size=max(2 * limits.MAX_LINE_BYTES, _BLOCK_BYTES_A_COLUMN * width),
+                    column_names=names,
+                    encoding=self._encoding,
                 ),
                 arrow_csv.ParseOptions(
                     delimiter=self.delimiter,
@@ -222,12 +197,11 @@ class Delimited:
             )
             seen = self._short_rows = 0
             for batch in batches:
-                self._refuse_swallowed_rows(batch)
+                if self._has_quotes:
+                    self._refuse_swallowed_rows(batch)
                 piece, seen = self._merge(pa.table(batch), ragged, seen)
                 yield piece
             yield self._merge(as_cells([], width), ragged, seen)[0]
-        if self._short_rows:
-            self._notes.append(f"{counted(self._short_rows, 'row')} ended early; the last cells count as missing.")
 
     def _refuse_swallowed_rows(self, batch: pa.RecordBatch) -> None:
         """After a stray quote, whole rows pass for the lines of one cell."""
@@ -259,7 +233,7 @@ class Delimited:
     def _mend(self, line: str, number: int) -> Row:
         width = len(self.header)
         where = f"Row {number + 1:,} of the file ({line[:60]!r})"
-        with suppress(csv.Error):
+        with suppress(csv.Error), _long_cells():
             next(csv.reader([line], delimiter=self.delimiter, skipinitialspace=True, strict=True))
             cells = self._parse(line)
             if any(cell.strip() for cell in cells[width:]):

@@ -4,21 +4,29 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import filterfalse
 
 import numpy as np
 import pandas as pd
 
-from stackstudy.serving.parsing.cells import MEASUREMENT_GAPS, Categories, normalise, read_categories, spread
+from stackstudy.data import conventions, gap_codes
+from stackstudy.data.conventions import FEW_VALUES
+from stackstudy.serving.parsing.cells import (
+    MEASUREMENT_GAPS,
+    Categories,
+    distinct,
+    normalise,
+    read_categories,
+    spread,
+)
 from stackstudy.serving.parsing.dates import parse_date, read_dates
 from stackstudy.serving.parsing.gap_codes import GapCodes
-from stackstudy.serving.parsing.numerals import FLAGGED, FLAGS, Numbers, parse_numeral, read_numbers
+from stackstudy.serving.parsing.numerals import FLAGGED, Numbers, are_ticks, parse_numeral, read_numbers, read_pairs
 from stackstudy.serving.parsing.spelling import Spelling
-from stackstudy.serving.schema import CellError, Column, Kind
+from stackstudy.serving.schema import CellError, Column, Kind, without_aliases
 
 MIN_SHARING_PATIENTS = 3  # who must share a text before it is stored
 MAX_LEVELS = 1000
-FEW_VALUES = 10  # up to here, numbers beside words are grades or codes, not a measurement with remarks
-MAX_SHARE = 2  # a share of a predicted value, such as FEV1, can pass 100%
 _SAMPLE_ROWS = 300
 _PLAIN = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[-+]?\d+)?")
 
@@ -43,6 +51,11 @@ class Profile:
     def name(self) -> str:
         return self.column.name
 
+    def as_category(self) -> "Profile":
+        """The same cells as levels, with the same gaps."""
+        profile = as_categories(self.cells, self.column.gap_codes)
+        return replace(profile, column=replace(profile.column, aliases=self.column.aliases))
+
     @cached_property
     def filled(self) -> int:
         return int(np.count_nonzero(~np.isnan(self.values)))
@@ -62,118 +75,162 @@ def profile_column(
     cells: pd.Series, spelling: Spelling, kind: Kind | None = None, gaps: tuple[str, ...] | None = None
 ) -> Profile:
     """A `kind` or `gaps` that is given overrules the guess, so no codes at all is `gaps=()`."""
-    codes = GapCodes(gaps or ())
-    cells = codes.blank_cells(cells)
     if kind == "category":
-        profile = as_categories(cells)
+        profile = as_categories(cells, gaps or (), verbatim=are_ticks(spread(cells, _SAMPLE_ROWS), "point"))
     elif kind == "date":
-        profile = _as_dates(cells, spelling)
+        profile = _as_dates(cells, spelling, gaps)
     else:
-        profile = _guess(cells, spelling)
-        if kind == "number" and profile.column.kind != kind:
-            numbers = read_numbers(cells, spelling.decimal)
-            profile = Profile(Column(str(cells.name), "number"), cells, numbers.values, unread=numbers.unread)
-    if kind and profile.unread and not profile.filled:
+        profile = _guess(cells, spelling, gaps, is_number=kind == "number")
+    if kind and (profile.column.kind != kind or (profile.unread and not profile.filled)):
         raise CellError(f"Column {cells.name!r} is declared to hold {kind}s, but holds none. Change its kind.")
-    values = codes.blank_days(profile.values) if profile.column.kind == "date" else profile.values
-    return replace(profile, column=replace(profile.column, gap_codes=codes.codes), values=values)
+    return profile
 
 
-def _guess(cells: pd.Series, spelling: Spelling) -> Profile:
+def is_named_as_date(name: str) -> bool:
+    return any(word == "dob" or word.endswith("date") for word in words_of(name))
+
+
+def _guess(cells: pd.Series, spelling: Spelling, gaps: tuple[str, ...] | None, is_number: bool) -> Profile:
+    codes = gaps or ()
     if cells.dtype.kind == "M":
-        return _as_dates(cells, spelling)
+        return _as_dates(cells, spelling, gaps)
     if cells.dtype.kind == "m":
-        return _as_numbers(cells, spelling, "", has_none=False)
-    if cells.dtype.kind == "b" or (isinstance(cells.dtype, pd.CategoricalDtype) and _holds_codes(cells.dtype)):
-        return as_categories(cells)
-    texts = set(spread(cells.dropna() if cells.hasnans else cells, _SAMPLE_ROWS))
+        return _as_numbers(cells, spelling, gaps)[0]
+    rows = spread(cells.dropna() if cells.hasnans else cells, _SAMPLE_ROWS)
+    texts = set(filterfalse(GapCodes(codes).__contains__, set(rows))) if codes else set(rows)
     plain = set(filter(_PLAIN.fullmatch, texts))
     sample = plain | set(map(normalise, texts - plain))
     has_none = "none" in sample
     sample -= MEASUREMENT_GAPS
     others = [text for text in sample - plain if not _PLAIN.fullmatch(text)]
+    if conventions.are_pairs(sample):
+        return _as_pairs(cells, gaps)
+    numerals = [numeral for text in others if text not in ("true", "false") and (numeral := parse_numeral(text))]
+    unit = conventions.usual_unit(numerals, len(sample))
+    if is_number:
+        return _as_numbers(cells, spelling, gaps, unit)[0]
+
+    if cells.dtype.kind == "b" or (isinstance(cells.dtype, pd.CategoricalDtype) and _holds_codes(cells.dtype)):
+        return as_categories(cells, codes)
     if 2 * sum(bool(parse_date(text)) for text in others) > len(sample):
-        return _as_dates(cells, spelling)
-    if any(word == "dob" or word.endswith("date") for word in words_of(str(cells.name))) and sample and not others:
-        dates = _as_dates(cells, spelling)
+        return _as_dates(cells, spelling, gaps)
+    if is_named_as_date(str(cells.name)) and sample and not others:
+        dates = _as_dates(cells, spelling, gaps)
         if not dates.unread:
             return dates
-    numerals = [numeral for text in others if text not in ("true", "false") and (numeral := parse_numeral(text))]
-    is_padded = any(re.fullmatch(r"0\d+", text) for text in others) and all(map(str.isdecimal, sample))
-    if is_padded or (sample and len(others) == len(sample) and not numerals):
-        return as_categories(cells)
-    unit, rows = next(iter(Counter(sorted(numeral.unit for numeral in numerals)).most_common(1)), ("", 0))
-    # Few values with a letter behind them are stages, such as 1a and 2a.
-    return _as_numbers(cells, spelling, unit if 2 * rows > len(sample) > FEW_VALUES else "", has_none)
+    if sample and len(others) == len(sample) and not numerals and not are_ticks(rows):
+        return as_categories(cells, codes)
+    if others and are_ticks(rows, spelling.decimal):
+        return replace(as_categories(cells, codes, verbatim=True), reason="its cells list the answers that were ticked")
+    are_digits = all(map(str.isdecimal, sample))
+    if are_digits and cells.dtype.kind != "f" and 2 * sum(len(text) > 15 for text in sample) > len(sample):
+        return replace(as_categories(cells, codes), reason="its numbers have too many digits for a measurement")
+    profile, limits = _as_numbers(cells, spelling, gaps, unit)
+    if are_digits and any(re.fullmatch(r"0\d+", text) for text in others):
+        if conventions.is_padded_measure(profile.values):
+            return _explained(profile, "its numbers start with zeros, but fill their range as a measurement does")
+        return _explained(as_categories(cells, codes), "its numbers start with zeros, as codes do")
+    return profile if _is_measurement(profile, limits, has_none) else as_categories(cells, codes)
+
+
+def _explained(profile: Profile, reason: str) -> Profile:
+    return replace(profile, reason="; ".join(filter(None, (reason, profile.reason))))
 
 
 def _holds_codes(dtype: pd.CategoricalDtype) -> bool:
     return dtype.categories.dtype.kind in "iu" and not dtype.ordered
 
 
-def as_categories(cells: pd.Series) -> Profile:
-    categories = read_categories(cells)
+def _is_measurement(profile: Profile, limits: int, has_none: bool) -> bool:
+    if not (profile.unread or limits or has_none):
+        return True
+    if profile.distinct <= FEW_VALUES:  # bands such as `<65` and `>=65`, or grades such as `None`, 1, 2
+        return 0 < 5 * limits < profile.filled and not profile.unread and profile.distinct > 4
+    # Codes such as V45 among 250 and 428, or more words than a few remarks would make.
+    codes = sum(bool(re.fullmatch(r"[a-z]+-?[\d.]+|[\d.]+[a-z]", text)) for text in profile.unread)
+    return codes < 3 and len(profile.unread) <= max(3, profile.filled // 10)
+
+
+def as_categories(cells: pd.Series, gaps: tuple[str, ...] = (), *, verbatim: bool = False) -> Profile:
+    categories = read_categories(GapCodes(gaps).blank_cells(cells), verbatim=verbatim)
+    if not verbatim and conventions.zeros_matter(categories):
+        return replace(as_categories(cells, gaps, verbatim=True), reason="some of its codes differ only in a zero")
     codes = np.where(categories.codes < 0, np.nan, categories.codes)
-    return Profile(Column(str(cells.name), "category"), cells, codes, categories)
+    column = Column(str(cells.name), "category", is_verbatim=verbatim, gap_codes=gaps)
+    return Profile(column, cells, codes, categories)
 
 
-def _as_dates(cells: pd.Series, spelling: Spelling) -> Profile:
-    dates = read_dates(cells, spelling.date_order)
-    column = Column(str(cells.name), "date", date_order=dates.order, has_time=bool(np.any(dates.values % 1 > 0)))
-    return Profile(column, cells, dates.values, unread=dates.unread)
+def _gap_reason(codes: tuple[str, ...]) -> str:
+    if not codes:
+        return ""
+    several = f"{', '.join(codes[:-1])} and {codes[-1]} count as gaps, since they lie"
+    return f"{several if codes[1:] else f'{codes[0]} counts as a gap, since it lies'} far from its other values"
 
 
-def _as_numbers(cells: pd.Series, spelling: Spelling, unit: str, has_none: bool) -> Profile:
-    numbers = read_numbers(cells, spelling.decimal, unit)
-    if not unit and _has_flags(numbers):
-        return _as_numbers(cells, spelling, FLAGGED, has_none)
-    infinite = np.isinf(numbers.values)
-    values = np.where(infinite, np.nan, numbers.values) if infinite.any() else numbers.values
+def _as_dates(cells: pd.Series, spelling: Spelling, gaps: tuple[str, ...] | None) -> Profile:
+    proved: tuple[str, ...] = ()
+    if gaps is None and cells.dtype.kind != "M":
+        index, texts = distinct(cells)
+        proved = gap_codes.proved_among_dates(Counter(dict(zip(texts, np.bincount(index).tolist(), strict=False))))
+    written = GapCodes(gaps or proved).blank_cells(cells)
+    dates = read_dates(written, spelling.date_order)
+    are_short = cells.dtype.kind != "M" and conventions.has_short_years(spread(written.dropna(), _SAMPLE_ROWS))
+    if are_short:
+        last_year = conventions.last_year(dates.values, are_short)
+        dates = read_dates(written, spelling.date_order, last_year)
+    if gaps is None:
+        gaps = proved = proved + gap_codes.proved_days(dates.values)
+    days = GapCodes(gaps).blank_days(dates.values)
     column = Column(
         str(cells.name),
-        "number",
-        unit=unit,
-        is_share=not len(numbers.percents) and _are_shares(values),
-        least_percent=_least_percent(values, numbers.percents),
-        has_commas=spelling.decimal == "comma",
+        "date",
+        gap_codes=gaps,
+        date_order=dates.order,
+        last_year=last_year if are_short else conventions.last_year(days, are_short),
+        has_time=bool(np.any(days % 1 > 0)),
     )
-    profile = Profile(column, cells, values, unread=numbers.unread)
-    if not (numbers.unread or numbers.limits or has_none) and (profile.filled or infinite.any()):
-        return profile
-    if profile.distinct <= FEW_VALUES:  # bands such as `<65` and `>=65`, or grades such as `None`, 1, 2
-        a_few_limits = 0 < 5 * numbers.limits < profile.filled and not numbers.unread and profile.distinct > 4
-        return profile if a_few_limits else as_categories(cells)
-    # Codes such as V45 among 250 and 428, or more words than a few remarks would make.
-    codes = sum(bool(re.fullmatch(r"[a-z]+-?[\d.]+|[\d.]+[a-z]", text)) for text in numbers.unread)
-    is_text = codes >= 3 or len(numbers.unread) > max(3, profile.filled // 10)
-    return as_categories(cells) if is_text else profile
-
-
-def _has_flags(numbers: Numbers) -> bool:
-    """Whether `148H` and `128L` are high and low results, where `2 h` among minutes and `1.5 L` among mL are not."""
-    flagged = [one for one in map(parse_numeral, numbers.unread) if one and one.unit in FLAGS]
-    if not flagged or len(np.unique(plain := numbers.values[np.isfinite(numbers.values)])) <= FEW_VALUES:
-        return False
-    usual, sizes = np.median(plain), [min(one.readings.values()) for one in flagged]
-    return all(
-        size > usual if "h" in one.unit else usual / 50 < size < usual for one, size in zip(flagged, sizes, strict=True)
+    profile = Profile(column, cells, days, unread=dates.unread, reason=_gap_reason(proved))
+    return (
+        _explained(profile, f"its two-digit years run from {last_year - 99} to {last_year}") if are_short else profile
     )
 
 
-def _are_shares(values: np.ndarray) -> bool:
-    return not np.any(np.abs(values) > MAX_SHARE) and bool(np.any(values % 1 > 0))
+def _as_pairs(cells: pd.Series, gaps: tuple[str, ...] | None) -> Profile:
+    first = read_pairs(GapCodes(gaps or ()).blank_cells(cells))[0]
+    profile = _from_numbers(Column(str(cells.name), "number", is_pair=True), cells, first, gaps)
+    return _explained(profile, "each cell holds two numbers, and both are used")
 
 
-def _least_percent(values: np.ndarray, percents: np.ndarray) -> float:
-    """Below all of the column's percentages, and a tenth of the usual one. One digit, since it is stored."""
-    if not len(percents):
-        return 0
-    bare = np.delete(values, percents)
-    is_mixed = np.isfinite(bare).sum() > 1 and _are_shares(bare) and np.median(np.abs(values[percents])) > 10
-    sizes = np.abs(values[percents] if is_mixed else values)
-    if not len(sizes := sizes[sizes > 0]):
-        return 0
-    return float(f"{min(sizes.min() / 2, np.median(sizes) / 10, MAX_SHARE):.0e}")
+def _as_numbers(
+    cells: pd.Series, spelling: Spelling, gaps: tuple[str, ...] | None, unit: str = ""
+) -> tuple[Profile, int]:
+    """With the count of rows that give a limit."""
+    numbers = read_numbers(cells, spelling.decimal, unit)
+    if not unit and conventions.has_flags(numbers):
+        return _as_numbers(cells, spelling, gaps, FLAGGED)
+    bands = {text: meant for text, meant in conventions.open_bands(numbers).items() if text not in GapCodes(gaps or ())}
+    if bands:
+        numbers = read_numbers(without_aliases(cells, bands), spelling.decimal, unit)
+    column = Column(str(cells.name), "number", unit=unit, has_commas=spelling.decimal == "comma", aliases=bands)
+    profile = _from_numbers(column, cells, numbers, gaps)
+    reason = f"an open band counts as its limit, {' or '.join(dict.fromkeys(bands.values()))}" if bands else ""
+    return _explained(profile, reason), numbers.limits
+
+
+def _from_numbers(column: Column, cells: pd.Series, numbers: Numbers, gaps: tuple[str, ...] | None) -> Profile:
+    if (infinite := np.isinf(numbers.values)).any():
+        numbers = replace(numbers, values=np.where(infinite, np.nan, numbers.values))
+    codes = gap_codes.proved_numbers(numbers.values) if gaps is None else gaps
+    numbers = GapCodes(codes).blank_numbers(numbers)
+    column = replace(
+        column,
+        gap_codes=codes,
+        is_share=not len(numbers.percents) and bool(conventions.are_shares(numbers.values)),
+        least_percent=conventions.least_percent(numbers.values, numbers.percents),
+    )
+    return Profile(
+        column, cells, numbers.values, unread=numbers.unread, reason=_gap_reason(codes) if gaps is None else ""
+    )
 
 
 def _patients_per_code(codes: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
@@ -188,16 +245,21 @@ def learn_column(profile: Profile, rows: np.ndarray, groups: np.ndarray) -> Colu
     gaps = np.isnan(values)
     if gaps.all():
         return "it is empty"
-    if np.nanmin(values) == np.nanmax(values):
+    if np.fmin.reduce(values) == np.fmax.reduce(values) and not profile.column.is_pair:
         if gaps.sum() < MIN_SHARING_PATIENTS:
             return "it has the same value in every row"
         # A box that is ticked or blank. As a number, imputation would make it constant.
         if profile.column.kind == "number":
-            profile = as_categories(profile.cells)
+            profile = profile.as_category()
     recorded = groups[~gaps]
-    if not gaps.any() or any(len(pd.unique(part)) >= MIN_SHARING_PATIENTS for part in (recorded[:1000], recorded)):
-        return _with_levels(profile, rows, groups) if profile.categories else _with_gap_words(profile, rows, groups)
-    return f"it is recorded for fewer than {MIN_SHARING_PATIENTS} patients"
+    if (
+        gaps.any()
+        and len(set(recorded[:20].tolist())) < MIN_SHARING_PATIENTS
+        and len(pd.unique(recorded)) < MIN_SHARING_PATIENTS
+    ):
+        return f"it is recorded for fewer than {MIN_SHARING_PATIENTS} patients"
+    column = _with_levels(profile, rows, groups) if profile.categories else _with_gap_words(profile, rows, groups)
+    return column if isinstance(column, str) or not column.aliases else _with_aliases(column, values, groups)
 
 
 def _with_gap_words(profile: Profile, rows: np.ndarray, groups: np.ndarray) -> Column:
@@ -226,13 +288,15 @@ def _with_levels(profile: Profile, rows: np.ndarray, groups: np.ndarray) -> Colu
     return replace(profile.column, levels=levels, blank_level=nones[0] if nones else "")
 
 
-def with_aliases(column: Column, aliases: dict[str, str], values: np.ndarray, groups: np.ndarray) -> Column:
+def _with_aliases(column: Column, values: np.ndarray, groups: np.ndarray) -> Column:
     """Labels can have been made from the cells, so only those of gaps and of shared values are stored."""
-    level_keys = set(map(column.key, column.levels))
+    level_keys, codes = set(map(column.key, column.levels)), GapCodes(column.gap_codes)
 
-    def is_shared(meant: str) -> bool:
+    def is_shared(key: str, meant: str) -> bool:
+        if not meant or meant in codes or key.replace(" ", "") == f"{meant}+":
+            return True
         if column.kind == "category":
             return column.key(meant) in level_keys
         return bool(_PLAIN.fullmatch(meant)) and len(pd.unique(groups[values == float(meant)])) >= MIN_SHARING_PATIENTS
 
-    return replace(column, aliases={key: meant for key, meant in aliases.items() if not meant or is_shared(meant)})
+    return replace(column, aliases={key: meant for key, meant in column.aliases.items() if is_shared(key, meant)})

@@ -11,12 +11,12 @@ from stackstudy.data import cautions, identifiers, leaks
 from stackstudy.data.cohort import Cohort, Findings, Rows
 from stackstudy.data.copies import find_copies, join_groups
 from stackstudy.data.folds import make_folds, split_holdout
-from stackstudy.data.kinds import Profile, as_categories, learn_column, profile_column, with_aliases
+from stackstudy.data.kinds import Profile, learn_column
+from stackstudy.data.profiling import profile_columns
 from stackstudy.data.reading import Table
 from stackstudy.errors import InputError
 from stackstudy.outcomes.kinds import find_outcome
 from stackstudy.outcomes.outcome import Outcome
-from stackstudy.serving.parsing.spelling import Spelling
 from stackstudy.serving.schema import CellError, Column, Schema, counted
 from stackstudy.settings import Columns, Validation
 
@@ -34,7 +34,6 @@ class _Roles:
     """The columns that may still become features, and why the others will not."""
 
     kept: set[str]
-    aliases: dict[str, dict[str, str]]
     candidates: list[Profile] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
     follow_up: str | None = None
@@ -102,7 +101,7 @@ def labelled_rows(table: Table, schema: Schema, outcome: Outcome, group: str | N
     if not len(positions):
         raise InputError(f"No row has a value for the outcome {target!r}. Use predict for unlabelled rows.")
     notes += outcome.remarks_on_scoring(targets[positions])
-    features = schema.encode(table.frame.iloc[positions], notes)
+    features = table.encode(schema, notes, positions)
     patients = np.arange(len(targets))
     if group and (found := table.find(group)):
         patients = identifiers.patient_codes(table.frame[found])
@@ -123,7 +122,7 @@ def restore_rows(table: Table, schema: Schema, outcome: Outcome, positions: np.n
 
 def _encode_training_table(table: Table, schema: Schema, positions: np.ndarray, notes: list[str]) -> np.ndarray:
     # Every row is read, because any of them may be the one that shows how the file writes its dates.
-    features = schema.encode(table.frame, notes, strict=False)
+    features = table.encode(schema, notes, strict=False)
     return features if np.array_equal(positions, np.arange(len(features))) else features[positions]
 
 
@@ -145,16 +144,9 @@ def _read_columns(table: Table, columns: Columns, target: str) -> _Roles:
             raise InputError(f"{option} names the outcome {target!r}. Take it out of {option}.")
     if both := [name for name in kept if name in excluded]:
         raise InputError(f"--exclude and --keep both name {cautions.listed(both)}. Choose one.")
-    roles = _Roles(set(kept), table.aliases, left_out=dict.fromkeys(excluded, "--exclude names it"))
-    spelling = Spelling.attached(table.frame) or Spelling()
-    for name, cells in table.frame.items():
-        try:
-            if name != target:
-                # Excluded columns too: one of them may still say who the patient is.
-                roles.candidates.append(profile_column(cells, spelling))
-        except CellError:
-            if name not in excluded:
-                raise
+    roles = _Roles(set(kept), left_out=dict.fromkeys(excluded, "--exclude names it"))
+    # Excluded columns too: one of them may still say who the patient is.
+    roles.candidates = profile_columns(table, table.frame.columns.drop(target), unused=excluded)
     return roles
 
 
@@ -187,7 +179,7 @@ def _suspect_by_name(roles: _Roles, target: str) -> None:
         elif reason := identifiers.identifier_reason(profile, is_first=index == 0):
             roles.suspect(profile.name, reason)
         elif identifiers.is_numbered_category(profile):
-            roles.candidates[index] = as_categories(profile.cells)
+            roles.candidates[index] = profile.as_category()
 
 
 def _with_copies(patients: np.ndarray, columns: list[np.ndarray], rows: np.ndarray, notes: list[str]) -> np.ndarray:
@@ -210,8 +202,6 @@ def _learn_schema(
             if profile.name in roles.kept:
                 roles.warnings.append(f"--keep cannot keep {profile.name!r}: {column}.")
             continue
-        if aliases := roles.aliases.get(profile.name):
-            column = with_aliases(column, aliases, profile.values[rows], groups)
         learnt[profile.name] = column
         if max_missing < 1 and np.isnan(profile.values[rows]).mean() > max_missing:
             roles.suspect(profile.name, f"over {max_missing:.0%} of its values are missing")

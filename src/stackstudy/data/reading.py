@@ -9,17 +9,23 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from stackstudy.data import limits
 from stackstudy.data.delimited import Delimited
-from stackstudy.data.typed_files import STATISTICAL_READERS, arrow_to_frame, read_parquet, read_statistical
+from stackstudy.data.footers import FOOT_ROWS
+from stackstudy.data.source import Piece, Source, as_identifiers
+from stackstudy.data.statistical_files import READERS, read_statistical
+from stackstudy.data.typed_files import arrow_to_frame, read_parquet
+from stackstudy.data.wide_tables import WIDE, wide_frame
 from stackstudy.errors import InputError, suggest
-from stackstudy.serving.parsing.cells import tidy
+from stackstudy.serving.parsing.cells import category_key, tidy
 from stackstudy.serving.parsing.names import match_names, unique_names
 from stackstudy.serving.parsing.numerals import has_only_doubtful_points
 from stackstudy.serving.parsing.spelling import Spelling, sample_texts
+from stackstudy.serving.schema import Schema, without_aliases
 from stackstudy.settings import Reading
 
 _DAMAGE = (pa.ArrowException, OSError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
@@ -27,15 +33,38 @@ _DAMAGE = (pa.ArrowException, OSError, EOFError, csv.Error, zipfile.BadZipFile, 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    frame: pd.DataFrame  # with a RangeIndex and unique names; cells of text files and workbooks are text
+    frame: (
+        pd.DataFrame
+    )  # with a RangeIndex and unique names; cells of text files and workbooks are text, unless they are wide
     path: Path | None = None
     notes: tuple[str, ...] = ()
     aliases: dict[str, dict[str, str]] = field(default_factory=dict)  # by column, from a file's value labels
     gap_codes: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by column, as the file declares them
+    label_codes: dict[str, dict[str, str]] = field(default_factory=dict)  # of the columns whose cells are labels
+    spelling: Spelling = field(default_factory=Spelling)
+    identifiers: pd.Series | None = None  # the column that `read_in_chunks` was asked for, as the file shows it
 
-    @property
-    def spelling(self) -> Spelling:
-        return Spelling.attached(self.frame) or Spelling()
+    def encode(
+        self, schema: Schema, notes: list[str], rows: np.ndarray | None = None, *, strict: bool = True
+    ) -> np.ndarray:
+        """The features of these rows, or of all, by what the file and the options say of its cells."""
+        frame = self._with_codes(schema)
+        return schema.encode(
+            frame if rows is None else frame.iloc[rows],
+            notes,
+            spelling=self.spelling if any(self.spelling) else None,
+            strict=strict,
+        )
+
+    def _with_codes(self, schema: Schema) -> pd.DataFrame:
+        """With the file's codes in place of its labels, for the columns that a model knows by their codes."""
+        coded = {}
+        for column in schema.columns if self.label_codes else ():
+            if (name := self.find(column.name)) in self.label_codes and not column.aliases:
+                codes, levels = self.label_codes[name], set(map(category_key, column.levels))
+                if len(levels & set(codes.values())) > len(levels & set(codes)) or column.kind == "number":
+                    coded[name] = without_aliases(self.frame[name], codes)
+        return self.frame.assign(**coded) if coded else self.frame
 
     def find(self, name: str) -> str | None:
         """The column that a user means, whatever the case and spaces."""
@@ -68,43 +97,59 @@ class Table:
 
 
 def read_table(source: Path | str | pd.DataFrame | Table, reading: Reading) -> Table:
+    stated = Spelling(reading.decimal, reading.date_order)
     if isinstance(source, Table):
-        return replace(read_table(source.frame, reading), aliases=source.aliases, gap_codes=source.gap_codes)
+        known = Spelling(stated.decimal or source.spelling.decimal, stated.date_order or source.spelling.date_order)
+        table = _without_spacers(_finish(source.frame, Source(iter(())), known)[0])
+        return replace(source, frame=table.frame, spelling=table.spelling)
     if not isinstance(source, Path | str):
-        return Table(_finish(_as_frame(source), Spelling(reading.decimal, reading.date_order), None)[0])
+        return _without_spacers(_finish(_as_frame(source), Source(iter(())), stated)[0])
     path = Path(source).expanduser()
     notes: list[str] = []
-    aliases: dict[str, dict[str, str]] = {}
     with _refusals(path):
-        pieces, delimiter = _open(path, reading, notes, aliases)
-        frames = list(pieces)
-        whole = frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
-        frame, _ = _finish(whole, Spelling(reading.decimal, reading.date_order), delimiter)
-    return Table(frame, path, tuple(notes), aliases)
+        file = _open(path, reading, notes)
+        pieces = list(file.pieces)
+        if file.header is not None:
+            whole = pa.concat_tables(pieces)
+        else:
+            whole = pieces[0] if len(pieces) == 1 else pd.concat(pieces, ignore_index=True)
+        table, _ = _finish(whole, file, stated)
+    return _without_spacers(replace(table, path=path, notes=tuple(notes)))
 
 
-def read_in_chunks(path: Path | str, reading: Reading) -> Iterator[Table]:
+def read_in_chunks(path: Path | str, reading: Reading, identifier: str | None = None) -> Iterator[Table]:
     """The same rows as `read_table`, in at least one chunk, each with the notes that are new."""
     path = Path(path).expanduser()
     notes: list[str] = []
     spelling = Spelling(reading.decimal, reading.date_order)
     with _refusals(path):
-        pieces, delimiter = _open(path, reading, notes, {})
-        waiting = next(pieces)
-        for piece in pieces:
-            if len(waiting) and len(piece):
-                frame, spelling = _finish(waiting, spelling, delimiter, drop_spacers=False)
-                yield Table(frame, path, tuple(notes))
-                notes.clear()
-            if len(piece):
-                waiting = piece
-        yield Table(_finish(waiting, spelling, delimiter, drop_spacers=False)[0], path, tuple(notes))
+        file = _open(path, reading, notes)
+        for piece in _joined(file.pieces):
+            table, spelling = _finish(piece, file, spelling)
+            shown = None if identifier is None else _shown(table, piece, file, table.column(identifier, "--id"))
+            yield replace(table, path=path, notes=tuple(notes), identifiers=shown)
+            notes.clear()
 
 
-def _open(
-    path: Path, reading: Reading, notes: list[str], aliases: dict[str, dict[str, str]]
-) -> tuple[Iterator[pd.DataFrame], str | None]:
-    """The file's rows in one piece or more, and its delimiter if it has one."""
+def _joined(pieces: Iterator[Piece]) -> Iterator[Piece]:
+    """A file's last rows come late and apart. They join the piece before them, by when all notes are known."""
+    waiting = next(pieces)
+    for piece in filter(len, pieces):
+        if isinstance(piece, pa.Table) and min(len(waiting), len(piece)) <= FOOT_ROWS:
+            piece = pa.concat_tables([waiting, piece])
+        elif len(waiting):
+            yield waiting
+        waiting = piece
+    yield waiting
+
+
+def _shown(table: Table, piece: Piece, file: Source, name: str) -> pd.Series:
+    position = table.frame.columns.tolist().index(name)
+    cells = arrow_to_frame(piece.select([position])).iloc[:, 0] if isinstance(piece, pa.Table) else table.frame[name]
+    return as_identifiers(file.shown(position, cells) if file.shown else cells).rename(name)
+
+
+def _open(path: Path, reading: Reading, notes: list[str]) -> Source:
     if not path.is_file():
         if path.exists():
             raise InputError("It is not a regular file. Name the file that holds the table.")
@@ -115,17 +160,16 @@ def _open(
     with path.open("rb") as stream:
         signature = stream.read(4)
     if signature == b"PAR1":
-        return read_parquet(path), None
-    if path.suffix.lower() in STATISTICAL_READERS:
-        return iter([read_statistical(path, reading.encoding, aliases)]), None
+        return Source(read_parquet(path))
+    if path.suffix.lower() in READERS:
+        return read_statistical(path, reading)
     # By content, since many a program exports text under the name .xls.
     if signature == b"\xd0\xcf\x11\xe0" or (signature == b"PK\x03\x04" and path.suffix.lower() != ".zip"):
         from stackstudy.data.workbooks import read_workbook
 
-        header, cells = read_workbook(path, reading, notes)
-        return iter([arrow_to_frame(cells).set_axis(header, axis=1)]), None
+        return read_workbook(path, reading, notes)
     text = Delimited(path, reading, notes)
-    return (arrow_to_frame(cells).set_axis(text.header, axis=1) for cells in text.pieces()), text.delimiter
+    return Source(text.pieces(), text.header, text.delimiter)
 
 
 @contextmanager
@@ -155,22 +199,30 @@ def _as_frame(source: object) -> pd.DataFrame:
     raise InputError(f"A table is a path, or a pandas or Polars DataFrame, not a {type(source).__name__}.")
 
 
-def _finish(
-    frame: pd.DataFrame, known: Spelling, delimiter: str | None, drop_spacers: bool = True
-) -> tuple[pd.DataFrame, Spelling]:
-    """The frame with its final names and its spelling attached, and as much of that spelling as is proved."""
-    limits.check_shape(*frame.shape)
-    frame = frame.set_axis(unique_names(frame.columns), axis=1).reset_index(drop=True)
-    if drop_spacers:
-        unnamed = [name for name in frame.columns if name.startswith("Unnamed: ")]
-        frame = frame.drop(columns=[name for name in unnamed if frame[name].isna().all()])
-    columns = [cells for _, cells in frame.items()]
+def _finish(piece: Piece, file: Source, known: Spelling) -> tuple[Table, Spelling]:
+    """The rows under their final names, and as much of their spelling as is proved."""
+    limits.check_shape(*piece.shape)
+    if not isinstance(piece, pa.Table):
+        frame = piece
+    elif piece.num_columns < WIDE:
+        frame = arrow_to_frame(piece)
+    else:
+        frame, known = wide_frame(piece, known, file.delimiter)
+    frame = frame.set_axis(unique_names(file.header or frame.columns.tolist()), axis=1).reset_index(drop=True)
+    are_texts = np.array([dtype.kind in "OU" for dtype in frame.dtypes.tolist()], dtype=bool)
+    columns = [cells for _, cells in frame.loc[:, are_texts].items()]
     proved = known.completed(columns)
-    if proved.decimal is None and delimiter == ";":
+    if proved.decimal is None and file.delimiter == ";":
         _refuse_doubtful_points(columns)
     # Where commas part the cells, points mark decimals.
-    proved._replace(decimal=proved.decimal or ("point" if delimiter == "," else None)).attach(frame)
-    return frame, proved
+    spelling = proved._replace(decimal=proved.decimal or ("point" if file.delimiter == "," else None))
+    return Table(frame, None, (), file.aliases, file.gap_codes, file.label_codes, spelling), proved
+
+
+def _without_spacers(table: Table) -> Table:
+    unnamed = [name for name in table.frame.columns.tolist() if name.startswith("Unnamed: ")]
+    spacers = [name for name in unnamed if table.frame[name].isna().all()]
+    return replace(table, frame=table.frame.drop(columns=spacers)) if spacers else table
 
 
 def _refuse_doubtful_points(columns: list[pd.Series]) -> None:

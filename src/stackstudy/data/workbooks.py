@@ -1,21 +1,30 @@
 """Excel workbooks. Cells come out as text, as from a delimited file, since one column can mix their types."""
 
 import re
+import warnings
 import zipfile
+from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
+from typing import Any
 
+import pandas as pd
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum
 
 from stackstudy.data import limits
-from stackstudy.data.layout import HEAD_ROWS, Row, as_cells, blank_rows, find_top, is_value, without_furniture
+from stackstudy.data.footers import without_furniture
+from stackstudy.data.layout import HEAD_ROWS, Row, as_cells, blank_rows, find_top, head_rows, is_value
+from stackstudy.data.source import Source, as_identifier
 from stackstudy.errors import InputError, NoSuchSheet, suggest
 from stackstudy.serving.parsing.cells import as_text, normalise
 from stackstudy.serving.parsing.names import match_names
+from stackstudy.serving.schema import counted
 from stackstudy.settings import Reading
 
 _FILLED_CELL = re.compile(rb'\sr="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>')
 _LOOKS_GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_PADDED = re.compile(r'((?:"[^"]*"|\\.|[^"\\0#?@.,%;\[Ee])*)(0(?:0|\\?[- ])*)')  # a number format such as "P-"0000
 
 
 def _check_limits(path: Path) -> None:
@@ -47,8 +56,7 @@ def _text(cell: object) -> str:
     return f"{text}0" if isinstance(cell, float) and _LOOKS_GROUPED.fullmatch(text) else text
 
 
-def _rows(workbook: CalamineWorkbook, sheet: str, most: int | None = None) -> list[Row]:
-    rows = workbook.get_sheet_by_name(sheet, load_merged_cells=False).to_python(nrows=most)
+def _texts(rows: Iterable[Iterable[object]]) -> list[Row]:
     return [[_text(cell) for cell in row] for row in rows]
 
 
@@ -74,7 +82,10 @@ def _choose_sheet(workbook: CalamineWorkbook, stated: str | None, notes: list[st
         raise InputError("The workbook has no sheet of cells. Export the table again.")
     if len(visible) == 1:
         return visible[0]
-    looks = {name: _looks(_rows(workbook, name, HEAD_ROWS)) for name in visible}
+    looks = {
+        name: _looks(_texts(workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=HEAD_ROWS)))
+        for name in visible
+    }
     best = [name for name in visible if looks[name] == max(looks.values())]
     if len(best) > 1 and any(looks[best[0]]):
         raise InputError(f"Several sheets hold a table: {', '.join(map(repr, best))}. Choose one with --sheet.")
@@ -82,15 +93,76 @@ def _choose_sheet(workbook: CalamineWorkbook, stated: str | None, notes: list[st
     return best[0]
 
 
-def read_workbook(path: Path, reading: Reading, notes: list[str]) -> tuple[Row, pa.Table]:
+def read_workbook(path: Path, reading: Reading, notes: list[str]) -> Source:
     if zipfile.is_zipfile(path):
         _check_limits(path)
     try:
         # From a stream the library goes by the content, whatever the file is called.
         with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as workbook:
-            rows = _rows(workbook, _choose_sheet(workbook, reading.sheet, notes))
+            name = _choose_sheet(workbook, reading.sheet, notes)
+            try:
+                sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+                merged = sheet.merged_cell_ranges
+            except MergedCellsNotSupported:  # in OpenDocument
+                sheet, merged = workbook.get_sheet_by_name(name, load_merged_cells=False), []
     except CalamineError as error:
         raise InputError(f"The workbook cannot be opened ({error}). Save it again, without a password.") from None
-    top = find_top(rows[:HEAD_ROWS], reading.no_header, notes)
-    cells = pa.concat_tables(without_furniture([as_cells(rows[top.rows :], len(top.header))], top.header, notes))
-    return top.header, cells.filter(~blank_rows(cells))
+    above, left = sheet.start or (0, 0)
+    values = [[]] * above + sheet.to_python()  # with the empty rows on top, so that rows have the sheet's numbers
+    if reading.heeds_display:
+        _carry_down(values, [(top, bottom, column - left) for (top, column), (bottom, _) in merged], notes)
+    rows = _texts(values)
+    top = find_top(rows[: above + head_rows(reading)], reading, notes)
+    cells = as_cells(rows[top.rows :], len(top.header))
+    cells = pa.concat_tables(without_furniture(lambda: [cells], top.header, notes))
+
+    def shown(position: int, texts: pd.Series) -> pd.Series:
+        cells = enumerate((row[position] for row in values[top.rows :]), top.rows)
+        numbers = {_text(cell): (row, cell) for row, cell in cells if type(cell) in (int, float)}
+        if not numbers:
+            return texts
+        first = min(row for row, _ in numbers.values())
+        picture = _number_format(path, name, first, left + position)
+        return texts.map(lambda text: _in_format(numbers[text][1], picture) if text in numbers else text)
+
+    return Source(iter([cells.filter(~blank_rows(cells))]), top.header, shown=shown)
+
+
+def _carry_down(rows: list[list[Any]], merged: list[tuple[int, int, int]], notes: list[str]) -> None:
+    """A cell that is merged down a patient's visits is stored in the first of them only."""
+    carried = 0
+    for top, bottom, column in merged:
+        if top < len(rows) and 0 <= column < len(rows[top]) and (cell := rows[top][column]) != "":
+            for row in rows[top + 1 : bottom + 1]:
+                if any(other != "" for other in row):
+                    row[column] = cell
+                    carried += 1
+    if carried:
+        notes.append(f"Merged cells were carried down to {counted(carried, 'cell')} below them.")
+
+
+def _number_format(path: Path, sheet: str, row: int, column: int) -> str:
+    """Only xlsx tells it, and only to another library."""
+    if not zipfile.is_zipfile(path):
+        return ""
+    with zipfile.ZipFile(path) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            return ""
+    from openpyxl import load_workbook
+
+    with (
+        path.open("rb") as stream,
+        warnings.catch_warnings(action="ignore"),
+        closing(load_workbook(stream, read_only=True)) as workbook,
+    ):
+        return str(workbook[sheet].cell(row + 1, column + 1).number_format)
+
+
+def _in_format(number: float, picture: str) -> str:
+    """7 under the format `"P-"0000` is P-0007."""
+    if number % 1 or number < 0 or not (padded := _PADDED.fullmatch(picture)):
+        return as_identifier(number)
+    before, places = (re.sub(r'["\\]', "", part) for part in padded.groups())
+    digits = f"{number:0{places.count('0')}.0f}"
+    extra = len(digits) - places.count("0")
+    return before + digits[:extra] + places.replace("0", "{}").format(*digits[extra:])

@@ -15,7 +15,7 @@ from stackstudy.errors import InputError
 from stackstudy.evaluation.estimate import Estimate, Kind, estimate_untouched
 from stackstudy.evaluation.verdict import performance
 from stackstudy.outcomes.outcome import Outcome
-from stackstudy.serving.schema import Schema, counted
+from stackstudy.serving.schema import counted
 from stackstudy.settings import Ensembles, Reading, checked, given
 from stackstudy.study.listener import Listener
 from stackstudy.study.models import load
@@ -36,18 +36,18 @@ class Evaluation:
 
 
 def evaluate(model: str, source: Any, options: Mapping[str, Any], listener: Listener) -> Evaluation:
-    table = read_table(source, checked(Reading, given(Reading, options)))
     loaded = load(model, options.get("tracking_uri"), listener)
+    table = read_table(source, loaded.reading(given(Reading, options)))
     manifest, outcome = loaded.served.manifest, loaded.outcome.under(checked(Ensembles, given(Ensembles, options)))
     outcome = replace(outcome, column=table.column(options.get("target") or outcome.column, "--target"))
     group = table.column(options["group"], "--group") if options.get("group") else manifest["group"]
     notes = list(table.notes)
-    labelled = labelled_rows(table, Schema.from_json(manifest["schema"]), outcome, group, notes)
+    labelled = labelled_rows(table, loaded.schema, outcome, group, notes)
     for note in notes:
         listener.note(note)
 
     def estimate_on(kind: Kind, rows: Rows) -> Estimate:
-        risks = loaded.served.predict_encoded(loaded.served.schema.encode(table.frame.iloc[rows.positions]))
+        risks = loaded.served.predict_encoded(rows.features)
         return estimate_untouched(kind, rows, risks, None, outcome, seed=0)
 
     if loaded.version is None:

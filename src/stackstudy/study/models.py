@@ -3,8 +3,9 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,12 @@ import numpy as np
 import pandas as pd
 
 from stackstudy.bundle import open_model, stored_outcome
-from stackstudy.data.reading import read_table
+from stackstudy.data.reading import Table, read_table
 from stackstudy.errors import InputError
 from stackstudy.outcomes.kinds import load_outcome
 from stackstudy.serving.model import Model
-from stackstudy.settings import Ensembles, Reading, checked
+from stackstudy.serving.schema import CellError, Schema
+from stackstudy.settings import Ensembles, Format1Reading, Reading, checked
 from stackstudy.study.listener import Listener
 
 
@@ -54,51 +56,58 @@ class LoadedModel:
     def __init__(self, served: Model, version: int | None, listener: Listener) -> None:
         self.served, self.version, self._listener = served, version, listener
         self.outcome = load_outcome(stored_outcome(served.manifest))
-        self.columns = [column.name for column in served.schema.columns]
+        self.schema = Schema.from_json(served.manifest["schema"])  # any format's, which it encodes as that format did
+        self.columns = [column.name for column in self.schema.columns]
 
     @property
     def classes_(self) -> np.ndarray:
         return self.outcome.labels  # type: ignore[attr-defined]  # as in scikit-learn, only a classifier has them
 
-    def predict(self, rows: Any) -> np.ndarray:
+    def predict(self, rows: Any, **reading: Any) -> np.ndarray:
         """The first column of `predict_table`, such as the most probable class."""
-        return self.predict_table(rows).iloc[:, 0].to_numpy()
+        return self.predict_table(rows, **reading).iloc[:, 0].to_numpy()
 
-    def predict_proba(self, rows: Any) -> np.ndarray:
+    def predict_proba(self, rows: Any, **reading: Any) -> np.ndarray:
         """(rows, classes), in the order of `classes_`."""
-        return self._predict(self._frame(rows))
+        return self._predict(self._table(rows, reading))
 
-    def predict_table(self, rows: Any, threshold: float | None = None) -> pd.DataFrame:
-        """The columns that the command writes."""
-        outcome, frame = self.outcome.under(checked(Ensembles, {"threshold": threshold})), self._frame(rows)
-        return outcome.table(self._predict(frame)).set_axis(frame.index)
+    def predict_table(self, rows: Any, threshold: float | None = None, **reading: Any) -> pd.DataFrame:
+        """The columns that the command writes. `reading` takes its options for a file, such as `header_row=3`."""
+        outcome, table = self.outcome.under(checked(Ensembles, {"threshold": threshold})), self._table(rows, reading)
+        return outcome.table(self._predict(table)).set_axis(table.frame.index)
 
-    def _predict(self, frame: pd.DataFrame) -> np.ndarray:
+    def reading(self, options: Mapping[str, Any]) -> Reading:
+        """Files are read as the model's own was."""
+        return checked(Format1Reading if self.served.manifest["format"] == 1 else Reading, options)
+
+    def _predict(self, table: Table) -> np.ndarray:
         notes: list[str] = []
         try:
-            features = self.served.schema.encode(frame, notes)
-        except ValueError as error:
-            # By name, because a model from another release brings its own copy of the class.
-            if type(error).__name__ != "CellError":
-                raise
+            features = table.encode(self.schema, notes)
+        except CellError as error:
             raise InputError(str(error)) from None
         for note in notes:
             self._listener.note(note)
         return self.served.predict_encoded(features)
 
-    def _frame(self, rows: Any) -> pd.DataFrame:
+    def _table(self, rows: Any, options: Mapping[str, Any]) -> Table:
+        if isinstance(rows, Table):
+            return rows
         if isinstance(rows, np.ndarray | list):
             frame = pd.DataFrame(rows)
             if isinstance(frame.columns, pd.RangeIndex):
                 if frame.shape[1] != len(self.columns):
                     raise InputError(f"An array needs one column for each of: {', '.join(self.columns)}.")
                 frame.columns = self.columns
-            return frame
-        if isinstance(rows, pd.Series | dict):
-            return pd.DataFrame([rows])
+            rows = frame
+        elif isinstance(rows, pd.Series | dict):
+            rows = pd.DataFrame([rows])
         if not isinstance(rows, pd.DataFrame):
-            return read_table(rows, Reading()).frame
-        return read_table(rows, Reading()).frame.set_axis(rows.index) if any(rows.index.names) else rows
+            return read_table(rows, self.reading(options))
+        if not (options or any(rows.index.names)):
+            return Table(rows)
+        table = read_table(rows, self.reading(options))
+        return replace(table, frame=table.frame.set_axis(rows.index))
 
 
 def _spare_scikit_learn(folder: Path) -> None:

@@ -9,14 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-import pandas as pd
-
 from stackstudy.data.reading import read_in_chunks
 from stackstudy.data.writing import write_csv
 from stackstudy.errors import InputError
-from stackstudy.serving.parsing.cells import as_text
 from stackstudy.serving.schema import counted
-from stackstudy.settings import Reading, checked, given
+from stackstudy.settings import Reading, given
 from stackstudy.study.listener import Listener
 from stackstudy.study.models import load
 
@@ -41,15 +38,6 @@ def _destination(output: Path | None) -> Iterator[TextIO]:
             draft.unlink(missing_ok=True)
 
 
-def _as_identifiers(cells: pd.Series) -> pd.Series:
-    """SPSS and SAS hold a patient's number as a float, and Parquet may hold it as bytes."""
-
-    def spelled(cell: object) -> str:
-        return cell.hex() if isinstance(cell, bytes) and not cell.isascii() else as_text(cell)
-
-    return cells.astype(object).map(spelled, na_action="ignore") if cells.dtype.kind in "fO" else cells
-
-
 class _Tally(Listener):
     """A large file is read in chunks, each with the same notes. This adds up the rows that they count."""
 
@@ -68,19 +56,18 @@ class _Tally(Listener):
 def predict(
     model: str, table: Path, options: Mapping[str, Any], listener: Listener, *, owns_process: bool = False
 ) -> None:
-    reading, output, identifier = checked(Reading, given(Reading, options)), options.get("output"), options.get("id")
+    output, identifier = options.get("output"), options.get("id")
     if output is not None and output.resolve() == table.resolve():
         raise InputError(f"-o {output} would overwrite the table. Give another file.")
     tally = _Tally()
     loaded = load(model, options.get("tracking_uri"), tally, owns_process=owns_process)
     threshold = options.get("threshold")
     with _destination(output) as stream:
-        for index, chunk in enumerate(read_in_chunks(table, reading)):
+        for index, chunk in enumerate(read_in_chunks(table, loaded.reading(given(Reading, options)), identifier)):
             for note in chunk.notes:
                 tally.note(note)
-            predicted = loaded.predict_table(chunk.frame, threshold)
-            if identifier is not None:
-                column = chunk.column(identifier, "--id")
-                predicted.insert(0, column, _as_identifiers(chunk.frame[column]), allow_duplicates=True)
+            predicted = loaded.predict_table(chunk, threshold)
+            if chunk.identifiers is not None:
+                predicted.insert(0, chunk.identifiers.name, chunk.identifiers, allow_duplicates=True)
             write_csv(predicted, stream, header=index == 0)
     tally.tell(listener)

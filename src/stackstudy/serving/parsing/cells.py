@@ -1,6 +1,7 @@
 """Cells as text: what counts as a gap, and when two spellings are one category."""
 
 import re
+import string
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -12,7 +13,11 @@ import pandas as pd
 SPREADSHEET_ERRORS = ("#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
 GAPS = frozenset(("", "na", "n/a", "n.a", "nan", "nat", "<na>", "null", "\\n", "?", ".", *SPREADSHEET_ERRORS))
 # Among categories these can be answers: no complication, a negative stain. Among numbers or dates they cannot.
-MEASUREMENT_GAPS = GAPS | {"none", "-", "--", "---", "\u2013", "\u2014", "..", "unknown", "unk", "missing", "not done"}
+MEASUREMENT_GAPS = (
+    GAPS
+    | {"none", "-", "--", "---", "\u2013", "\u2014", "..", "unknown", "unk", "missing", "not done"}
+    | {f".{letter}" for letter in string.ascii_lowercase}  # Stata's and SAS's reasons for a gap
+)
 
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\ufeff]")
 _ALREADY_TIDY = re.compile(r"[\w.,:/-]*", re.ASCII)
@@ -62,6 +67,12 @@ def category_key(text: str) -> str:
     return "" if normalised in GAPS else _plain_code(normalised)
 
 
+def verbatim_key(text: str) -> str:
+    """For codes whose zeros and commas count, as in `0414` and `1,10`."""
+    normalised = normalise(text)
+    return "" if normalised in GAPS else normalised
+
+
 def _cased_key(text: str) -> str:
     return tidy(text) if category_key(text) else ""
 
@@ -109,10 +120,10 @@ class Categories:
         return max(sorted(votes), key=votes.__getitem__)
 
 
-def read_categories(cells: pd.Series) -> Categories:
+def read_categories(cells: pd.Series, *, verbatim: bool = False) -> Categories:
     index, texts = distinct(cells)
     known = {"": -1}
-    key = key_function(texts)
+    key = verbatim_key if verbatim else key_function(texts)
     code_of_text = np.array([known.setdefault(key(text), len(known) - 1) for text in texts])
     rows_of_text = np.bincount(index, minlength=len(texts))
     return Categories(code_of_text[index], list(known)[1:], texts, code_of_text, rows_of_text)

@@ -17,7 +17,7 @@ from .cells import MEASUREMENT_GAPS, CellError, distinct, normalise
 Order = Literal["day-first", "month-first"]
 DATE_PARTS = ("date", "month", "weekday", "hour")
 SECONDS_A_DAY = 86_400
-LAST_TWO_DIGIT_YEAR = 2040  # fixed, so that a file means the same whenever it is read
+LAST_TWO_DIGIT_YEAR = 2040  # for a column that has no century of its own
 
 _EPOCH = date(1970, 1, 1).toordinal()
 _SERIAL_OF_EPOCH = 25_569  # spreadsheets count days from 30 December 1899
@@ -36,8 +36,8 @@ _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
 Readings = dict[Order | None, float]  # under each order that makes sense of a cell; None where the order is plain
 
 
-def _day(year: str, month: int | str, day: str) -> float | None:
-    full_year = int(year) if len(year) == 4 else LAST_TWO_DIGIT_YEAR - (LAST_TWO_DIGIT_YEAR - int(year)) % 100
+def _day(year: str, month: int | str, day: str, last_year: int) -> float | None:
+    full_year = int(year) if len(year) == 4 else last_year - (last_year - int(year)) % 100
     try:
         return date(full_year, int(month), int(day)).toordinal() - _EPOCH
     except ValueError:
@@ -45,32 +45,32 @@ def _day(year: str, month: int | str, day: str) -> float | None:
 
 
 @lru_cache(maxsize=65_536)
-def _parse_day(text: str) -> Readings:
+def _parse_day(text: str, last_year: int = LAST_TWO_DIGIT_YEAR) -> Readings:
     text = _WEEKDAY.sub("", text)
     days: dict[Order | None, float | None] = {}
     if match := _YEAR_FIRST.fullmatch(text):
-        days[None] = _day(match[1], match[3] or match[5], match[4] or "1")
+        days[None] = _day(match[1], match[3] or match[5], match[4] or "1", last_year)
     elif match := _YEAR_LAST.fullmatch(text):
         if match[2] == ".":  # written only where the day comes first
-            days[None] = _day(match[4], match[3], match[1])
+            days[None] = _day(match[4], match[3], match[1], last_year)
         else:
-            days["day-first"] = _day(match[4], match[3], match[1])
-            days["month-first"] = _day(match[4], match[1], match[3])
+            days["day-first"] = _day(match[4], match[3], match[1], last_year)
+            days["month-first"] = _day(match[4], match[1], match[3], last_year)
     elif match := _NAME_SECOND.fullmatch(text) or _NAME_FIRST.fullmatch(text):
         month = next((number for number, name in enumerate(_MONTHS, 1) if name.startswith(match["month"])), 0)
-        days[None] = _day(match["year"], month, match["day"] or "1")
+        days[None] = _day(match["year"], month, match["day"] or "1", last_year)
     return {order: day for order, day in days.items() if day is not None}
 
 
-def parse_date(normalised: str) -> Readings:
+def parse_date(normalised: str, last_year: int = LAST_TWO_DIGIT_YEAR) -> Readings:
     """A time zone is ignored: the hour that matters is the one on the ward's clock."""
     if not 6 <= len(normalised) <= 60:
         return {}
     if (time := _TIME.search(normalised)) is None:
-        return _parse_day(normalised)
+        return _parse_day(normalised, last_year)
     hour = int(time[1]) % 12 + 12 * (time[4] == "p") if time[4] else int(time[1])
     seconds = hour * 3600 + int(time[2]) * 60 + int(float(time[3] or 0))
-    days = _parse_day(normalised[: time.start()])
+    days = _parse_day(normalised[: time.start()], last_year)
     return {order: (day * SECONDS_A_DAY + seconds) / SECONDS_A_DAY for order, day in days.items()}
 
 
@@ -101,8 +101,8 @@ class Dates:
     order: Order | None = None  # the order that was needed to read them
 
 
-def read_dates(cells: pd.Series, order: Order | None) -> Dates:
-    """`order` is the table's, used where the column's own cells leave it open."""
+def read_dates(cells: pd.Series, order: Order | None, last_year: int = 0) -> Dates:
+    """`order` is the table's, used where the column's own cells leave it open. Two-digit years end at `last_year`."""
     if isinstance(cells.dtype, pd.StringDtype):
         try:
             pa.array(cells.array[:100]).cast(pa.timestamp("s"))  # a cast that fails is slow
@@ -117,7 +117,7 @@ def read_dates(cells: pd.Series, order: Order | None) -> Dates:
 
     index, texts = distinct(cells)
     normalised = [normalise(text) for text in texts]
-    dates = [parse_date(text) or _parse_counted_date(text) for text in normalised]
+    dates = [parse_date(text, last_year or LAST_TWO_DIGIT_YEAR) or _parse_counted_date(text) for text in normalised]
     shown = shown_orders(dates)
     if len(shown) == 1:
         (order,) = shown

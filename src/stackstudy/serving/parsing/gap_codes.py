@@ -65,5 +65,8 @@ class GapCodes:
         values = np.where(self._covers(numbers.values, _number), np.nan, numbers.values)
         return replace(numbers, values=values, unread=unread)
 
+    def __contains__(self, text: str) -> bool:
+        return category_key(text) in self._keys or bool(self._covers(np.array([_number(text)]), _number)[0])
+
     def blank_days(self, days: np.ndarray) -> np.ndarray:
         return np.where(self._covers(np.floor(days), _day), np.nan, days) if self.codes else days

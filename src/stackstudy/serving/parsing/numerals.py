@@ -24,6 +24,8 @@ _NUMERAL = re.compile(
     r"(?P<digits>[.,]?\d(?:[\d.,]|[ '\u2019](?=\d{3}))*)(?P<exponent>e[-+]?\d+)?(?P<last_sign>-?)"
     r"(?: ?[%$€£¥])?(?(bracket)\))(?: ?(?P<unit>(?:[^\W\d_]|[°/])\S{0,15}))?"
 )
+PAIR = re.compile(r"(\d{1,4}) ?/ ?(\d{1,4})(?: ?[^\W\d_]{2,5})?", re.ASCII)
+_TICKS = re.compile(r"[1-9]\d?(?:, ?[1-9]\d?)+", re.ASCII)
 _CLOCK = re.compile(r"(\d{1,2}):([0-5]\d)(?::([0-5]\d))?")
 _WORDS = {"true": 1.0, "false": 0.0} | {sign + word: np.inf for sign in ("", "+", "-") for word in ("inf", "infinity")}
 _MARKS: dict[Mark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}  # decimal, thousands
@@ -67,6 +69,24 @@ def marked_numerals(texts: Iterable[str]) -> list[Numeral]:
     return [
         numeral for text in set(texts) if ("," in text or "." in text) and (numeral := parse_numeral(normalise(text)))
     ]
+
+
+def are_ticks(texts: Iterable[str], decimal: Mark | None = None) -> bool:
+    """Whether `1,2` lists the answers that were ticked. Each then stands alone too, and none is ticked twice."""
+    rows = Counter(map(str.strip, texts))
+    marked = [text for text in rows if ("," in text or "." in text) and any(map(str.isdigit, text))]
+    if not all(map(_TICKS.fullmatch, marked)) or sum(rows[text] for text in marked) < 3:
+        return False
+    lists = [list(map(int, text.split(","))) for text in marked]
+    if any(len(set(ticks)) < len(ticks) for ticks in lists):
+        return False
+    if sum(len(ticks) > 2 for ticks in lists) > (len(lists) > 20):
+        return True
+    answers = {str(tick) for ticks in lists for tick in ticks}
+    if 4 * len(answers & rows.keys()) < 3 * len(answers) or {ticks[-1] for ticks in lists} <= {5, 25, 75}:
+        return False
+    is_ordered = all(ticks == sorted(ticks) for ticks in lists)
+    return (is_ordered and len(lists) > 2) or (decimal == "point" and len(rows) - len(marked) <= 2 * len(answers))
 
 
 def has_only_doubtful_points(texts: Iterable[str]) -> bool:
@@ -115,6 +135,19 @@ def read_numbers(cells: pd.Series, decimal: Mark | None, unit: str = "") -> Numb
     rest = _read_one_by_one(cells.iloc[left], decimal, unit)
     values[left] = rest.values
     return Numbers(values, rest.unread, rest.limits, left[rest.percents])
+
+
+def read_pairs(cells: pd.Series) -> tuple[Numbers, Numbers]:
+    """The numbers before and after the stroke of `137/82`."""
+    index, texts = distinct(cells)
+    values = np.full((len(texts), 2), np.nan)
+    unread: Counter[str] = Counter()
+    for at, (text, rows) in enumerate(zip(map(normalise, texts), np.bincount(index), strict=False)):
+        if pair := PAIR.fullmatch(text):
+            values[at] = int(pair[1]), int(pair[2])
+        elif text not in MEASUREMENT_GAPS:
+            unread[text] += int(rows)
+    return Numbers(values[index, 0], unread), Numbers(values[index, 1])
 
 
 def _columns_mark(name: object, numerals: list[Numeral], tables: Mark | None) -> Mark | None:

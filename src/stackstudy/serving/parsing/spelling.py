@@ -7,10 +7,9 @@ import pandas as pd
 
 from .cells import distinct, normalise, spread
 from .dates import Order, parse_date, shown_orders
-from .numerals import Mark, is_outvoted, marked_numerals, shown_mark
+from .numerals import Mark, are_ticks, is_outvoted, marked_numerals, shown_mark
 
 SAMPLE_CELLS = 3000
-_ATTRIBUTE = "stackstudy.spelling"
 
 
 def sample_texts(columns: Sequence[pd.Series]) -> list[list[str]]:
@@ -36,14 +35,7 @@ class Spelling(NamedTuple):
             for cells, texts in zip(columns, samples, strict=True)
             if any("day-first" in days or "month-first" in days for days in map(parse_date, map(normalise, texts[:3])))
         )
-        sure = (one for numerals in map(marked_numerals, samples) if not is_outvoted(numerals) for one in numerals)
+        numbers = (marked_numerals(texts) for texts in samples if not are_ticks(texts))
+        sure = (one for numerals in numbers if not is_outvoted(numerals) for one in numerals)
         decimal = self.decimal or shown_mark(sure)
         return type(self)(decimal, self.date_order or _shown_order(dated))
-
-    def attach(self, frame: pd.DataFrame) -> None:
-        """Let a frame carry what its reader knew, such as the user's options and the file's earlier rows."""
-        frame.attrs[_ATTRIBUTE] = list(self)
-
-    @classmethod
-    def attached(cls, frame: pd.DataFrame) -> Self | None:
-        return cls(*frame.attrs[_ATTRIBUTE]) if _ATTRIBUTE in frame.attrs else None

@@ -14,7 +14,6 @@ from stackstudy.evaluation.bands import MAX_LEVELS, Band, level_bands, number_ba
 from stackstudy.evaluation.estimate import Estimate, Kind, estimate_untouched
 from stackstudy.outcomes.outcome import Outcome
 from stackstudy.report.contents import Scored, Subgroups
-from stackstudy.serving.parsing.spelling import Spelling
 from stackstudy.serving.schema import CellError, Schema
 from stackstudy.settings import Settings
 from stackstudy.study.intake import new_rows, read_test_table
@@ -96,8 +95,7 @@ def subgroups_of(column: str, samples: Sequence[Sample], schema: Schema, outcome
 def _cell_bands(table: Table, column: str, rows: Rows, is_category: bool) -> list[Band]:
     cells = table.frame[table.column(column)]
     try:
-        spelling = Spelling.attached(table.frame) or Spelling()
-        profile = as_categories(cells) if is_category else profile_column(cells, spelling)
+        profile = as_categories(cells) if is_category else profile_column(cells, table.spelling)
     except CellError:
         profile = as_categories(cells)
     values = profile.values[rows.positions]
