@@ -8,7 +8,7 @@ from stackstudy.data.preparation import make_cohort, restore_rows
 from stackstudy.data.reading import Table, read_table
 from stackstudy.errors import InputError
 from stackstudy.serving.schema import Schema
-from stackstudy.settings import Reading
+from stackstudy.settings import Format1Reading, Reading
 from stackstudy.study.listener import Listener
 from stackstudy.tracking.keys import ROWS_FILE
 from stackstudy.tracking.store.files import DamagedFile
@@ -57,4 +57,7 @@ def _read(stored: StoredStudy, source: Any, reading: Reading) -> Table:
     if source is None and (record.table is None or not Path(record.table).is_file()):
         where = f"is no longer at {record.table}" if record.table else "was passed from Python"
         raise InputError(f"The table of {stored.name!r} {where}, and the store keeps no copy. Pass --table FILE.")
-    return read_table(record.table if source is None else source, record.settings.reading.overlaid(reading))
+    reading = record.settings.reading.overlaid(reading)
+    if not record.heeds_display:
+        reading = Format1Reading(**reading.model_dump())
+    return read_table(record.table if source is None else source, reading)

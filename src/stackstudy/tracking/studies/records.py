@@ -29,6 +29,7 @@ def _as_outcome(stored: Any) -> Outcome:
 
 class StudyRecord(Document):
     format: int = STUDY_FORMAT
+    heeds_display: bool = True  # as `Reading` did when the table was read
     table: str | None  # None for a frame that was passed from Python
     fingerprint: str
     fold_plan: str  # a hash of the folds, groups and held-out rows

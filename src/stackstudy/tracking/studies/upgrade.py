@@ -24,6 +24,7 @@ def from_format_1(part: Literal["study", "result", "trial"], stored: Document) -
         return upgraded
     return upgraded | {
         "outcome": format_1_outcome(**stored["outcome"]),
+        "heeds_display": False,
         "counts": stored["class_counts"],
         "families": stored["entrants"],
     }
