@@ -13,7 +13,7 @@ from typing import Any
 from zipimport import zipimporter
 
 from stackstudy import serving
-from stackstudy.errors import InputError
+from stackstudy.errors import InputError, StudyError
 from stackstudy.serving.model import CODE, DATA, FORMAT, MANIFEST, Model
 
 
@@ -51,6 +51,21 @@ def open_model(folder: Path) -> Model:
     """
     if not (folder / DATA / MANIFEST).is_file():
         raise InputError(f"{folder} is not a stackstudy model. Give a folder that `stackstudy pull` wrote.")
+    try:
+        return _open(folder)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        # By name, because a model from another release brings its own copy of the class.
+        if type(error).__name__ == "LibraryError":
+            raise InputError(str(error)) from None
+        raise StudyError(
+            f"The model cannot be loaded ({type(error).__name__}: {error}). If its files are damaged, "
+            "`stackstudy ensemble` rebuilds them; pull it again afterwards."
+        ) from error
+
+
+def _open(folder: Path) -> Model:
     manifest = json.loads((folder / DATA / MANIFEST).read_text(encoding="utf-8"))
     if manifest["format"] > FORMAT:
         raise InputError(

@@ -103,7 +103,10 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
             options |= self.options or {}
             labelled = replace(table, frame=frame.assign(**{target: labels}), path=None)
             self.study_ = running.run(labelled, options, Listener(), continues=False)
-            with models.model_folder(f"{self.study_.name}@champion", options["tracking_uri"]) as (folder, _):
+            with models.model_folder(f"{self.study_.name}@champion", options["tracking_uri"], Listener()) as (
+                folder,
+                _,
+            ):
                 files = (path for path in folder.rglob("*") if path.is_file())
                 # As bytes, so that the estimator can be pickled and outlives its store.
                 self._files = {path.relative_to(folder): path.read_bytes() for path in files}

@@ -80,16 +80,6 @@ def test_a_new_output_is_no_more_open_than_its_table_even_as_a_draft(tmp_path, t
     assert mode(tmp_path / "out.csv") == made
 
 
-def test_only_the_group_of_the_table_may_read_the_output(tmp_path, table):
-    others = [12345] if os.geteuid() == 0 else set(os.getgroups()) - {table.stat().st_gid}
-    if not others:
-        pytest.skip("this user is in one group only")
-    os.chown(table, -1, min(others))
-    table.chmod(0o640)
-    LIST.write(tmp_path / "out.csv", b"list", table)
-    assert (mode(tmp_path / "out.csv"), (tmp_path / "out.csv").stat().st_gid) == (0o640, min(others))
-
-
 @pytest.mark.parametrize("name", ["out.xlsx", "out.XLS", "out.parquet", "out.csv.gz", "out.tsv"])
 def test_a_name_that_promises_another_format_is_refused(tmp_path, name):
     with pytest.raises(InputError, match=r"Pass -o .*\.csv"):

@@ -213,7 +213,7 @@ def predict(
     from stackstudy.study import predicting
     from stackstudy.study.listener import Listener
 
-    predicting.predict(model, table, _options(context), Listener(), owns_process=True)
+    predicting.predict(model, table, _options(context), Listener())
 
 
 @app.command(epilog="Example: stackstudy evaluate patients other_hospital.csv")
@@ -273,8 +273,9 @@ def pull(
 ) -> None:
     """Copy a registered model out of the store."""
     from stackstudy.study import models
+    from stackstudy.study.listener import Listener
 
-    models.pull(model, folder, tracking_uri)
+    models.pull(model, folder, tracking_uri, Listener())
     print(f"Pulled {model} to {folder}. Its requirements.txt lists all that it needs.")
 
 

@@ -3,14 +3,15 @@
 import os
 import secrets
 import shutil
-import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from stackstudy.errors import InputError
+from stackstudy.permissions import allowed_mode
 
 # Programs choose how to open a file by these endings, so none may hold another format.
 _FORMAT_SUFFIXES = frozenset(
@@ -21,7 +22,6 @@ _FORMAT_SUFFIXES = frozenset(
     )
     for ending in endings.split()
 )
-_GROUP_SHIFT = 3  # from others' permission bits to the group's
 
 
 @dataclass(frozen=True)
@@ -110,29 +110,16 @@ def _is_stream(path: Path) -> bool:
 def _create(draft: Path, final: Path, table: Path | None) -> Iterator[BinaryIO]:
     """Its permissions are settled before it holds a byte."""
     earlier = final.stat() if final.exists() else None
-    model = earlier or (table.stat() if table is not None and table.is_file() else None)
-    mode = 0o666 if model is None else 0o600 | model.st_mode & 0o066
-    # Whoever opens a file keeps it open, so a group that may be the wrong one is never let in.
-    is_for_group = mode & stat.S_IRWXG & ~(mode << _GROUP_SHIFT)
+    mode = 0o600 if earlier else 0o666 & allowed_mode(table, draft)
     try:
-        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode & ~is_for_group)
+        stream = open(draft, "xb", opener=partial(os.open, mode=mode))  # noqa: SIM115
     except OSError as error:
         raise InputError(f"{final} cannot be written: {error.strerror}. Choose another place.") from None
-    with open(descriptor, "wb") as stream:  # noqa: PTH123
-        # If the user is not in that group, or the disk has no permissions, the file stays the more private.
+    with stream:
+        # If the user is not in the earlier file's group, or the disk has no permissions, it stays private.
         with suppress(OSError):
-            if model is not None and is_for_group:
-                os.fchown(descriptor, -1, model.st_gid)
-                os.fchmod(descriptor, mode & ~_umask())
-            if earlier is not None:
+            if earlier:
+                os.chown(draft, earlier.st_uid if os.geteuid() == 0 else -1, earlier.st_gid)
                 shutil.copystat(final, draft)  # with its access control list
                 os.utime(draft)
-                os.fchown(descriptor, earlier.st_uid, earlier.st_gid)
         yield stream
-
-
-def _umask() -> int:
-    """It can only be read by setting it, so for that moment it is the strictest."""
-    umask = os.umask(0o077)
-    os.umask(umask)
-    return umask

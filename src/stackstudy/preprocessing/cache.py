@@ -60,7 +60,10 @@ class FoldCache:
         if preparation.screen and preparation.screen < len(levels):
             kept = np.sort(self._ranking(train)[: preparation.screen])
         features, strata = self.cohort.train.features[np.ix_(train, kept)], self.cohort.strata[train]
-        return placed(fit_transform(features, strata, tuple(levels[kept]), preparation, self.seed, dtype), kept)
+        patients = self.cohort.train.patients[train]
+        return placed(
+            fit_transform(features, strata, tuple(levels[kept]), preparation, self.seed, dtype, patients), kept
+        )
 
     def _ranking(self, train: np.ndarray) -> np.ndarray:
         if (key := train.tobytes()) not in self._rankings:

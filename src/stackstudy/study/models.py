@@ -1,7 +1,5 @@
 """Finding, loading and pulling registered models."""
 
-import shutil
-import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from stackstudy.bundle import open_model, stored_outcome
+from stackstudy.data.outputs import copy_folder
 from stackstudy.data.reading import Table, read_table
 from stackstudy.errors import InputError
 from stackstudy.outcomes.kinds import load_outcome
@@ -23,31 +22,29 @@ from stackstudy.study.listener import Listener
 
 
 @contextmanager
-def model_folder(model: str | Path, tracking_uri: str | None) -> Iterator[tuple[Path, int | None]]:
+def model_folder(model: str | Path, tracking_uri: str | None, listener: Listener) -> Iterator[tuple[Path, int | None]]:
     """The model's folder, and its version if it came from the registry. A pulled folder needs no store."""
     if Path(model, "MLmodel").is_file():
         yield Path(model), None
     else:
-        with stored_folder(str(model), tracking_uri) as found:
+        with stored_folder(str(model), tracking_uri, listener) as found:
             yield found
 
 
 @contextmanager
-def stored_folder(model: str, tracking_uri: str | None) -> Iterator[tuple[Path, int | None]]:
+def stored_folder(model: str, tracking_uri: str | None, listener: Listener) -> Iterator[tuple[Path, int | None]]:
     from stackstudy.tracking.registry.fetching import fetch_model
     from stackstudy.tracking.store.opening import open_store
 
     with tempfile.TemporaryDirectory() as scratch:
         with open_store(tracking_uri) as store:
-            fetched = fetch_model(store, model, Path(scratch))
+            fetched = fetch_model(store, model, Path(scratch), listener.note)
         yield fetched.folder, fetched.version
 
 
-def pull(model: str, folder: Path, tracking_uri: str | None) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} already exists and is not an empty folder. Give a new one.")
-    with stored_folder(model, tracking_uri) as (source, _):
-        shutil.copytree(source, folder, dirs_exist_ok=True)
+def pull(model: str, folder: Path, tracking_uri: str | None, listener: Listener) -> None:
+    with stored_folder(model, tracking_uri, listener) as (source, _):
+        copy_folder(source, folder, last="MLmodel")
 
 
 class LoadedModel:
@@ -110,20 +107,8 @@ class LoadedModel:
         return replace(table, frame=table.frame.set_axis(rows.index))
 
 
-def _spare_scikit_learn(folder: Path) -> None:
-    """LightGBM and XGBoost import it if they can, for wrappers that prediction never uses. That takes a second.
-
-    Only a user's own estimator, which is stored with skops, needs it.
-    """
-    requirements = folder / "requirements.txt"
-    if requirements.is_file() and "skops" not in requirements.read_text(encoding="utf-8"):
-        sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]  # None is how Python marks it as absent
-
-
-def load(model: str | Path, tracking_uri: str | None, listener: Listener, *, owns_process: bool = False) -> LoadedModel:
-    with model_folder(model, tracking_uri) as (folder, version):
-        if owns_process:
-            _spare_scikit_learn(folder)
+def load(model: str | Path, tracking_uri: str | None, listener: Listener) -> LoadedModel:
+    with model_folder(model, tracking_uri, listener) as (folder, version):
         served = open_model(folder)
     if version is None and model == served.manifest["study"]:
         listener.note(f"This is the model in the folder ./{model}. For the registry's, give {model}@champion.")

@@ -19,6 +19,7 @@ from stackstudy.tracking.store.opening import Store
 from stackstudy.tracking.studies.lease import StudyBusy, hold
 from stackstudy.tracking.studies.records import StudyRecord
 from stackstudy.tracking.studies.stored import Confirm, NameTaken, StoredStudy, fold_plan, holds_no_lease
+from stackstudy.tracking.studies.successors import record_latest
 from stackstudy.trials.family_spec import FamilySpec
 from stackstudy.versions import library_versions
 
@@ -129,6 +130,8 @@ def claim(store: Store, intake: Intake, wanted: StudyRecord, listener: Listener,
                 continue
             if first_refusal:
                 listener.note(f"{first_refusal} So this one is {name!r}.")
+            if continues:
+                record_latest(store, base, name, listener.note)
             record = continued(stored.record if stored else wanted, wanted, listener)
             yield Claim(store, name, record, stored, confirm_lease)
             return

@@ -18,6 +18,7 @@ SEARCHING_TAG = "stackstudy.searching"
 SCORED_TAG = "stackstudy.scored"
 TABLE_TAG = "stackstudy.table"  # its path from the embedded store's folder
 REPORT_OUTDATED_TAG = "stackstudy.report_outdated"
+SUCCESSOR_TAG = "stackstudy.successor"  # the study that the latest command for this name was given
 ALIAS_TAG = "stackstudy.alias"  # with `.<alias>`: the version that the study last meant for it
 ROWS_FILE = "rows.npz"
 REPORT_FILE = "report.html"

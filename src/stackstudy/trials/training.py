@@ -1,6 +1,7 @@
 """What a worker runs: trials of one family on every fold. Each is a pure function of cohort, parameters and seed."""
 
 import math
+import re
 import time
 import warnings
 from collections.abc import Iterator, Sequence
@@ -17,12 +18,15 @@ from stackstudy.outcomes.split import Split
 from stackstudy.preprocessing.cache import FoldCache, PreparedFolds
 from stackstudy.preprocessing.preparation import Preparation, model_params
 from stackstudy.serving.predictors import average
-from stackstudy.serving.stored import pack
+from stackstudy.serving.stored import Stored, pack
 from stackstudy.settings import Params
 from stackstudy.trials.records import Proposal, Result, Status, Trial, unscored
+from stackstudy.trials.sealing import sealed
 from stackstudy.versions import library_versions
 
 DOUBLE_PRECISION_CELLS = 10_000  # up to here a stack equals scikit-learn's; beyond, the store's size matters more
+# As in 3.14, 72.5 and NumPy's [72. 80.], but not in a bound such as 1.0, or a version.
+_DECIMAL = re.compile(r"(?<![\w.])(?![01]\.0(?!\d))\d+\.(?:\d+(?![\d.]*\.\d)|(?=[\],]| +[-\d]))")
 
 
 @dataclass(frozen=True)
@@ -56,9 +60,12 @@ def train_for(
 ) -> Iterator[Trained]:
     """`splits` come from `outcome.for_learner`, and what the family gives goes back into the outcome's terms."""
 
+    def stored(trained: Trained) -> list[Stored]:
+        return [outcome.around_learner(one) for one in sealed(trained.export(), splits[0].levels)]
+
     def translated(trained: Trained) -> Trained:
         predictions = [outcome.from_learner(outputs) for outputs in trained.valid_predictions]
-        return Trained(predictions, lambda: [outcome.around_learner(one) for one in trained.export()], trained.settled)
+        return Trained(predictions, lambda: stored(trained), trained.settled)
 
     return map(translated, family.train(variants, FitRequest(splits, outcome.learner_outputs, seed, device, deadline)))
 
@@ -95,10 +102,16 @@ def run_trials(cache: FoldCache, batch: TrialBatch) -> list[Result]:
             # One bad cell must not fail those that shared its fit.
             alone = (TrialBatch(batch.trainer, [proposal], batch.seconds, batch.bars) for proposal in left)
             return results + [result for single in alone for result in run_trials(cache, single)]
-        reason = "It could not finish in the time left." if status == "KILLED" else f"{type(error).__name__}: {error}"
+        reason = "It could not finish in the time left." if status == "KILLED" else _error_text(error, left[0].params)
         seconds = (time.monotonic() - started) / len(left)
         results += [Result(unscored(one, status, reason, seconds), versions=library_versions()) for one in left]
     return results
+
+
+def _error_text(error: Exception, params: Params) -> str:
+    """It is stored, and a library may quote the rows that it was given. Only the trial's own decimals are left in."""
+    own = set(_DECIMAL.findall(repr(params)))
+    return _DECIMAL.sub(lambda found: found[0] if found[0] in own else "#", f"{type(error).__name__}: {error}")
 
 
 def score_folds(cohort: Cohort, valid_predictions: Sequence[np.ndarray]) -> tuple[np.ndarray, dict[str, np.ndarray]]:

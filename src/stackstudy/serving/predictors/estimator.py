@@ -5,7 +5,7 @@ from importlib.metadata import version
 import skops.io
 
 from ..stored import Stored
-from . import Predictor
+from . import LibraryError, Predictor
 from .outputs import estimator_outputs, loss_of
 
 
@@ -13,7 +13,7 @@ def load(stored: Stored) -> Predictor:
     for distribution, fitted_under in stored.settings["versions"].items():
         installed = version(distribution)
         if installed.split(".")[:2] != fitted_under.split(".")[:2]:
-            raise RuntimeError(
+            raise LibraryError(
                 f"This model holds a {stored.settings['estimator']} fitted under {distribution} {fitted_under}, but "
                 f"{installed} is installed. Run: pip install {distribution}=={fitted_under}"
             )

@@ -1,12 +1,14 @@
 """Finds the folder of a model that a user names."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from stackstudy.errors import InputError, suggest
 from stackstudy.tracking.store.opening import Store
 from stackstudy.tracking.studies.stored import StoredStudy, no_models
+from stackstudy.tracking.studies.successors import check_latest
 
 
 @dataclass(frozen=True)
@@ -15,8 +17,11 @@ class Fetched:
     version: int | None = None
 
 
-def fetch_model(store: Store, model: str, scratch: Path) -> Fetched:
-    """`model` is NAME, NAME@alias or an MLflow URI. Files that are not on this machine are put in `scratch`."""
+def fetch_model(store: Store, model: str, scratch: Path, note: Callable[[str], None] | None = None) -> Fetched:
+    """`model` is NAME, NAME@alias or an MLflow URI. Files that are not on this machine are put in `scratch`.
+
+    With `note`, the name is a user's, who is told if a later study has taken its place.
+    """
     parts = re.fullmatch(r"(?:models:/)?([^/:@]+)(?:@(.+)|/(\d+|latest))?", model)
     if parts is None:
         if ":" not in model:
@@ -27,6 +32,8 @@ def fetch_model(store: Store, model: str, scratch: Path) -> Fetched:
         store.check_writable()
         return Fetched(Path(download_artifacts(model, dst_path=str(scratch), tracking_uri=store.uri)))
     name, alias, number = parts.groups()
+    if note is not None:
+        check_latest(store, name, bool(alias or number), note)
     version = _version(store, name, alias or "champion", number)
     if (location := store.read.version_location(name, version)) is None:
         raise InputError(f"{name!r} has no version {version}. Leave the number out for its champion.")
