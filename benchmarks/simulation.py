@@ -37,7 +37,7 @@ def search(frame: pd.DataFrame, workers: Workers, **options: Any) -> tuple[Cohor
     """Also gives the best tuning AUC of any trial, which is what a plain tuner would report."""
     settings = Settings.from_options({"target": "outcome", "positive": "1"} | SEARCH | options)
     cohort = make_cohort(read_table(frame, settings.reading), settings.columns, settings.validation)
-    specs, ledger = line_up(settings.search, settings.ensembles), MemoryLedger()
+    specs, ledger = line_up(settings.search, settings.ensembles, cohort.outcome), MemoryLedger()
     settings = cohort.outcome.with_metric(settings)
     Tuner(specs, settings, Resources(workers, settings.compute, Listener())).tune(cohort, ledger, None, None)
     job = EnsembleJob(cohort, {spec.name: spec for spec in specs}, settings, ledger, workers)

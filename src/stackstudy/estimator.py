@@ -18,6 +18,7 @@ from stackstudy.data.reading import Table, read_table
 from stackstudy.errors import InputError
 from stackstudy.serving.outcomes.classes import typed_labels
 from stackstudy.serving.parsing.cells import category_key, read_categories
+from stackstudy.serving.parsing.spelling import Spelling
 from stackstudy.settings import Reading, checked, given
 from stackstudy.study import models, running
 from stackstudy.study.listener import Listener
@@ -96,7 +97,12 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
         target = name if isinstance(name := getattr(y, "name", None), str) and name.strip() else "outcome"
         while target in frame:
             target += "_"
-        options = self.get_params() | {"seed": self.random_state, "target": target, "no_report": True}
+        options = self.get_params() | {
+            "seed": self.random_state,
+            "target": target,
+            "no_report": True,
+            "outcome": "classes",
+        }
         del options["random_state"], options["options"]
         with tempfile.TemporaryDirectory(prefix="stackstudy-") as scratch:
             options["tracking_uri"] = self.tracking_uri or f"sqlite:///{scratch}/mlflow.db"
@@ -111,7 +117,7 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
                 # As bytes, so that the estimator can be pickled and outlives its store.
                 self._files = {path.relative_to(folder): path.read_bytes() for path in files}
         # The model's classes are text, in natural order.
-        self._order = self.study_.cohort.outcome.read_targets([pd.Series(self.classes_)])
+        self._order = self.study_.cohort.outcome.read_targets([pd.Series(self.classes_)], Spelling())
         self._model = self._open()
         return self
 

@@ -60,6 +60,7 @@ class Format1Reading(Reading):
 
 class Columns(Section):
     target: Text
+    outcome: Literal["classes", "number"] | None = None  # by default guessed from the values
     # A name may hold a comma, so only the table's own header can say where "a,b" splits.
     exclude: str | tuple[str, ...] = ()
     keep: str | tuple[str, ...] = ()

@@ -49,7 +49,7 @@ def test_classes_and_the_positive_one(cells, classes, positive):
 @pytest.mark.parametrize(
     ("options", "y", "message"),
     [
-        ({}, noise(), "continuous"),
+        ({"outcome": "classes"}, noise(), "past the limit"),
         ({}, 1, "only one class"),
         ({}, np.nan, "no values"),
         ({}, [f"w{at}" for at in range(ROWS)], "limit of 100"),

@@ -46,7 +46,7 @@ def test_a_whole_fit_that_would_miss_the_deadline_is_left_out():
         finished("extra_trees", {"max_rows": 100}),
     ]
     cohort, trainers = cohort_of(patients(1000)), {trial.family: Trainer(trial.family) for trial in trials}
-    with closing(LocalWorkers(2, ["sklearn.ensemble"])) as workers:
+    with closing(LocalWorkers(2, ["random_forest"])) as workers:
         workers.load(cohort, 0)
         fit_whole(cohort, trials[:1], trainers, workers, [])  # pays for the imports
         fits = fit_whole(cohort, trials, trainers, workers, [], time.monotonic() + 4)

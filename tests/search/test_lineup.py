@@ -3,13 +3,16 @@ from cohorts import settings_of
 
 from stackstudy.errors import InputError
 from stackstudy.families import BUILT_IN
+from stackstudy.outcomes.classes import Classes
 from stackstudy.search.lineup import line_up
 from stackstudy.search.recipes import built_in_recipes
 
+CLASSES = Classes("outcome", ("no", "yes"), "yes")
 
-def specs(**options):
+
+def specs(outcome=CLASSES, **options):
     settings = settings_of(**options)
-    return {spec.name: spec for spec in line_up(settings.search, settings.ensembles)}
+    return {spec.name: spec for spec in line_up(settings.search, settings.ensembles, outcome)}
 
 
 def with_space(folder, text, name="svm", **options):

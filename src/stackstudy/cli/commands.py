@@ -12,7 +12,7 @@ from stackstudy.cli import STARTED
 from stackstudy.cli import options as o
 
 app = typer.Typer(
-    help="Tune classifiers on a table, track every trial in MLflow, and register ensembles of the best.",
+    help="Tune models on a table, track every trial in MLflow, and register ensembles of the best.",
     epilog="Example: stackstudy run patients.csv --target outcome",
     no_args_is_help=True,
     rich_markup_mode=None,  # drawing the help with Rich doubles its time
@@ -55,6 +55,7 @@ def run(
     context: typer.Context,
     table: o.Table,
     target: o.Target = None,
+    outcome: o.Outcome = None,
     exclude: o.Exclude = None,
     keep: o.Keep = None,
     group: o.Group = None,
@@ -139,6 +140,7 @@ def check(
     context: typer.Context,
     table: o.Table,
     target: o.Target = None,
+    outcome: o.Outcome = None,
     exclude: o.Exclude = None,
     keep: o.Keep = None,
     group: o.Group = None,
@@ -209,7 +211,7 @@ def predict(
     decimal: o.Decimal = None,
     tracking_uri: o.TrackingUri = None,
 ) -> None:
-    """Write CSV with a prediction and each class's probability for every row."""
+    """Write CSV with every row's prediction, and its probabilities or its interval."""
     from stackstudy.study import predicting
     from stackstudy.study.listener import Listener
 

@@ -26,7 +26,7 @@ Metric = Annotated[
     _option(
         "NAME",
         "What ranks trials: log_loss (default), roc_auc, accuracy, balanced_accuracy, brier, precision, recall, f1 "
-        "or specificity.",
+        "or specificity. For a number: rmse (default), mae or r2.",
     ),
 ]
 Seed = Annotated[int | None, _option("N", "For folds, samplers and models. Default: 0.")]
@@ -42,6 +42,7 @@ Time = Annotated[
 Trials = Annotated[int | None, _option("N", "Trials per family, in total. Repeatable, unlike --time.")]
 
 Target = Annotated[str | None, _option("COL", "The outcome column.")]
+Outcome = Annotated[str | None, _option("KIND", "classes or number. Default: a number if it has many values.")]
 Exclude = Annotated[str | None, _option("A,B", "Columns to leave out.")]
 Keep = Annotated[str | None, _option("A,B", "Columns to keep although they look like leaks.")]
 Group = Annotated[str | None, _option("COL", "The patient identifier; a patient's rows stay together.")]

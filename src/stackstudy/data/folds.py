@@ -11,12 +11,13 @@ ATTEMPTS = 20  # a deal fails only when a class lives in a handful of patients w
 
 
 def make_folds(
-    labels: np.ndarray, groups: np.ndarray, folds: int, repeats: int, seed: int, classes: Sequence[str] = ()
+    labels: np.ndarray, groups: np.ndarray, folds: int, repeats: int, seed: int, classes: Sequence[str] | None = None
 ) -> np.ndarray:
-    """(repeats, rows): the fold in which each row is scored. `classes` names the labels in a refusal.
+    """(repeats, rows): the fold in which each row is scored. No fold is empty.
 
-    No fold is empty, and the training rows of every fold hold every class.
+    `classes` names the labels, from the first, that the training rows of every fold must hold. By default all.
     """
+    classes = [f"number {label + 1}" for label in range(labels.max() + 1)] if classes is None else classes
     groups = np.unique(groups, return_inverse=True)[1]
     if (count := groups.max(initial=-1) + 1) < folds:
         raise InputError(f"{count} patients are too few for {folds} folds. Pass fewer --folds, or add patients.")
@@ -28,7 +29,7 @@ def make_folds(
     for fold_of_row in plan:
         for _ in range(ATTEMPTS):
             fold_of_row[:] = _deal(labels, groups, [1.0] * folds, random)
-            if _confined_class(labels, fold_of_row) is None:
+            if _confined_class(labels, fold_of_row, classes) is None:
                 break
         _require_every_class(labels, fold_of_row, classes, "comes from too few patients to reach two folds")
     return plan
@@ -101,15 +102,15 @@ def _deal(labels: np.ndarray, groups: np.ndarray, shares: list[float], random: n
     return part_of_group[groups]
 
 
-def _confined_class(labels: np.ndarray, parts: np.ndarray) -> int | None:
+def _confined_class(labels: np.ndarray, parts: np.ndarray, classes: Sequence[str]) -> str | None:
     """A class whose rows are all in one part."""
-    return next((int(label) for label in np.unique(labels) if np.ptp(parts[labels == label]) == 0), None)
+    present = np.unique(labels[labels < len(classes)])
+    return next((classes[label] for label in present if np.ptp(parts[labels == label]) == 0), None)
 
 
 def _require_every_class(labels: np.ndarray, parts: np.ndarray, classes: Sequence[str], cause: str) -> None:
-    if (label := _confined_class(labels, parts)) is not None:
-        name = repr(classes[label]) if classes else f"number {label + 1}"
+    if (name := _confined_class(labels, parts, classes)) is not None:
         raise InputError(
-            f"Class {name} {cause}, so one fold would be trained without it. "
+            f"Class {name!r} {cause}, so one fold would be trained without it. "
             "Merge it with another class, or remove its rows."
         )

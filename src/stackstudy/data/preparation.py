@@ -56,7 +56,7 @@ def make_cohort(table: Table, columns: Columns, validation: Validation) -> Cohor
     target = table.column(columns.target)
     if table.frame.empty:
         raise InputError("The table has column names but no rows. Export it again, with its data.")
-    outcome = find_outcome(table.cells, columns)
+    outcome = find_outcome(table.cells, columns, table.spelling)
     all_targets = _read_targets(table, outcome)
     all_strata = outcome.strata(all_targets)
     roles = _read_columns(table, columns, target)
@@ -72,13 +72,14 @@ def make_cohort(table: Table, columns: Columns, validation: Validation) -> Cohor
     if validation.holdout:
         held = split_holdout(strata, groups, validation.holdout, validation.seed)
         outcome.require_enough(targets[~held], validation.folds, " outside the hold-out")
+    outcome = outcome.fitted(targets[~held])
     folds = make_folds(
         strata[~held],
         groups[~held],
         validation.folds,
         validation.repeats,
         validation.seed,
-        list(outcome.counts(targets)),
+        outcome.required_strata(targets),
     )
 
     schema = _learn_schema(roles, positions[~held], strata[~held], groups[~held], columns.max_missing)
@@ -133,7 +134,7 @@ def _labelled_positions(strata: np.ndarray, target: str, notes: list[str]) -> np
 
 
 def _read_targets(table: Table, outcome: Outcome) -> np.ndarray:
-    return outcome.read_targets([table.cells(name, "The outcome") for name in outcome.columns])
+    return outcome.read_targets([table.cells(name, "The outcome") for name in outcome.columns], table.spelling)
 
 
 def _read_columns(table: Table, columns: Columns, target: str) -> _Roles:

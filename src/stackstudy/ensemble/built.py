@@ -1,9 +1,9 @@
 """What the ensemble job hands to the registry."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from stackstudy.serving.stored import unpack
 from stackstudy.trials.records import Trial
 
 META_LEARNER_FILE = "meta_learner.zst"
+INTERVAL_FILE = "interval.zst"
 
 
 def required_by(content: bytes) -> set[str]:
@@ -47,6 +48,10 @@ class BuiltModel:
     @property
     def holds_rows(self) -> bool:
         return any(member.holds_rows for member in self.members)
+
+    def with_interval(self, content: bytes) -> Self:
+        combiner = self.combiner | {"interval": INTERVAL_FILE}
+        return replace(self, combiner=combiner, files=self.files | {INTERVAL_FILE: content})
 
     @property
     def weights(self) -> Sequence[float | None]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stackstudy.data.cohort import Cohort
+from stackstudy.ensemble.intervals import Intervals
 from stackstudy.ensemble.library import Library, read_library
 from stackstudy.evaluation.estimate import MIN_DRAWS, paired_scores, resample
 from stackstudy.outcomes.metrics import Scores
@@ -24,8 +25,6 @@ REFITTED_CELLS = 10_000
 REVIEWED_CELLS = 4_000
 MAX_DRAWS = 200
 DRAWN_CELLS = 300_000
-# One tree's risks are mostly noise, in which a blend finds patterns that do not last. It joins only where it leads.
-ONLY_IF_BEST = "decision_tree"
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +50,7 @@ class MemberSelector:
         # Five visits of one patient are not five times the evidence, so the penalty is weighed against patients.
         self._row_weight = len(np.unique(patients)) / len(patients)
         self._families = list(library.families.values())
-        self._is_steady = np.array([trial.family != ONLY_IF_BEST for trial in library.trials])
+        self._is_steady = ~library.is_noisy
         self._starts = np.flatnonzero([trial.is_start for trial in library.trials])
 
     def choose(self, counts: np.ndarray, cells: int, losses: np.ndarray | None = None) -> Blend:
@@ -112,13 +111,14 @@ def score_draws(
     """For each draw of patients, a champion chosen on them: its scores on those never drawn, and on themselves."""
     rows = cache.cohort.train
     selector = MemberSelector(library, outcome, rows.targets, rows.patients)
-    scores = []
+    intervals, everyone, scores = Intervals(cache.cohort), np.arange(len(rows)), []
     for counts in resample(rows.patients, cache.seed, draws):
         if len(unseen := np.flatnonzero(counts == 0)):
-            chosen, drawn = selector.choose(counts, REFITTED_CELLS), np.repeat(np.arange(len(rows)), counts)
+            predictions = selector.choose(counts, REFITTED_CELLS).predict(outcome, library, everyone)
+            answers = intervals.added(predictions, np.flatnonzero(counts))
             on_unseen, on_drawn = (
-                paired_scores(outcome, rows.targets[part], chosen.predict(outcome, library, part), baseline[part])
-                for part in (unseen, drawn)
+                paired_scores(outcome, rows.targets[part], answers[part], baseline[part])
+                for part in (unseen, np.repeat(everyone, counts))
             )
             scores.append((on_unseen, on_drawn))
     return scores

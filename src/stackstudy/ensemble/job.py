@@ -11,6 +11,7 @@ from stackstudy.data.cohort import Cohort, Rows
 from stackstudy.ensemble.built import META_LEARNER_FILE, Built, BuiltModel, Member
 from stackstudy.ensemble.champion import Blend, count_draws, fit_champion, score_draws
 from stackstudy.ensemble.duration import Duration
+from stackstudy.ensemble.intervals import fit_intervals
 from stackstudy.ensemble.library import Library, load_library
 from stackstudy.ensemble.stacking import DEFAULT_STACKERS, Stack, StackDesign, fit_stack
 from stackstudy.ensemble.tasks import combine, fit_baseline, predict_member
@@ -62,15 +63,16 @@ class EnsembleJob:
         draws = self.start_draws(baseline_risks)
 
         blend, champion_proba = pending_champion.result()
-        champion_repeats, champion_scores = score_folds(self._cohort, champion_proba)
+        champion_scores = score_folds(self._cohort, champion_proba)[1]
         models = [self._single(trial) for trial in bests]
         under_way: list[Future[Any]] = [*draws, *pending_stacks.values()]
         scored_later = sum(map(len, untouched.values()))
         champion = self._champion(blend, mean_and_spread(champion_scores), under_way, scored_later)
-        models += [self._stack(alias, pending.result()) for alias, pending in pending_stacks.items()]
-        models.append(champion)
+        stacks = {alias: pending.result() for alias, pending in pending_stacks.items()}
+        models += [*(self._stack(alias, stack) for alias, stack in stacks.items()), champion]
+        by_fold = {alias: stack.valid_predictions for alias, stack in stacks.items()} | {"champion": champion_proba}
+        models, cross_fitted = self._finished_models(models, by_fold)
 
-        cross_fitted = champion_repeats.mean(axis=0)
         risks: dict[Kind, dict[str, np.ndarray]] = {"corrected": {"champion": cross_fitted, "baseline": baseline_risks}}
         estimates: list[Estimate] = []
         scores: dict[str, Scores] = {model.alias: {} for model in models}
@@ -102,9 +104,25 @@ class EnsembleJob:
     def champion_risks(self, features: np.ndarray) -> dict[str, np.ndarray]:
         """Build the champion alone, and give its risks and the baseline's for rows of an outer fold."""
         pending_baseline = self._workers.submit(fit_baseline)
-        blend, _ = self._workers.submit(fit_champion, self._library).result()
+        blend, by_fold = self._workers.submit(fit_champion, self._library).result()
         champion = self._champion(blend, {}, [pending_baseline], len(features))
-        return self._predict([champion], pending_baseline.result()[1], features)
+        models, _ = self._finished_models([champion], {"champion": by_fold})
+        return self._predict(models, pending_baseline.result()[1], features)
+
+    def _finished_models(
+        self, models: list[BuiltModel], by_fold: Mapping[str, Sequence[np.ndarray]]
+    ) -> tuple[list[BuiltModel], np.ndarray]:
+        """The models with any intervals, and the champion's answers for the training rows.
+
+        `by_fold` has the validation predictions of those that are no single trial.
+        """
+        repeats = {alias: score_folds(self._cohort, predictions)[0] for alias, predictions in by_fold.items()}
+        if not self._outcome.has_intervals:
+            return models, repeats["champion"].mean(axis=0)
+        repeats |= {one.alias: self._ledger.risks(one.members[0].trial) for one in models if one.alias not in repeats}
+        out_of_fold = {alias: predictions.mean(axis=0) for alias, predictions in repeats.items()}
+        intervals, answers = self._workers.submit(fit_intervals, out_of_fold).result()
+        return [model.with_interval(intervals[model.alias]) for model in models], answers
 
     def _load_library(self) -> Library:
         if not self._finished:

@@ -7,6 +7,7 @@ from itertools import zip_longest
 import numpy as np
 
 from stackstudy.data.cohort import Cohort
+from stackstudy.families import BUILT_IN, find_family
 from stackstudy.trials.records import Ledger, Trial, by_family, ranked, worth_keeping
 
 # Correcting for selection needs the trials that lost too. Past these limits the worst are left out: they would
@@ -20,6 +21,11 @@ class Library:
     trials: Sequence[Trial]
     risks: np.ndarray  # (trials, rows, width), averaged over the repeats as the served members are
     losses: np.ndarray  # (trials, rows): the outcome's, averaged over the repeats as the tuning scores are
+
+    @property
+    def is_noisy(self) -> np.ndarray:
+        """(trials,), as their families say."""
+        return np.array([one.family in BUILT_IN and find_family(one.family).is_noisy for one in self.trials])
 
     @property
     def families(self) -> dict[str, np.ndarray]:

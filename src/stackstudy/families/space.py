@@ -125,6 +125,13 @@ class Space(Section):
                 points.append(point)
         return points
 
+    def varied(self, choices: dict[str, list[Any]]) -> Self:
+        """This space with more choices to search, under each of which every starting point is tried."""
+        cells = [dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())]
+        ranges = self.ranges | {name: Range(choices=values) for name, values in choices.items()}
+        starts = [start | cell for start in self.start for cell in cells]
+        return self.model_copy(update={"ranges": ranges, "start": starts})
+
     def pinned(self, params: Params) -> Self:
         """This space with `params` fixed, and no longer searched."""
 

@@ -10,8 +10,6 @@ from stackstudy.serving.parsing.cells import category_key, read_categories
 from stackstudy.serving.schema import Column, counted
 
 MAX_CLASSES = 100
-MAX_NUMBERED_CLASSES = 20  # more whole numbers than this are a measurement, such as an age
-MAX_FRACTIONAL_CLASSES = 10  # grades such as 0, 0.5, 1, 2
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
 _AFFIRMATIVE = ("1", "true", "yes")
 
@@ -32,13 +30,6 @@ def find_classes(cells: pd.Series, positive: str | None) -> tuple[tuple[str, ...
     if len(keys) < 2:
         held = f"only one class, {categories.label(0)!r}" if keys else "no values"
         raise InputError(f"The outcome {name!r} has {held}. Choose a --target with at least two classes.")
-    numbers = [key for key in keys if _NUMBER.fullmatch(key)]
-    if len(numbers) > (MAX_FRACTIONAL_CLASSES if any("." in key for key in numbers) else MAX_NUMBERED_CLASSES):
-        raise InputError(
-            f"The outcome {name!r} looks continuous: it has {len(numbers):,} different numbers, and stackstudy "
-            "predicts classes. Choose another --target, or cut this one into classes. If the numbers are codes, "
-            "write them as words."
-        )
     if len(keys) > MAX_CLASSES:
         raise InputError(
             f"The outcome {name!r} has {len(keys):,} classes, past the limit of {MAX_CLASSES}. "
@@ -66,6 +57,13 @@ def _usual_positive(keys: list[str], counts: np.ndarray) -> int:
         if keys[index] in _AFFIRMATIVE or (word and other in negations):
             return index
     return int(counts[1] <= counts[0])
+
+
+def find_label(label: str, classes: tuple[str, ...], where: str) -> int:
+    column = Column(where, "category", classes)
+    if (code := column.code_of_key.get(column.key(label))) is None:
+        raise InputError(f"{where} names {label!r}, which is not a class of the outcome. {suggest(label, classes)}")
+    return int(code)
 
 
 def read_labels(cells: pd.Series, classes: tuple[str, ...]) -> np.ndarray:

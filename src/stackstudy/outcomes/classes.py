@@ -14,7 +14,9 @@ from stackstudy.outcomes.outcome import Baseline, Event, Outcome, Pooled, Wordin
 from stackstudy.outcomes.pooling import fit_blend
 from stackstudy.outcomes.sample_size import minimum_patients
 from stackstudy.serving.outcomes import classes as served
+from stackstudy.serving.parsing.spelling import Spelling
 from stackstudy.serving.schema import counted
+from stackstudy.settings import Params
 
 FEW_PATIENTS = 30  # in a class, below which resampling them shows too little of how an AUC varies
 
@@ -24,6 +26,7 @@ class Classes(served.Classes, Outcome):
     loss, discrimination, chance = "log_loss", "roc_auc", 0.5
     usual_metrics = ("log_loss", "roc_auc", "accuracy")
     ranking_metrics = (*usual_metrics, "balanced_accuracy", "brier", "precision", "recall", "f1", "specificity")
+    own_parameters = ("smote",)
     # What a statistician would try first: median imputation, indicators, z-scores and a light ridge penalty.
     baseline = Baseline(
         "logistic", "plain logistic regression", "logistic", {"C": 1.0, "max_iter": 1000, "max_rows": 50_000}
@@ -34,7 +37,7 @@ class Classes(served.Classes, Outcome):
     def find(cls, cells: pd.Series, positive: str | None) -> Self:
         return cls(str(cells.name), *class_labels.find_classes(cells, positive))
 
-    def read_targets(self, cells: Sequence[pd.Series]) -> np.ndarray:
+    def read_targets(self, cells: Sequence[pd.Series], spelling: Spelling) -> np.ndarray:
         return class_labels.read_labels(cells[0], self.classes)
 
     def strata(self, targets: np.ndarray) -> np.ndarray:
@@ -55,6 +58,15 @@ class Classes(served.Classes, Outcome):
     def remarks_on_scoring(self, targets: np.ndarray) -> list[str]:
         absent = ", ".join(repr(name) for name, rows in self.counts(targets).items() if not rows)
         return [f"No row has the outcome {absent}, so the figures say nothing of that class."] if absent else []
+
+    def learner_params(self, params: Params) -> Params:
+        """Weights are given by label, and a learner knows a class by its index."""
+        by_index = {
+            name: {class_labels.find_label(str(label), self.classes, name): one for label, one in weights.items()}
+            for name in ("class_weight", "class_weights")
+            if isinstance(weights := params.get(name), dict)
+        }
+        return params | by_index
 
     def row_losses(self, targets: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         return class_metrics.row_losses(targets, predictions)

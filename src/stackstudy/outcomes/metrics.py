@@ -25,8 +25,12 @@ METRICS = {
     "f1": Metric("macro F1"),
     "sensitivity": Metric("sensitivity"),
     "specificity": Metric("specificity"),
+    "rmse": Metric("RMSE", True, (0, np.inf)),
+    "mae": Metric("MAE", True, (0, np.inf)),
+    "r2": Metric("R²", bounds=(-np.inf, 1)),
+    "coverage": Metric("coverage"),
 }
-BLEND_LOSSES = ("log_loss",)  # each kind's `loss`. A trial is scored by only one of them
+BLEND_LOSSES = ("log_loss", "rmse")  # each kind's `loss`. A trial is scored by only one of them
 
 
 def find_metric(name: str) -> Metric:

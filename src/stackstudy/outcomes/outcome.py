@@ -12,6 +12,9 @@ from stackstudy.errors import InputError
 from stackstudy.outcomes.metrics import Scores
 from stackstudy.outcomes.split import Split
 from stackstudy.serving import outcomes as served
+from stackstudy.serving.parsing.spelling import Spelling
+from stackstudy.serving.predictors.interval import Interval
+from stackstudy.serving.predictors.outputs import Loss
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Ensembles, Params, Settings
 
@@ -65,6 +68,8 @@ class Outcome(served.Outcome):
     chance: ClassVar[float]  # and its value on noise
     ranking_metrics: ClassVar[tuple[str, ...]]  # that --metric may name
     usual_metrics: ClassVar[tuple[str, ...]]  # the leaderboard's columns
+    learner_losses: ClassVar[tuple[Loss, ...]] = ("log_loss",)  # a family serves it if it trains one of these
+    own_parameters: ClassVar[tuple[str, ...]] = ()  # the steps of preprocessing that not every kind allows, and it does
     baseline: ClassVar[Baseline]
     report_sections: ClassVar[tuple[str, ...]]  # its own, by their names in `report.page`
 
@@ -76,8 +81,12 @@ class Outcome(served.Outcome):
         return (self.column,)
 
     @abstractmethod
-    def read_targets(self, cells: Sequence[pd.Series]) -> np.ndarray:
+    def read_targets(self, cells: Sequence[pd.Series], spelling: Spelling) -> np.ndarray:
         """From the cells of `columns`, for every row."""
+
+    def fitted(self, targets: np.ndarray) -> Self:
+        """With what it learns from the training rows. It is stored, so it may keep no patient's own value."""
+        return self
 
     @abstractmethod
     def strata(self, targets: np.ndarray) -> np.ndarray:
@@ -85,7 +94,11 @@ class Outcome(served.Outcome):
 
     @abstractmethod
     def counts(self, targets: np.ndarray) -> dict[str, int]:
-        """The rows of each stratum, by its name."""
+        """The rows of each part that is worth telling apart, such as a class, by its name."""
+
+    def required_strata(self, targets: np.ndarray) -> list[str]:
+        """The names of the strata, from the first, that every fold's training rows must hold."""
+        return list(self.counts(targets))
 
     @abstractmethod
     def require_enough(self, targets: np.ndarray, folds: int, where: str = "") -> None:
@@ -106,15 +119,32 @@ class Outcome(served.Outcome):
     def learner_outputs(self) -> int:
         return self.width
 
+    @property
+    def searched(self) -> dict[str, list[Any]]:
+        """Choices among `own_parameters` that every built-in space tries, the likeliest first."""
+        return {}
+
+    def for_trial(self, params: Params) -> "Outcome":
+        """As a trial with these parameters has it. Only the methods of this section differ."""
+        return self
+
+    def learner_params(self, params: Params) -> Params:
+        """A family's parameters, in the terms of the targets that it gets."""
+        return params
+
     def for_learner(self, split: Split, seed: int) -> Split:
         """From a fold with one row and one target for each of the cohort's rows."""
         return split
 
-    def from_learner(self, outputs: np.ndarray) -> np.ndarray:
+    def settle(self, outputs: Sequence[np.ndarray], splits: Sequence[Split]) -> Params:
+        """What it decides from a learner's outputs for all folds' validation rows. `for_trial` gets that back."""
+        return {}
+
+    def from_learner(self, outputs: np.ndarray, split: Split) -> np.ndarray:
         """What a learner gives for the validation rows of `for_learner`, as predictions."""
         return outputs
 
-    def around_learner(self, model: Stored) -> Stored:
+    def around_learner(self, model: Stored, split: Split) -> Stored:
         """A stored model that does both of those around the learner's."""
         return model
 
@@ -141,6 +171,12 @@ class Outcome(served.Outcome):
         self, members: np.ndarray, targets: np.ndarray, counts: np.ndarray, penalty: float, start: np.ndarray | None
     ) -> Pooled:
         """`counts` is each row's multiplicity, and `start` a guess of the weights."""
+
+    def fit_interval(
+        self, targets: np.ndarray, predictions: np.ndarray, columns: np.ndarray, patients: int
+    ) -> Interval:
+        """If it `has_intervals`. `predictions` are out of fold, and `columns` are the preprocessed features."""
+        raise NotImplementedError
 
     def events(self, targets: np.ndarray, predictions: np.ndarray) -> list[Event]:
         """Those that some of these rows had, and some did not."""
@@ -185,7 +221,7 @@ class Outcome(served.Outcome):
     @property
     def choices(self) -> dict[str, object]:
         """The options that made it, by flag. A study is continued only under the same."""
-        return {"--target": self.column}
+        return {"--target": self.column, "--outcome": self.kind}
 
     @property
     def metric_definitions(self) -> str:

@@ -84,4 +84,4 @@ class FoldCache:
             columns = transform(features)
         levels = column_levels(transform, columns.shape[1])
         split = Split(columns, targets, transform(rows.features[valid]), rows.targets[valid], levels)
-        return transform, self.cohort.outcome.for_learner(split, self.seed)
+        return transform, self.cohort.outcome.for_trial(dict(preparation)).for_learner(split, self.seed)

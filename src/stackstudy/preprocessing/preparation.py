@@ -6,6 +6,8 @@ from pydantic import Field, StrictInt
 
 from stackstudy.settings import Params, Section, Share
 
+FOR_SOME_OUTCOMES = ("smote", "outcome_scale", "smearing")  # each outcome names those that it allows
+
 
 class Preparation(Section):
     screen: int | None = Field(default=None, ge=1)  # keep so many of the features, before anything else is fitted
@@ -17,6 +19,8 @@ class Preparation(Section):
     pca: Annotated[StrictInt, Field(ge=1)] | Share | None = None  # components, or the share of variance to keep
     smote: bool = False
     max_rows: int | None = Field(default=None, ge=100)  # train on a stratified sample of each fold's rows
+    outcome_scale: Literal["linear", "log"] = "linear"  # on which a number is fitted
+    smearing: float | None = Field(default=None, gt=0)  # undoes the log's bias; by default found on validation rows
 
     @classmethod
     def of(cls, params: Params, encoding: str = "one_hot") -> Self:

@@ -11,8 +11,6 @@ from stackstudy.search.costs import Costs
 from stackstudy.trials.family_spec import FamilySpec
 from stackstudy.trials.records import Proposal, Trial
 
-# Each family's claim on the seconds before anything is known of the table. One that is not listed has 1.
-PROMISE = {"lightgbm": 8, "mlp": 8, "catboost": 8, "xgboost": 4, "logistic": 4, "extra_trees": 4}
 LONGEST_TRIAL = 0.5  # of the search, for the most promising family; for the others in proportion
 LONGEST_SMALL_TRIAL = 0.15  # of the search, for any family on a cohort too small to sample
 MOST_MISJUDGED = 10  # times its expected seconds, after which a trial is stopped
@@ -51,8 +49,9 @@ class Budget:
         self._has_result = False
         self._weights: dict[str, float] = {}
         self._named = {spec.name for spec in specs if spec.is_named}
-        most = max(PROMISE.get(name, 1) for name in self._families)
-        self._promise = {name: PROMISE.get(name, 1) / most for name in self._families}
+        most = max(family.claim for family in self._families.values())
+        self._promise = {name: family.claim / most for name, family in self._families.items()}
+        self._promising = {name for name, family in self._families.items() if family.claim > 1}
 
     @property
     def seconds_left(self) -> float:
@@ -83,10 +82,10 @@ class Budget:
             share = self._promise[name] + trust * self._weights.get(name, 0)
             if not has_starts:
                 share *= SEARCHED_SHARE
-            is_urgent = name in PROMISE and is_new and self._usual[name] < URGENT_TRIAL * self.seconds
+            is_urgent = name in self._promising and is_new and self._usual[name] < URGENT_TRIAL * self.seconds
             return (
                 not (is_owed or is_urgent),
-                not (has_starts and name in PROMISE),
+                not (has_starts and name in self._promising),
                 (self._spent[name] + self._usual[name]) / share,
             )
 
@@ -138,7 +137,7 @@ class Budget:
         promise = 1 if is_new and family.name in self._named else self._promise[family.name]
         fair, expected = min(LONGEST_TRIAL * self.seconds * promise, left), self._expect([proposal])
         # A guess can be several times too high, and a trial that is too slow gives up after its first fold.
-        is_worth_a_try = is_new and family.name in PROMISE and not stops and self._costs.rows < MIN_USEFUL_ROWS
+        is_worth_a_try = is_new and family.name in self._promising and not stops and self._costs.rows < MIN_USEFUL_ROWS
         if is_worth_a_try and 0.8 * fair < expected <= 3 * fair:
             return proposal, min(1.5 * fair, left)
         for cheaper in self._ever_cheaper(family, proposal):

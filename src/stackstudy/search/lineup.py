@@ -2,11 +2,14 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 from stackstudy.errors import InputError, suggest
 from stackstudy.families import BUILT_IN, family_name, find_family
+from stackstudy.families.family import Family
 from stackstudy.families.space import Space
-from stackstudy.preprocessing.preparation import Preparation
+from stackstudy.outcomes.outcome import Outcome
+from stackstudy.preprocessing.preparation import FOR_SOME_OUTCOMES, Preparation
 from stackstudy.search.yaml_files import BUILT_IN_FOLDER, read_yaml
 from stackstudy.settings import ENSEMBLES, Ensembles, Params, Search, checked
 from stackstudy.trials.family_spec import FamilySpec
@@ -14,7 +17,7 @@ from stackstudy.trials.family_spec import FamilySpec
 MAX_GRID_CELLS = 100_000
 
 
-def line_up(search: Search, ensembles: Ensembles) -> list[FamilySpec]:
+def line_up(search: Search, ensembles: Ensembles, outcome: Outcome) -> list[FamilySpec]:
     own_files = _own_files(search.search_spaces)
     known = list(dict.fromkeys([*BUILT_IN, *own_files, *search.spaces]))
     stackers = [stacker for stacker in (ensembles.stack, ensembles.super_learner) if stacker]
@@ -24,23 +27,36 @@ def line_up(search: Search, ensembles: Ensembles) -> list[FamilySpec]:
         if family_name(name) not in by_spelling:
             raise InputError(f"There is no family {name!r}. {suggest(name, known)}")
     for stacker in stackers:
-        if stacker.meta_learner not in BUILT_IN or find_family(stacker.meta_learner).holds_rows:
-            learners = [name for name in BUILT_IN if not find_family(name).holds_rows]
+        learners = [one.name for one in map(find_family, BUILT_IN) if _serves(one, outcome) and not one.holds_rows]
+        if stacker.meta_learner not in learners:
             raise InputError(f"{stacker.meta_learner!r} cannot be a meta-learner. {suggest('', learners)}")
-        _check_parameters(stacker.meta_learner, Space(fixed=stacker.params), "The meta-learner's params")
-    checked(Preparation, search.preprocessing, file="The recipe's preprocessing")
+        _check_parameters(stacker.meta_learner, Space(fixed=stacker.params), "The meta-learner's params", outcome)
+    for step, value in search.preprocessing.items():
+        _check_step(step, value, "The recipe's preprocessing", outcome)
 
     named = [by_spelling[family_name(name)] for name in search.families]
     specs = []
     for name in dict.fromkeys(named or known):
-        space = _space(name, own_files.get(name), search.spaces.get(name), search.preprocessing)
+        space = _space(name, own_files.get(name), search.spaces.get(name), search.preprocessing, outcome)
+        spec = FamilySpec(name, space, name in own_files, name in named or name in members)
+        if not _serves(spec.family, outcome):
+            if spec.is_named:
+                raise InputError(
+                    f"The family {name!r} cannot predict {outcome.column!r}, given its kind ({outcome.kind}). "
+                    "Leave it out, or give it an `estimator` for this kind of outcome."
+                )
+            continue
         if search.sampler == "grid" and space.cells > MAX_GRID_CELLS:
             raise InputError(
                 f"The grid of {name} has {space.cells:,} cells, and the limit is {MAX_GRID_CELLS:,}. "
                 "List fewer values, or give ranges and use --sampler tpe."
             )
-        specs.append(FamilySpec(name, space, name in own_files, name in named or name in members))
+        specs.append(spec)
     return specs
+
+
+def _serves(family: Family, outcome: Outcome) -> bool:
+    return any(loss in family.losses for loss in outcome.learner_losses)
 
 
 def _own_files(folder: Path | None) -> dict[str, Path]:
@@ -55,18 +71,26 @@ def _own_files(folder: Path | None) -> dict[str, Path]:
     return files
 
 
-def _space(name: str, own_file: Path | None, from_recipe: Params | None, preprocessing: Params) -> Space:
+def _space(
+    name: str, own_file: Path | None, from_recipe: Params | None, preprocessing: Params, outcome: Outcome
+) -> Space:
     if own_file is not None:
         content, source = read_yaml(own_file), str(own_file)
     else:
         content = read_yaml(BUILT_IN_FOLDER / f"{name}.yaml") if name in BUILT_IN else {}
         source = f"The recipe's space for {name}"
-    space = checked(Space, content, file=source)
+    space = checked(Space, content, file=source).under(outcome.learner_losses[0])
+    if own_file is None:
+        space = space.varied(outcome.searched)
     if own_file is None and from_recipe is None:
         return space.pinned(preprocessing)
 
     # What a user or recipe says of one family outranks the recipe's preprocessing for all.
-    written = space if own_file is not None else checked(Space, from_recipe or {}, file=source)
+    written = (
+        space
+        if own_file is not None
+        else checked(Space, from_recipe or {}, file=source).under(outcome.learner_losses[0])
+    )
     if name not in BUILT_IN:
         if written.estimator is None:
             raise InputError(
@@ -75,20 +99,38 @@ def _space(name: str, own_file: Path | None, from_recipe: Params | None, preproc
             )
         if not re.fullmatch(r"[a-z0-9_]+", name) or re.fullmatch(r"latest|v\d+", name) or name in ENSEMBLES:
             raise InputError(f"{name!r} cannot be an alias in MLflow. Rename {source} with letters, digits and _.")
-    _check_parameters(name, written, source)
+    _check_parameters(name, written, source, outcome)
     spelled_out = dict(written.named_values())
     if own_file is None:
-        space = space.model_copy(update={key: getattr(written, key) for key in written.model_fields_set})
-        space = space.pinned(written.fixed)
+        space = space.replaced_by(written).pinned(written.fixed)
     return space.pinned({key: value for key, value in preprocessing.items() if key not in spelled_out})
 
 
-def _check_parameters(name: str, space: Space, source: str) -> None:
-    known = None
+def _check_parameters(name: str, space: Space, source: str, outcome: Outcome) -> None:
+    family, known = find_family(name, space.estimator), None
+    others = (names for loss, names in family.only_under.items() if loss not in outcome.learner_losses)
+    unsuited = {parameter for names in others for parameter in names}
     for parameter, value in space.named_values():
         if parameter in Preparation.model_fields:
-            checked(Preparation, {parameter: value}, file=source)
+            _check_step(parameter, value, source, outcome)
             continue
-        known = known or [*find_family(name, space.estimator).parameter_names(), *Preparation.model_fields]
+        known = known or [*family.parameter_names(), *Preparation.model_fields]
         if parameter not in known:
             raise InputError(f"{source}: {name} has no parameter {parameter!r}. {suggest(parameter, known)}")
+        if parameter in unsuited:
+            raise _unsuited(parameter, source, outcome)
+        if _serves(family, outcome):
+            outcome.learner_params({parameter: value})
+
+
+def _check_step(step: str, value: Any, source: str, outcome: Outcome) -> None:
+    is_used = dict(checked(Preparation, {step: value}, file=source)) != dict(Preparation())
+    if is_used and step in FOR_SOME_OUTCOMES and step not in outcome.own_parameters:
+        raise _unsuited(step, source, outcome)
+    outcome.for_trial({step: value})
+
+
+def _unsuited(parameter: str, source: str, outcome: Outcome) -> InputError:
+    return InputError(
+        f"{source}: {parameter!r} does not apply to {outcome.column!r}, given its kind ({outcome.kind}). Remove it."
+    )

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from . import outcomes, predictors
+from .predictors import interval
 from .predictors.batches import on_all_cores
 from .schema import Schema
 from .stored import unpack
@@ -18,14 +19,19 @@ CODE, DATA, MANIFEST = "code.zip", "data", "manifest.json"
 
 
 class Combiner:
-    """(members, rows, width), (rows, features) -> (rows, width)."""
+    """(members, rows, width), (rows, features) -> (rows, answer width)."""
 
     def __init__(self, outcome: outcomes.Outcome, settings: dict[str, Any], files: dict[str, bytes]) -> None:
         self.outcome, self.settings = outcome, settings
         if settings["kind"] == "stack":
             self.meta_learner, *self.passthrough = map(predictors.load, unpack(files[settings["file"]]).parts)
+        self.add_interval = interval.load(unpack(files[settings["interval"]])) if "interval" in settings else None
 
     def __call__(self, predictions: np.ndarray, features: np.ndarray) -> np.ndarray:
+        combined = self._combine(predictions, features)
+        return self.add_interval(combined, features) if self.add_interval else combined
+
+    def _combine(self, predictions: np.ndarray, features: np.ndarray) -> np.ndarray:
         if self.settings["kind"] == "blend":
             return self.outcome.blend(
                 predictions, np.array(self.settings["weights"]), np.array(self.settings["intercepts"])
@@ -50,13 +56,13 @@ class Model:
         self.combiner = Combiner(self.outcome, self.manifest["combiner"], files)
 
     def predict_encoded(self, features: np.ndarray) -> np.ndarray:
-        """(rows, features) as the schema encodes them -> (rows, width)."""
+        """(rows, features) as the schema encodes them -> (rows, answer width)."""
 
         def predict(block: np.ndarray) -> np.ndarray:
             predictions = np.array([member(block) for member in self.members])
             return self.combiner(predictions.reshape(len(self.members), len(block), self.outcome.width), block)
 
-        return on_all_cores(predict, features) if len(features) else np.empty((0, self.outcome.width))
+        return on_all_cores(predict, features) if len(features) else np.empty((0, self.outcome.answer_width))
 
     def predict_table(self, frame: pd.DataFrame, notes: list[str] | None = None) -> pd.DataFrame:
         return self.outcome.table(self.predict_encoded(self.schema.encode(frame, notes))).set_axis(frame.index)

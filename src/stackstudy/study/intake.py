@@ -44,9 +44,9 @@ class Intake:
 
     @property
     def fold_counts(self) -> list[list[int]]:
-        """For each fold of the first repeat, its rows of each stratum."""
-        folds, strata, count = self.cohort.folds[0], self.cohort.strata, len(self.cohort.counts)
-        return [np.bincount(strata[folds == fold], minlength=count).tolist() for fold in range(folds.max() + 1)]
+        """For each fold of the first repeat, its rows as the outcome counts them."""
+        folds, targets = self.cohort.folds[0], self.cohort.train.targets
+        return [list(self.cohort.outcome.counts(targets[folds == fold]).values()) for fold in range(folds.max() + 1)]
 
     def to_json(self) -> dict[str, Any]:
         return self.summary.to_json() | {
@@ -67,9 +67,9 @@ class Intake:
 
 
 def take_in(source: Any, settings: Settings, listener: Listener) -> Intake:
-    specs = line_up(settings.search, settings.ensembles)
     table = read_table(source, settings.reading)
     cohort = make_cohort(table, settings.columns, settings.validation)
+    specs = line_up(settings.search, settings.ensembles, cohort.outcome)
     table.names(settings.output.subgroups, "--subgroups")
     cohort.outcome.under(settings.ensembles)
     test = read_test(settings.validation.test, settings.reading, table, cohort, listener)

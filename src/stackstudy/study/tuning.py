@@ -72,7 +72,8 @@ class Tuner:
 
     def nest(self, cohort: Cohort, splits: Sequence[OuterSplit]) -> dict[str, np.ndarray]:
         """Each row's predictions from a whole search and champion that never saw it. Seconds are shared equally."""
-        predictions = {name: np.empty((len(cohort.train), cohort.outcome.width)) for name in ("champion", "baseline")}
+        widths = {"champion": cohort.outcome.answer_width, "baseline": cohort.outcome.width}
+        predictions = {name: np.empty((len(cohort.train), width)) for name, width in widths.items()}
         families, deadline = {spec.name: spec for spec in self.specs}, self.resources.deadline
         for done, split in enumerate(splits):
             self.resources.listener.stage(f"Outer fold {done + 1} of {len(splits)}")

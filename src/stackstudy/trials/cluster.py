@@ -33,11 +33,11 @@ class _Processes(WorkerPlugin):
 
     is_closed = False
 
-    def __init__(self, modules: Sequence[str]) -> None:
-        self.modules = modules
+    def __init__(self, families: Sequence[str]) -> None:
+        self.families = families
 
     def setup(self, worker: Any) -> None:
-        self.pool = LocalWorkers(worker.state.nthreads, self.modules)
+        self.pool = LocalWorkers(worker.state.nthreads, self.families)
         self.loaded: _Loading | None = None
         self.loading = threading.Lock()
 
@@ -89,7 +89,7 @@ def _in_process(cache: object, call: bytes) -> bytes:
 
 
 class DaskWorkers:
-    def __init__(self, address: str, most: int | None = None, modules: Sequence[str] = ()) -> None:
+    def __init__(self, address: str, most: int | None = None, families: Sequence[str] = ()) -> None:
         self._address, self._most = public_address(address), most or MOST_CALLS
         self._session = f"stackstudy-{uuid.uuid4().hex}"
         self._loading_name: str | None = None
@@ -105,7 +105,7 @@ class DaskWorkers:
             raise StudyError(f"The Dask scheduler at {self._address} does not answer. Is it running?") from None
         try:
             self._client.register_plugin(_Sweeper(self._client.id, self._session), name=self._session)
-            self._client.register_plugin(_Processes(modules), name=self._session)
+            self._client.register_plugin(_Processes(families), name=self._session)
             self._recount()
         except Exception as error:
             self.close()

@@ -37,15 +37,14 @@ HUNG_AFTER_SECONDS = 30.0  # without using the processor. A busy loop cannot be 
 WATCH_SECONDS = 0.05
 START_SECONDS = 300.0
 BROKEN = (EOFError, OSError, pickle.UnpicklingError)
-ALWAYS_IMPORTED = ("stackstudy.ensemble.job", "sklearn.linear_model", "lightgbm")  # the meta-learners need these
 
 
 class _Template:
-    def __init__(self, modules: Sequence[str]) -> None:
+    def __init__(self, families: Sequence[str]) -> None:
         self.orders, theirs = socket.socketpair()
         with theirs:
             self.popen = subprocess.Popen(
-                [sys.executable, "-P", "-m", "stackstudy.trials.worker", *modules],
+                [sys.executable, "-P", "-m", "stackstudy.trials.worker", *families],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,  # libraries print from C
                 env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
@@ -125,10 +124,10 @@ class _Process:
 
 
 class LocalWorkers:
-    def __init__(self, count: int | None = None, modules: Sequence[str] = ()) -> None:
-        """`modules` are imported before the first call, while the caller is still busy with its own."""
-        self._modules = [*ALWAYS_IMPORTED, *modules]
-        self._template = _Template(self._modules)
+    def __init__(self, count: int | None = None, families: Sequence[str] = ()) -> None:
+        """The families' libraries are imported before the first call, while the caller is busy with its own."""
+        self._families = families
+        self._template = _Template(self._families)
         self.count = count or default_count()
         self._free_bytes = None if count else free_bytes()  # a count that the user named stands
         self._processes = [_Process(self._template) for _ in range(self.count)]
@@ -200,7 +199,7 @@ class LocalWorkers:
             old.end()
             if old.process is None and old.template is self._template:  # it never came, so the template is at fault
                 self._template.end()
-                self._template = _Template(self._modules)
+                self._template = _Template(self._families)
             self._processes[slot] = _Process(self._template)
 
     def _watch(self) -> None:

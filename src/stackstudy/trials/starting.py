@@ -16,23 +16,13 @@ def start_workers(compute: Compute, families: Iterable[str] = ()) -> Workers:
 
         from stackstudy.trials.local import LocalWorkers
 
-        return LocalWorkers(compute.workers, _libraries(families))
+        return LocalWorkers(compute.workers, list(families))
     if find_spec("distributed") is None:
         raise InputError("--scheduler needs Dask, which is not installed. In your clone, run: pip install '.[dask]'")
 
     from stackstudy.trials.cluster import DaskWorkers
 
-    return DaskWorkers(compute.scheduler, compute.workers, _libraries(families))
-
-
-def _libraries(families: Iterable[str]) -> list[str]:
-    """The slow imports that these families will make."""
-    from stackstudy.families import BUILT_IN, family_name
-
-    modules = [BUILT_IN.get(family_name(name), "") for name in families]
-    boosters = [library for library in ("xgboost", "catboost") if library in modules]
-    networks = ["stackstudy.families.neural.trainer"] * any(module.startswith("neural.") for module in modules)
-    return [*boosters, *networks, *["sklearn.ensemble", "sklearn.calibration"] * bool(modules)]
+    return DaskWorkers(compute.scheduler, compute.workers, list(families))
 
 
 def wait_for_a_worker(workers: Workers) -> None:

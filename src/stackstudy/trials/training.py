@@ -45,8 +45,7 @@ class Trainer:
         if preparation.impute == "native" and not family.takes_missing:
             raise ValueError(f"{self.family} cannot take gaps, so it needs `impute: median` or `impute: flagged`.")
         folds = cache.folds(preparation, whole=whole)
-        variants, outcome = [model_params(params) for params in variants], cache.cohort.outcome
-        return folds, train_for(outcome, family, variants, folds.splits, cache.seed, self.device, deadline)
+        return folds, train_for(cache.cohort.outcome, family, variants, folds.splits, cache.seed, self.device, deadline)
 
 
 def train_for(
@@ -60,14 +59,19 @@ def train_for(
 ) -> Iterator[Trained]:
     """`splits` come from `outcome.for_learner`, and what the family gives goes back into the outcome's terms."""
 
-    def stored(trained: Trained) -> list[Stored]:
-        return [outcome.around_learner(one) for one in sealed(trained.export(), splits[0].levels)]
+    def stored(trained: Trained, own: Outcome) -> list[Stored]:
+        return list(map(own.around_learner, sealed(trained.export(), splits[0].levels), splits))
 
-    def translated(trained: Trained) -> Trained:
-        predictions = [outcome.from_learner(outputs) for outputs in trained.valid_predictions]
-        return Trained(predictions, lambda: stored(trained), trained.settled)
+    def translated(trained: Trained, params: Params) -> Trained:
+        settled = trained.settled | outcome.for_trial(params).settle(trained.valid_predictions, splits)
+        own = outcome.for_trial(params | settled)
+        predictions = list(map(own.from_learner, trained.valid_predictions, splits))
+        return Trained(predictions, lambda: stored(trained, own), settled)
 
-    return map(translated, family.train(variants, FitRequest(splits, outcome.learner_outputs, seed, device, deadline)))
+    loss = next(loss for loss in outcome.learner_losses if loss in family.losses)
+    request = FitRequest(splits, outcome.learner_outputs, seed, device, deadline, loss)
+    fits = family.train([outcome.learner_params(model_params(params)) for params in variants], request)
+    return map(translated, fits, variants)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Local worker processes, and the template that imports the libraries once and forks them.
 
-`python -m stackstudy.trials.worker MODULE...` is the template. Each socket that arrives on its standard input gets a
+`python -m stackstudy.trials.worker FAMILY...` is the template. Each socket that arrives on its standard input gets a
 worker, which answers pickled calls on it until the coordinator goes.
 """
 
@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import Any
 
 PR_SET_PDEATHSIG = 1
+META_LEARNERS = ("logistic", "lightgbm")
 
 
 def _listen(requests: BufferedIOBase, inbox: queue.SimpleQueue[bytes]) -> None:
@@ -65,12 +66,19 @@ def _serve(connection: socket.socket) -> None:
             reply = False, traceback.format_exc()
 
 
+def _import_libraries(families: list[str]) -> None:
+    from stackstudy.families import BUILT_IN, family_name, find_family
+
+    known = [name for name in (*META_LEARNERS, *map(family_name, families)) if name in BUILT_IN]
+    for module in ("stackstudy.ensemble.job", *(module for name in known for module in find_family(name).libraries)):
+        with suppress(Exception):  # a broken library fails the trials that need it, where the error is logged
+            import_module(module)
+
+
 def main() -> None:
     _end_with_parent()
     gc.disable()  # collecting would take a fifth of the imports' time, and find nothing
-    for module in sys.argv[1:]:
-        with suppress(Exception):  # a broken library fails the trials that need it, where the error is logged
-            import_module(module)
+    _import_libraries(sys.argv[1:])
     gc.freeze()
     gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # leaves no zombies

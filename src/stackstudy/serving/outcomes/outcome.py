@@ -17,12 +17,18 @@ class Outcome(ABC):
     """A prediction is (rows, width), and the members' predictions are (members, rows, width)."""
 
     kind: ClassVar[str]  # the name of its module, and of the outcome in JSON
+    has_intervals: ClassVar[bool] = False  # a finished model adds a low and a high end to its prediction
 
     column: str
 
     @property
     @abstractmethod
     def width(self) -> int: ...
+
+    @property
+    def answer_width(self) -> int:
+        """That of a finished model's predictions."""
+        return self.width + 2 * self.has_intervals
 
     @abstractmethod
     def asked(self, *, threshold: float | None = None) -> Self:

@@ -35,7 +35,7 @@ class FolderMaker:
             "schema": cohort.schema.to_json(),
         }
         columns = cohort.schema.columns
-        self._outputs = outcome.table(np.empty((0, outcome.width))).dtypes.to_dict()
+        self._outputs = outcome.table(np.empty((0, outcome.answer_width))).dtypes.to_dict()
         self._example = {"columns": [c.name for c in columns], "data": [[c.example for c in columns]]}
 
     def manifest(self, model: BuiltModel) -> dict[str, Any]:

@@ -1,0 +1,258 @@
+"""A number, such as a cost or a score. A row's target is its value."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from stackstudy.errors import InputError
+from stackstudy.outcomes import number_values
+from stackstudy.outcomes.class_metrics import wilson
+from stackstudy.outcomes.metrics import Scores
+from stackstudy.outcomes.number_intervals import fit_interval
+from stackstudy.outcomes.outcome import Baseline, Outcome, Pooled, Wording
+from stackstudy.outcomes.sample_size import minimum_patients_for_number
+from stackstudy.outcomes.split import Split
+from stackstudy.serving.outcomes import number as served
+from stackstudy.serving.parsing.spelling import Spelling
+from stackstudy.serving.predictors.interval import Interval
+from stackstudy.serving.predictors.rescaled import Scale
+from stackstudy.serving.schema import counted
+from stackstudy.serving.stored import Stored
+from stackstudy.settings import Columns, Params
+
+MIN_ROWS = 10
+MIN_SKEW = 1.0  # from here a number that is never negative is also tried on the log scale,
+HEAVY_SKEW = 2.0  # and from here on that scale first
+SHIFT_SHARE = 0.05  # of the mean. It lets zeros be, and keeps differences between tiny values from counting
+
+
+@dataclass(frozen=True)
+class Number(served.Number, Outcome):
+    loss, discrimination, chance = "rmse", "r2", 0.0
+    usual_metrics = ranking_metrics = ("rmse", "mae", "r2")
+    learner_losses = ("squared_error",)
+    own_parameters = ("outcome_scale", "smearing")
+    baseline = Baseline("linear", "plain linear regression", "logistic", {"C": 1.0, "max_rows": 50_000})
+    report_sections = ("predicted_against_observed", "residuals", "coverage")
+
+    @classmethod
+    def find(cls, cells: pd.Series, columns: Columns) -> Self:
+        if columns.positive is not None:
+            raise InputError(
+                f"--positive is for two classes, and {cells.name!r} is a number. Leave the option out, or cut the "
+                "column into two classes."
+            )
+        return cls(str(cells.name))
+
+    def read_targets(self, cells: Sequence[pd.Series], spelling: Spelling) -> np.ndarray:
+        return number_values.read_values(cells[0], spelling)
+
+    def fitted(self, targets: np.ndarray) -> Self:
+        mean, spread, reach = targets.mean(), targets.std(), np.ptp(targets)
+        step = 10.0 ** math.floor(math.log10(reach))
+        lowest = math.floor((targets.min() - reach) / step) * step
+        highest = math.ceil((targets.max() + reach) / step) * step
+        digits = 2 - math.floor(math.log10(spread))
+        return replace(
+            self,
+            mean=round(float(mean), digits),
+            spread=round(float(spread), digits),
+            skew=round(float((((targets - mean) / spread) ** 3).mean()), 1),
+            limits=(max(lowest, 0.0) if targets.min() >= 0 else lowest, highest),
+        )
+
+    def strata(self, targets: np.ndarray) -> np.ndarray:
+        return number_values.bands(targets)
+
+    def counts(self, targets: np.ndarray) -> dict[str, int]:
+        return {self.column: len(targets)}
+
+    def required_strata(self, targets: np.ndarray) -> list[str]:
+        return []
+
+    def require_enough(self, targets: np.ndarray, folds: int, where: str = "") -> None:
+        if len(targets) < max(MIN_ROWS, 2 * folds):
+            remedy = f"Pass --folds {len(targets) // 2}, or add rows" if len(targets) >= MIN_ROWS else "Add rows"
+            raise InputError(
+                f"The outcome {self.column!r} has a value in {counted(len(targets), 'row')}{where}, too few for "
+                f"{folds} folds. {remedy}."
+            )
+        if not np.ptp(targets):
+            raise InputError(f"The outcome {self.column!r} is the same in every row{where}. Choose another --target.")
+
+    def remarks_on_scoring(self, targets: np.ndarray) -> list[str]:
+        return [] if np.ptp(targets) else ["The outcome is the same in every row, so there is no R²."]
+
+    @property
+    def is_skewed(self) -> bool:
+        # Where the values lie far above zero, their logarithm is as skewed as they are.
+        return self.limits[0] == 0 and self.skew >= MIN_SKEW and self.spread > self.mean / 3
+
+    @property
+    def shift(self) -> float:
+        return SHIFT_SHARE * self.mean
+
+    @property
+    def searched(self) -> dict[str, list[Any]]:
+        if not self.is_skewed:
+            return {}
+        return {"outcome_scale": ["log", "linear"] if self.skew >= HEAVY_SKEW else ["linear", "log"]}
+
+    def for_trial(self, params: Params) -> "Number":
+        if params.get("outcome_scale") != "log":
+            return self
+        if self.limits[0] < 0:
+            raise InputError(f"{self.column!r} has negative values, which have no logarithm. Remove `outcome_scale`.")
+        return _OnLogScale(**asdict(self), smearing=params.get("smearing"))
+
+    def _scale_of(self, targets: np.ndarray) -> Scale:
+        return Scale(float(targets.mean()), float(targets.std()) or 1, self.limits)
+
+    def for_learner(self, split: Split, seed: int) -> Split:
+        scale = self._scale_of(split.train_targets)
+        train, valid = scale.apply(split.train_targets), scale.apply(split.valid_targets)
+        return replace(split, train_targets=train, valid_targets=valid, derived={Scale: scale})
+
+    def _scale_in(self, split: Split) -> Scale:
+        return split.derived[Scale]
+
+    def from_learner(self, outputs: np.ndarray, split: Split) -> np.ndarray:
+        return self._scale_in(split).undo(outputs)
+
+    def around_learner(self, model: Stored, split: Split) -> Stored:
+        return Stored("rescaled", asdict(self._scale_in(split)), parts=(model,))
+
+    def row_losses(self, targets: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        return np.square((predictions[..., 0] - targets) / self.spread)
+
+    def score(self, targets: np.ndarray, predictions: np.ndarray) -> Scores:
+        """Coverage too, for predictions that have their interval."""
+        errors = predictions[:, 0] - targets
+        squared = float(np.square(errors).mean())
+        r2 = 1 - squared / float(targets.var()) if np.ptp(targets) else np.nan
+        scores = {"rmse": math.sqrt(squared), "mae": float(np.abs(errors).mean()), "r2": r2}
+        if predictions.shape[1] > self.width:
+            scores["coverage"] = float(((predictions[:, 1] <= targets) & (targets <= predictions[:, 2])).mean())
+        return scores
+
+    def least_interval(self, metric: str, value: float, targets: np.ndarray, patients: np.ndarray) -> list[float]:
+        """Resampling cannot invent a miss that it never saw."""
+        return wilson(value, len(np.unique(patients))) if metric == "coverage" else []
+
+    def beats_chance(self, targets: np.ndarray, predictions: np.ndarray, patients: int, errors: float) -> bool:
+        if not np.ptp(targets) or not np.ptp(predictions):
+            return False
+        # Of ranks, so that one extreme patient cannot make the case.
+        correlation = pd.DataFrame({"observed": targets, "predicted": predictions[:, 0]}).corr("spearman").iloc[0, 1]
+        return bool(correlation * math.sqrt(patients) > errors)
+
+    def fit_blend(
+        self, members: np.ndarray, targets: np.ndarray, counts: np.ndarray, penalty: float, start: np.ndarray | None
+    ) -> Pooled:
+        """Non-negative ridge regression. In units of the best member's error, the loss is a log-likelihood."""
+        from scipy.linalg import cho_solve, cholesky, solve_triangular  # commands that only read a study never blend
+        from scipy.optimize import nnls
+
+        mean = np.average(targets, weights=counts)
+        if not len(members):
+            return Pooled(np.empty(0), np.array([mean]), np.empty(0))
+        centres = members[..., 0] @ counts / counts.sum()
+        columns, wanted = (members[..., 0] - centres[:, None]) / self.spread, (targets - mean) / self.spread
+        variance = max(float((np.square(columns - wanted) @ counts).min() / counts.sum()), 1e-10)
+        weighted = columns * (counts / variance)
+        root = cholesky(weighted @ columns.T + penalty * np.eye(len(members)), check_finite=False)
+        target = solve_triangular(root, weighted @ wanted, trans="T", check_finite=False)
+        weights = nnls(root, target, maxiter=30 * len(members))[0]
+        variances = cho_solve((root, False), np.eye(len(members)), check_finite=False).diagonal()
+        return Pooled(weights, np.array([mean - weights @ centres]), weights**2 / (2 * variances * counts.sum()))
+
+    def fit_interval(
+        self, targets: np.ndarray, predictions: np.ndarray, columns: np.ndarray, patients: int
+    ) -> Interval:
+        shift, floor = self.shift if self.is_skewed else None, 0.0 if self.limits[0] >= 0 else None
+        return fit_interval(predictions[:, 0].astype(float), targets, columns, patients, shift, floor)
+
+    @property
+    def headline_metrics(self) -> tuple[str, ...]:
+        return "r2", "rmse", "mae", "coverage"
+
+    @property
+    def subgroup_metrics(self) -> tuple[str, ...]:
+        return "r2", "rmse", "mae", "coverage"
+
+    @property
+    def explained_outputs(self) -> dict[str, int]:
+        return {self.column: 0}
+
+    def describe(self, counts: Mapping[str, int]) -> str:
+        kind = "a skewed number" if self.is_skewed else "a number"
+        return f"{kind}, with mean {self.mean:,.10g} and standard deviation {self.spread:,.10g}"
+
+    def facts(self, counts: Mapping[str, int]) -> dict[str, Any]:
+        return {}
+
+    @property
+    def wording(self) -> Wording:
+        scales = (
+            " Because the outcome is skewed, models were fitted both on its own scale and on the log scale. The "
+            "latter's predictions were transformed back and multiplied by one smearing factor, and all were scored "
+            "and blended on the outcome's own scale."
+        )
+        return Wording(
+            summary="a number",
+            link=f"“{self.column}”",
+            blend="a weighted sum of its members' predictions plus an intercept",
+            empty_blend="the outcome's mean",
+            decision=(
+                f"The outcome was standardised within each fold.{scales * self.is_skewed} Each prediction has a 95% "
+                "prediction interval, a normalised conformal interval (Lei et al. 2018): the size of the out-of-fold "
+                "errors was regressed on the prediction and on columns that passed a score test, and the interval "
+                "spans the middle 95% of the errors divided by that size."
+            ),
+            assessment=(
+                "They were widened to Wilson's interval for coverage. Calibration was assessed by the slope and "
+                "intercept of observed on predicted values, and by their means in bands of the prediction."
+            ),
+        )
+
+    def study_size(self, counts: Mapping[str, int], patients: int, parameters: int) -> str:
+        needed = minimum_patients_for_number(parameters)
+        return (
+            f"There are {patients / parameters:,.1f} training patients for each. By the criteria of Riley et al. "
+            f"(2019), assuming an R² of 0.15, a linear regression needs at least {needed:,} patients. The training "
+            f"rows hold {patients:,}, which {'meets' if patients >= needed else 'falls short of'} that. Flexible "
+            "learners need more."
+        )
+
+    @property
+    def metric_definitions(self) -> str:
+        return (
+            f"RMSE and MAE are in the unit of {self.column!r}. Coverage is the share of rows inside their 95% "
+            "prediction interval."
+        )
+
+
+@dataclass(frozen=True)
+class _OnLogScale(Number):
+    """The outcome as one trial has it, whose learner is fitted on the logarithm."""
+
+    smearing: float | None = None
+
+    def _scale_of(self, targets: np.ndarray) -> Scale:
+        logs = np.log(targets + self.shift)
+        return Scale(float(logs.mean()), float(logs.std()) or 1, self.limits, self.shift)
+
+    def _scale_in(self, split: Split) -> Scale:
+        return replace(split.derived[Scale], smearing=self.smearing or 1)
+
+    def settle(self, outputs: Sequence[np.ndarray], splits: Sequence[Split]) -> Params:
+        """One factor for all folds, from rows that were not fitted: a learner's own rows understate its errors."""
+        if self.smearing is not None:
+            return {}
+        observed = sum((self.from_learner(split.valid_targets, split) + self.shift).sum() for split in splits)
+        predicted = sum((self.from_learner(*fold) + self.shift).sum() for fold in zip(outputs, splits, strict=True))
+        return {"smearing": round(float(observed / predicted), 4)}

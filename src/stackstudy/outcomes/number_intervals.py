@@ -1,0 +1,87 @@
+"""Fits a number's prediction interval to a model's out-of-fold errors.
+
+It is a normalised conformal interval (Lei et al. 2018): each error is divided by the error that is usual for such a
+patient, and the middle 95% of those ratios is kept. Only a few coefficients and the two ends are stored.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from stackstudy.serving.predictors.interval import FARTHEST, Interval
+
+TAILS = (0.025, 0.975)
+MAX_TERMS = 8
+MIN_EVIDENCE = 3.0  # standard errors, for a term to join; a wide table needs more
+ROWS_PER_TERM = 40
+RIDGE = 8.0  # on the summed loss, so that a small cohort's intervals are all of much the same width
+_STEPS = 4
+# The usual error is kept above this share of the mean one, so that a run of exact predictions makes no ratio huge.
+_LEAST_SHARE = 0.02
+
+
+def fit_interval(
+    predicted: np.ndarray,
+    observed: np.ndarray,
+    columns: np.ndarray,
+    patients: int,
+    shift: float | None,
+    floor: float | None,
+) -> Interval:
+    """(rows,), (rows,), (rows, columns). With `shift`, errors are taken to follow the prediction's logarithm."""
+    level = predicted if shift is None else np.log(predicted + shift)
+    interval = Interval(shift, float(level.mean()), float(level.std()) or 1, [], [], 0, [], [], floor)
+    terms = np.clip(interval.all_terms(predicted, columns), -FARTHEST, FARTHEST)
+    errors = observed - predicted
+    mean_error = float(np.abs(errors).mean()) or 1e-30
+    sizes = np.abs(errors) / mean_error + _LEAST_SHARE
+    chosen, weights, intercept = _fit_sizes(terms, sizes, patients / len(errors))
+    logs = weights @ terms[chosen] + intercept
+    # A new patient may lie a little beyond those seen, but the fit says nothing of one far beyond.
+    limits = np.array([max(np.quantile(logs, 0.01) - 0.25, np.log(_LEAST_SHARE)), np.quantile(logs, 0.99) + 1])
+    interval = replace(
+        interval,
+        terms=chosen,
+        weights=weights.tolist(),
+        intercept=float(intercept + np.log(mean_error)),
+        error_limits=(limits + np.log(mean_error)).round(2).tolist(),
+    )
+    return replace(interval, multiples=_ends(errors / interval.usual_error(predicted, columns), patients))
+
+
+def _fit_sizes(terms: np.ndarray, sizes: np.ndarray, row_weight: float) -> tuple[list[int], np.ndarray, float]:
+    """A gamma regression with a log link, to which terms are added while a score test speaks for one."""
+    centres, patients = terms.mean(axis=1), row_weight * len(sizes)
+    centred = terms - centres[:, None]
+    squares = np.square(centred).sum(axis=1)
+    needed = max(MIN_EVIDENCE, np.sqrt(2 * np.log(len(terms))) + 0.5)
+    chosen, logs = [0], np.zeros(len(sizes))
+    while True:
+        design = centred[chosen]
+        gram = design @ design.T
+        inverse = np.linalg.inv(gram + RIDGE / row_weight * np.eye(len(chosen)))
+        for _ in range(_STEPS):
+            # Bounded, or one wild error would decide the widths of all.
+            excess = np.minimum(sizes / np.exp(logs), 6) - 1
+            intercept = (logs + excess).mean()
+            weights = inverse @ (design @ (logs + excess))
+            logs = weights @ design + intercept
+        excess = np.minimum(sizes / np.exp(logs), 6) - 1
+        shared = centred @ design.T
+        unexplained = np.maximum(squares - ((shared @ inverse) * shared).sum(axis=1), 0) + RIDGE
+        evidence = np.abs(centred @ excess) * np.sqrt(row_weight / unexplained) / max(excess.std(), 0.5)
+        evidence[chosen] = 0
+        if evidence.max() < needed or len(chosen) >= min(MAX_TERMS, patients / ROWS_PER_TERM):
+            return chosen, weights, float(intercept - weights @ centres[chosen])
+        chosen.append(int(evidence.argmax()))
+
+
+def _ends(ratios: np.ndarray, patients: int) -> list[float]:
+    from scipy.special import stdtrit
+
+    # Under Weibull's positions a new ratio falls between the two with the stated chance, however few there are.
+    low, high = np.quantile(ratios, TAILS, method="weibull")
+    if patients + 1 < 1 / TAILS[0]:  # too few for even their extremes to span that much
+        reach = stdtrit(max(patients - 1, 1), TAILS[1]) * np.sqrt(np.square(ratios).mean() * (1 + 1 / patients))
+        low, high = min(low, -reach), max(high, reach)
+    return [float(f"{end:.3g}") for end in (min(low, 0), max(high, 0))]
