@@ -97,12 +97,8 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
         target = name if isinstance(name := getattr(y, "name", None), str) and name.strip() else "outcome"
         while target in frame:
             target += "_"
-        options = self.get_params() | {
-            "seed": self.random_state,
-            "target": target,
-            "no_report": True,
-            "outcome": "classes",
-        }
+        options = self.get_params() | {"seed": self.random_state, "target": target, "no_report": True}
+        options |= {"outcome": "classes", "as_given": True}
         del options["random_state"], options["options"]
         with tempfile.TemporaryDirectory(prefix="stackstudy-") as scratch:
             options["tracking_uri"] = self.tracking_uri or f"sqlite:///{scratch}/mlflow.db"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from stackstudy.errors import InputError, suggest
 
@@ -67,6 +67,16 @@ class Columns(Section):
     group: Text | None = None
     positive: Text | None = None
     max_missing: float = Field(default=1, gt=0, le=1)
+    columns: Path | None = None  # a data dictionary
+    site: Text | None = None
+    follow_up: Text | None = None
+    censored: Text | None = None
+    as_given: bool = False  # scikit-learn's conventions: every label is a class, and nothing is asked
+
+    @model_validator(mode="before")
+    @classmethod
+    def _target_may_be_in_the_dictionary(cls, options: dict[str, Any]) -> dict[str, Any]:
+        return {"target": ""} | options if options.get("columns") else options
 
 
 class Validation(Section):

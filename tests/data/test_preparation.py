@@ -179,7 +179,7 @@ def test_a_patient_stays_on_one_side_of_every_split(name, cells, options):
 
 def test_copies_share_a_fold_whatever_their_labels_but_look_alikes_do_not():
     twice = np.arange(ROWS) % 100
-    folds = cohort_of(x=noise()[twice], z=noise(3)[twice], w=noise(4)[twice], id=UNIQUE).folds[0]
+    folds = cohort_of(x=noise()[twice], z=noise(3)[twice], w=noise(4)[twice], index=UNIQUE).folds[0]
     assert_array_equal(folds[:100], folds[100:])
     flags = {f"flag{at}": noise(at) > 0 for at in range(5)}
     assert len(set(cohort_of({"exclude": "x"}, **flags).train.patients)) == ROWS

@@ -60,6 +60,7 @@ def run(
     keep: o.Keep = None,
     group: o.Group = None,
     positive: o.Positive = None,
+    columns: o.Columns = None,
     threshold: o.Threshold = None,
     time: o.Time = None,
     trials: o.Trials = None,
@@ -145,6 +146,7 @@ def check(
     keep: o.Keep = None,
     group: o.Group = None,
     positive: o.Positive = None,
+    columns: o.Columns = None,
     recipe: o.Recipe = None,
     search_spaces: o.SearchSpaces = None,
     seed: o.Seed = None,
@@ -158,6 +160,7 @@ def check(
     header_row: o.HeaderRow = None,
     date_order: o.DateOrder = None,
     decimal: o.Decimal = None,
+    output: o.DictionaryFile = None,
     json: o.Json = False,
 ) -> None:
     """Show how the table is read, each column's role and the folds. Trains and stores nothing."""
@@ -165,7 +168,7 @@ def check(
     from stackstudy.study import running
     from stackstudy.study.listener import Listener
 
-    print_check(running.check(table, _options(context, "table"), Listener()), json)
+    print_check(running.check(table, _options(context, "table", "output"), Listener(), output), json)
 
 
 @app.command(epilog="Example: stackstudy leaderboard patients")

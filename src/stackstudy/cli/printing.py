@@ -63,7 +63,7 @@ def print_check(intake: "Intake", as_json: bool) -> None:
     _say(_cohort_line(summary) + "\n")
     left_out = {column: f"left out: {reason}" for column, reason in summary.findings.left_out.items()}
     _print_table(["column", "role"], ({summary.outcome.column: "outcome"} | summary.kinds | left_out).items(), 2)
-    grouping = f", grouped by {summary.findings.group!r}" if summary.findings.group else ""
+    grouping = f", grouped by {summary.findings.grouped_by!r}" if summary.findings.grouped_by else ""
     repeats = f", repeated {len(cohort.folds)} times" if len(cohort.folds) > 1 else ""
     held_out = f", with {len(cohort.holdout):,} rows held out" if cohort.holdout else ""
     _say(f"\nRows in {len(intake.fold_counts)} stratified folds{grouping}{repeats}{held_out}:")
@@ -71,6 +71,9 @@ def print_check(intake: "Intake", as_json: bool) -> None:
     _print_table(["fold", *summary.counts], folds)
     if notes := [*summary.findings.notes, *summary.findings.warnings]:
         _say("\n" + "\n".join(notes))
+    if doubts := intake.doubts:
+        _say("\n`run` will ask about these. Above is the cautious reading.")
+        print("\n" + "\n\n".join(doubts))  # unwrapped, so that a command can be pasted
 
 
 def _print_estimate(estimate: Estimate, outcome: Outcome, metrics: Iterable[str]) -> None:

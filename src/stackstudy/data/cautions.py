@@ -52,10 +52,15 @@ def column_cautions(profiles: list[Profile], rows: np.ndarray) -> Iterator[str]:
         )
 
 
-def size_caution(schema: Schema, labels: np.ndarray) -> Iterator[str]:
+def size_caution(schema: Schema, classes: np.ndarray | None, rows: int) -> Iterator[str]:
     parameters = sum(max(1, levels - 1) for levels in schema.levels)
-    events = int(np.bincount(labels).min())
-    if events < EVENTS_PER_PARAMETER * parameters:
+    if classes is None:
+        if rows < EVENTS_PER_PARAMETER * parameters:
+            yield (
+                f"There are {counted(rows, 'row')} for {counted(parameters, 'predictor')}, fewer than "
+                f"{EVENTS_PER_PARAMETER} for each. Expect wide intervals, and a model that changes with the sample."
+            )
+    elif (events := int(np.unique(classes, return_counts=True)[1].min())) < EVENTS_PER_PARAMETER * parameters:
         yield (
             f"The smallest class has {counted(events, 'row')} for {counted(parameters, 'predictor')}, fewer than "
             f"{EVENTS_PER_PARAMETER} events for each. Expect wide intervals, and a model that changes with the sample."

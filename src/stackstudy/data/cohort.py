@@ -8,8 +8,13 @@ from typing import Self
 
 import numpy as np
 
+from stackstudy.data.dictionary import Entry
+from stackstudy.data.folds import Units
+from stackstudy.doubts import Doubt
 from stackstudy.outcomes.outcome import Outcome
 from stackstudy.serving.schema import Schema
+
+RULES = 2  # rises when the same table and options may give other roles or folds. A stored study keeps its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,12 +23,18 @@ class Rows:
     targets: np.ndarray  # (rows, ...), as the outcome reads them
     patients: np.ndarray  # (rows,), equal for rows of one patient and for copies of a row; otherwise meaningless
     positions: np.ndarray  # (rows,), where each row is in the table's frame
+    clusters: np.ndarray | None = None  # (rows,), groups of many patients, which shape the folds and nothing else
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def take(self, index: np.ndarray) -> Self:
-        return type(self)(self.features[index], self.targets[index], self.patients[index], self.positions[index])
+        parts = (self.features, self.targets, self.patients, self.positions)
+        return type(self)(*(part[index] for part in parts), None if self.clusters is None else self.clusters[index])
+
+    @property
+    def units(self) -> Units:
+        return Units(self.patients) if self.clusters is None else Units(self.clusters, noun="group")
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,17 @@ class Findings:
     follow_up: str | None  # the column of follow-up time, if one was found
     notes: tuple[str, ...]  # what was done
     warnings: tuple[str, ...]  # what the user should look at
+    cluster: str | None = None  # the column of --group, where it gives groups of many patients
+    site: str | None = None
+    identifiers: tuple[str, ...] = ()  # every column that identifies patients, whether or not it repeats
+    doubts: tuple[Doubt, ...] = ()
+    dictionary: tuple[Entry, ...] = ()
+    rules: int = 1  # the edition of `RULES` that chose all this
+
+    @property
+    def grouped_by(self) -> str | None:
+        """The column whose groups the folds keep whole."""
+        return self.cluster or self.group
 
 
 @dataclass(frozen=True, eq=False)

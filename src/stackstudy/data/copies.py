@@ -5,45 +5,64 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-MAX_CHANCE_MATCHES = 0.05
+from stackstudy.data.blocks import CELLS_A_BLOCK, column_blocks
+
 ALWAYS_PLAUSIBLE_COPIES = 20
+# How many matches chance may be expected to give: this share of those found, and for a lone match much less.
+MAX_CHANCE_SHARE = 0.1
+MAX_CHANCE_OF_ONE = 0.002
+_NO_CHANCE = -50.0  # as a logarithm
+
+
+def identical_rows(columns: Sequence[np.ndarray], rows: int) -> np.ndarray:
+    """(rows,): for each, the first row that has the same values."""
+    suspects, pattern, done = np.arange(rows), np.zeros(rows, dtype=np.uint64), 0
+    while done < len(columns) and len(suspects):
+        width = max(1, CELLS_A_BLOCK // len(suspects))
+        block = next(column_blocks(columns[done : done + width], suspects))
+        # NaN has many bit patterns and zero has two.
+        cells = (np.where(np.isnan(block), np.finfo(float).min, block) + 0.0).view(np.uint64)
+        places = pd.util.hash_array(np.arange(done + 1, done + 1 + len(block)))
+        pattern += pd.util.hash_array((cells ^ places[:, None]).ravel()).reshape(cells.shape).sum(axis=0)
+        repeats = pd.Series(pattern).duplicated(keep=False).to_numpy()
+        suspects, pattern, done = suspects[repeats], pattern[repeats], done + width
+    originals = np.arange(rows)
+    _, first, index = np.unique(pattern, return_index=True, return_inverse=True)
+    originals[suspects] = suspects[first][index]
+    return originals
 
 
 def find_copies(columns: Sequence[np.ndarray], rows: int) -> np.ndarray:
-    """(rows,): equal for copies of a row.
+    """(rows,): for each, the row that it is a copy of, or itself.
 
     Labels play no part: holding together only the look-alikes that agree would leave each fold to be predicted from
     those that disagree. On a few yes/no columns thousands of patients are identical, and keeping them together
     would hide whole kinds of patient from training. So identical rows count as copies only where chance would not
-    explain them, going by how common each of their values is.
+    explain them anywhere in a table of this size, going by how common each of their values is.
     """
-    suspects, pattern = np.arange(rows), np.zeros(rows, dtype=np.int64)
-    for values in columns:
-        codes, known = pd.factorize(values[suspects] + 0.0, use_na_sentinel=False)
-        pattern = pd.factorize(pattern * len(known) + codes)[0]
-        repeats = np.bincount(pattern)[pattern] > 1
-        suspects, pattern = suspects[repeats], pattern[repeats]
-        if not len(suspects):
-            return np.arange(rows)
-    _, first, pattern, sizes = np.unique(pattern, return_index=True, return_inverse=True, return_counts=True)
-    log_matches = np.full(len(first), np.log(rows))
+    originals, itself = identical_rows(columns, rows), np.arange(rows)
+    sizes = np.bincount(originals, minlength=rows)[originals]
+    # Columns that go together make a pattern likelier than its values suggest, so a crowd is never taken for copies.
+    matches = np.flatnonzero((originals != itself) & (sizes <= max(ALWAYS_PLAUSIBLE_COPIES, rows // 1000)))
+    if not len(matches):
+        return itself
+    log_chance = np.full(rows, np.log((rows - 1) / 2))  # of each row having a twin, counting each pair once
     for values in columns:
         codes = pd.factorize(values + 0.0, use_na_sentinel=False)[0]
-        log_matches += np.log(np.bincount(codes)[codes[suspects[first]]] / rows)
-    # Columns that go together make a pattern likelier than its values suggest, so a crowd is never taken for copies.
-    is_copy = (log_matches < np.log(MAX_CHANCE_MATCHES)) & (sizes <= max(ALWAYS_PLAUSIBLE_COPIES, rows // 1000))
-    groups = np.arange(rows)
-    groups[suspects[is_copy[pattern]]] = suspects[first][pattern][is_copy[pattern]]
-    return groups
+        log_chance += np.log(np.maximum(np.bincount(codes) - 1, 1e-9) / (rows - 1))[codes]
+        if log_chance[matches].max() < _NO_CHANCE:
+            break
+    # From the least likely match on, while chance would give few among all rows that are as unusual.
+    matches = matches[np.argsort(log_chance[matches])]
+    ordered = np.sort(log_chance)
+    expected = np.cumsum(np.exp(ordered))[np.searchsorted(ordered, log_chance[matches], "right") - 1]
+    found = np.arange(1, len(matches) + 1)
+    is_beyond_chance = expected <= found * np.minimum(MAX_CHANCE_SHARE, MAX_CHANCE_OF_ONE * found)
+    copies = matches[: found[is_beyond_chance].max(initial=0)]
+    itself[copies] = originals[copies]
+    return itself
 
 
-def join_groups(patients: np.ndarray, copies: np.ndarray) -> np.ndarray:
-    """(rows,): equal for rows that a patient or a copy links, however indirectly."""
-    if np.array_equal(copies, np.arange(len(copies))):
-        return patients
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    nodes = patients.max() + 1
-    links = coo_array((np.ones(len(patients)), (patients, patients[copies])), shape=(nodes, nodes))
-    return connected_components(links, directed=False)[1][patients].astype(np.int64)
+def join_copies(patients: np.ndarray, originals: np.ndarray) -> np.ndarray:
+    """(rows,): a copy is of its original's patient."""
+    return pd.factorize(patients[originals])[0]

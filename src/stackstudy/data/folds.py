@@ -1,28 +1,72 @@
 """The fold plan and the hold-out: stratified, and grouped when rows share a patient."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from stackstudy.errors import InputError
+from stackstudy.serving.schema import counted
 
 ATTEMPTS = 20  # a deal fails only when a class lives in a handful of patients who also hold other classes
+FEW_COPIES = 0.05  # of the rows
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """What a split keeps together."""
+
+    groups: np.ndarray  # (rows,)
+    originals: np.ndarray | None = None  # (rows,): the row that each is a copy of, or itself
+    noun: str = "patient"
+
+    def take(self, index: np.ndarray) -> Self:
+        """A copy's original must be taken with it."""
+        rows = np.arange(len(self.groups))[index]
+        originals = None if self.originals is None else np.searchsorted(rows, self.originals[rows])
+        return replace(self, groups=self.groups[rows], originals=originals)
+
+    def orders(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Groups to deal, from 0 up, and for each row the one whose part it then takes: first choice first.
+
+        A few copies follow their originals afterwards, so that finding one moves no other patient.
+        """
+        itself = np.arange(len(self.groups))
+        originals = itself if self.originals is None else self.originals
+        if 0 < np.mean(originals != itself) <= FEW_COPIES:
+            yield np.unique(self.groups, return_inverse=True)[1], originals
+        yield np.unique(self.groups[originals], return_inverse=True)[1], itself
 
 
 def make_folds(
-    labels: np.ndarray, groups: np.ndarray, folds: int, repeats: int, seed: int, classes: Sequence[str] | None = None
+    labels: np.ndarray, units: Units, folds: int, repeats: int, seed: int, classes: Sequence[str] | None = None
 ) -> np.ndarray:
     """(repeats, rows): the fold in which each row is scored. No fold is empty.
 
     `classes` names the labels, from the first, that the training rows of every fold must hold. By default all.
     """
     classes = [f"number {label + 1}" for label in range(labels.max() + 1)] if classes is None else classes
-    groups = np.unique(groups, return_inverse=True)[1]
-    if (count := groups.max(initial=-1) + 1) < folds:
-        raise InputError(f"{count} patients are too few for {folds} folds. Pass fewer --folds, or add patients.")
-    _require_every_class(labels, groups, classes, "comes from a single patient")
-    if count == len(labels) and np.bincount(labels).max() >= folds:
+    for groups, originals in units.orders():
+        if (count := groups.max(initial=-1) + 1) < folds:
+            remedy = f"Pass --folds {count}, or add {units.noun}s." if count > 1 else f"Add {units.noun}s."
+            raise InputError(f"{counted(count, units.noun)} are too few for {folds} folds. {remedy}")
+        _require_every_class(labels, groups, classes, f"comes from a single {units.noun}")
+        plan = _plan(labels, groups, folds, repeats, seed, classes)[:, originals]
+        if all(
+            _confined_class(labels, one, classes) is None and np.bincount(one, minlength=folds).all() for one in plan
+        ):
+            break
+    for fold_of_row in plan:
+        _require_every_class(labels, fold_of_row, classes, f"comes from too few {units.noun}s to reach two folds")
+    return plan
+
+
+def _plan(
+    labels: np.ndarray, groups: np.ndarray, folds: int, repeats: int, seed: int, classes: Sequence[str]
+) -> np.ndarray:
+    if groups.max() + 1 == len(labels) and np.bincount(labels).max() >= folds:
         return _stratified_folds(labels, folds, repeats, seed)
     random = np.random.default_rng(seed)
     plan = np.empty((repeats, len(labels)), dtype=np.int64)
@@ -31,13 +75,12 @@ def make_folds(
             fold_of_row[:] = _deal(labels, groups, [1.0] * folds, random)
             if _confined_class(labels, fold_of_row, classes) is None:
                 break
-        _require_every_class(labels, fold_of_row, classes, "comes from too few patients to reach two folds")
     return plan
 
 
-def split_holdout(labels: np.ndarray, groups: np.ndarray, share: float, seed: int) -> np.ndarray:
+def split_holdout(labels: np.ndarray, units: Units, share: float, seed: int) -> np.ndarray:
     """(rows,): whether each row is held out."""
-    groups = np.unique(groups, return_inverse=True)[1]
+    groups, originals = next(units.orders())
     if groups.max() + 1 < len(labels):
         held = _deal(labels, groups, [1 - share, share], np.random.default_rng(seed)) == 1
     else:
@@ -47,7 +90,8 @@ def split_holdout(labels: np.ndarray, groups: np.ndarray, share: float, seed: in
         count = np.ceil(share * len(labels))
         if min(count, len(labels) - count) > labels.max():
             held[train_test_split(np.arange(len(labels)), test_size=share, stratify=labels, random_state=seed)[1]] = 1
-    if min(len(np.unique(labels[held])), len(np.unique(labels[~held]))) < 2:
+    held = held[originals]
+    if min(len(np.unique(labels[held])), len(np.unique(labels[~held]))) < min(2, len(np.unique(labels))):
         raise InputError(
             f"--holdout {share} of {len(labels)} rows leaves fewer than two classes on one side. "
             "Choose a share nearer to a half, or leave the option out."

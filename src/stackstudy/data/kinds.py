@@ -24,16 +24,12 @@ from stackstudy.serving.parsing.gap_codes import GapCodes
 from stackstudy.serving.parsing.numerals import FLAGGED, Numbers, are_ticks, parse_numeral, read_numbers, read_pairs
 from stackstudy.serving.parsing.spelling import Spelling
 from stackstudy.serving.schema import CellError, Column, Kind, without_aliases
+from stackstudy.vocabulary import words_of
 
 MIN_SHARING_PATIENTS = 3  # who must share a text before it is stored
 MAX_LEVELS = 1000
 _SAMPLE_ROWS = 300
 _PLAIN = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[-+]?\d+)?")
-
-
-def words_of(name: str) -> list[str]:
-    """`PatientID` and `patient_id` both give `patient`, `id`."""
-    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
 @dataclass(frozen=True, eq=False)

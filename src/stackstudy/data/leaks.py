@@ -1,133 +1,264 @@
-"""Columns that are known only once the outcome is: follow-up time, and whatever restates the outcome."""
+"""Columns that are known only once the outcome is. Proof leaves a column out, and weak signs together raise a doubt."""
 
-import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from stackstudy.data.kinds import Profile, words_of
-from stackstudy.serving.parsing.numerals import CLOCK
+from stackstudy import vocabulary
+from stackstudy.data import follow_up
+from stackstudy.data.associations import (
+    MAX_CODES,
+    AmountAssociation,
+    ClassAssociation,
+    Confined,
+    Sample,
+    ends_earlier,
+    screen,
+    somers_d,
+)
+from stackstudy.data.blocks import at_the_edges
+from stackstudy.data.kinds import Profile
+from stackstudy.outcomes.outcome import Observed
+from stackstudy.vocabulary import words_of
 
-# Agreement is balanced accuracy, rescaled so that chance gives 0 and a copy of the outcome gives 1.
+# Agreement with classes.
 LEAK_BY_VALUES = 0.95
 LEAK_BY_CUTS = 0.98  # stricter, because a real biomarker can come close and a cut is fitted to the same rows
 LEAK_BY_CODES = 0.9  # for a short list of codes that sorts three classes or more, which no single test does
-MAX_CODES = 15
+FEW_CODES = 15
 VERY_STRONG = 0.8
-MIN_JUDGED_PATIENTS = 20
-MIN_EVENTS_BY_VALUES = 5  # in the second-largest class
-MIN_EVENTS_BY_CUTS = 15
-JUDGED_ROWS_A_CLASS = 10_000
-MAX_RECODED_VALUES = 30
+STRONG = 0.5
+# The share of a class that has what next to no other patient has.
+MOST = 0.6
+MOST_OF_THE_COMMONER = 0.75  # against a few healthy controls, an honest sign of disease reaches 60%
+MANY = 0.2
+# Closeness to a number or a time.
+LEAK_BY_RANKS = 0.998
+NEAR_COPY = 0.95
+CLOSE = 0.8
+CLOSE_TO_A_TIME = 0.9
+CLOSE_TO_FOLLOW_UP = 0.5
 
-_SPAN = "(time|times|days?|weeks?|months?|mos?|years?|yrs?|duration|period|length)"
-_FOLLOW_UP = (
-    "(followup|follow|fup?|surv|([a-z]+(free|specific)|overall)?survival|os|pfs|dfs|rfs|efs|dss|censor(ed|ing)?)"
-)
-_SMALL_WORDS = ("an", "any", "at", "by", "had", "has", "is", "no", "on", "or", "the", "to", "was")
-_MARKS_AN_OUTCOME = ("status", "event", "flag", "indicator", "outcome", "label", "class", "binary", "yn")
-_EVENT = "event|death|died|dead|relapse|recurrence|progression|failure|outcome|censor(ed|ing)?|endpoint"
-_LAST_SEEN = "last(followup|fu|contact|seen|knownalive|alive)|end(followup|study)"
-
-
-def _telling_words(name: str) -> list[str]:
-    return [word for word in words_of(name) if word not in ("in", "of") and not word.isdecimal()]
+IS_FOLLOW_UP = "it is follow-up time, which is known only once the outcome is"
+_VAGUE_NAMES = ("target", "result", "response", "group", "type", "value", "total", "diagnosis", "category")
 
 
-def is_follow_up(profile: Profile, target: str) -> bool:
-    """By name: a clotting time, or the years since a diagnosis, look no different in their values."""
-    if profile.column.kind == "category" or profile.column.unit == CLOCK:
-        return False
-    words, target_words = _telling_words(profile.name), _telling_words(target)
-    name, own = "".join(words), [word for word in target_words if len(word) > 1 and word not in _SMALL_WORDS]
-    spellings = [spelling for spelling in ("".join(target_words), "".join(own), *own) if len(spelling) > 1]
-    event = "|".join([_EVENT, _LAST_SEEN, *map(re.escape, spellings)])
-    # A short word counts only by itself: `mi` is in `time_to_mi`, but not in `time_to_admission`.
-    distinct = [word for word in spellings if len(word) > 3 or word in words or len(words) == 1]
-    event_inside = "|".join([_EVENT, _LAST_SEEN, *map(re.escape, distinct)])
-    if profile.column.kind == "date":
-        return bool(re.fullmatch(f"(date|dt|time)?({event}|{_FOLLOW_UP})(date|dt|time)?|dod", name))
-    topics = [word for word in own if word not in _MARKS_AN_OUTCOME]
-    subjects = [word for word in topics if not re.fullmatch(f"{_EVENT}|{_FOLLOW_UP}", word)] if len(topics) > 1 else []
-    if words == ["osm"] or name in [f"{subject}duration" for subject in subjects]:
-        return False  # osmolality, or a `disease_duration` that is known before the `disease_progression`
-    patterns = (
-        f"{_FOLLOW_UP}({_SPAN}{{1,2}}|[dmy])?",
-        f"{_SPAN}({_FOLLOW_UP}|followed|survived|observed|atrisk){_SPAN}?",
-        f"([a-z]*{_SPAN}|t)(to|until|till)[a-z]*?({event_inside})[a-z]*",
-        f"({event}|observation|obs){_SPAN}{{1,2}}",
-        f"time({event})",
-        f"((disease|progression|relapse|recurrence|event|metastasis)free|pfi|dfi){_SPAN}{{1,2}}",
-        f"(time|tte|dtime|stime|lenfol|personyears){_SPAN}?",
-    )
-    # With a handful of values it is a flag, or the number of a visit.
-    return any(re.fullmatch(pattern, name) for pattern in patterns) and profile.distinct > 5
+@dataclass
+class Leaks:
+    """By column, each with the reason."""
+
+    proved: dict[str, str] = field(default_factory=dict)
+    doubted: dict[str, str] = field(default_factory=dict)
+    named_times: list[str] = field(default_factory=list)  # follow-up, by names that leave little doubt
+    likely_times: dict[str, str] = field(default_factory=dict)  # follow-up, by weaker signs
+    own_time: str | None = None  # of all those, the one that most likely goes with the outcome
+    strong: list[str] = field(default_factory=list)
+
+
+def _names_an_end_point(words: list[str]) -> bool:
+    """`PFS_STATUS`, but not `IOP_OS`, the pressure in the left eye."""
+    topics = follow_up.topics_of(words)
+    return vocabulary.DEATH.among(words) or (len(topics) == 1 and topics[0] in vocabulary.END_POINTS)
 
 
 class LeakDetector:
-    """Measures how closely single columns give the outcome away, on training rows only."""
+    """Judges columns on training rows only."""
 
-    def __init__(self, rows: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> None:
-        # One row per patient and class, or a patient's other visits would vouch for any column.
-        chosen = np.flatnonzero(~pd.Series(groups * (labels.max() + 1) + labels).duplicated().to_numpy())
-        by_class = [chosen[labels[chosen] == label] for label in np.unique(labels)]
-        by_class = [members[:: -(-len(members) // JUDGED_ROWS_A_CLASS)] for members in by_class]
-        self._rows = rows[np.concatenate(by_class)]
-        self._sizes = np.array([len(members) for members in by_class])
-        self._labels = np.repeat(np.arange(len(by_class)), self._sizes)
-        self._events = np.sort(self._sizes)[-2] if len(self._rows) >= MIN_JUDGED_PATIENTS else 0
+    def __init__(
+        self, profiles: Sequence[Profile], sample: Sample, observed: Observed, outcome_columns: Sequence[str]
+    ) -> None:
+        self._profiles, self._rows = {profile.name: profile for profile in profiles}, sample.rows
+        self._words = {name: words_of(name) for name in self._profiles}
+        self._target, self._amount_name = outcome_columns[0], outcome_columns[-1]
+        self._topics = [word for word in follow_up.topics_of(words_of(self._target)) if word not in _VAGUE_NAMES]
+        classes, amounts = observed
+        self._classes = None if classes is None else ClassAssociation(sample, classes, len(profiles))
+        self._amounts = None if amounts is None else AmountAssociation(sample, amounts)
+        # Among three classes or more, none is the event. With a follow-up time, any status but the first is.
+        has_event = classes is not None and (amounts is not None or classes.max() == 1)
+        self._is_event = classes[sample.index] > 0 if classes is not None and has_event else None
+        # Beside a number, a time is suspect only if that number is a time too.
+        words = words_of(self._amount_name)
+        is_time = follow_up.names_a_time(words) and not words[0].isdecimal()
+        self._bar_for_times = CLOSE_TO_FOLLOW_UP if self._classes else CLOSE_TO_A_TIME if is_time else np.inf
+        self._found = Leaks()
 
-    def agreement(self, profile: Profile) -> tuple[float, bool]:
-        """The column's agreement with the outcome, and whether that makes it a leak."""
-        if self._events < MIN_EVENTS_BY_VALUES:
-            return 0.0, False
-        values, index = np.unique(profile.values[self._rows], return_inverse=True)
-        classes = len(self._sizes)
-        counts = np.bincount(index * classes + self._labels, minlength=len(values) * classes).reshape(-1, classes)
-        by_values = max(self._by_values(counts), self._as_flag(counts))
-        present, gaps = (counts[:-1], counts[-1]) if np.isnan(values[-1]) else (counts, 0 * counts[0])
-        # A cause or date of death gives the outcome away just by being filled in.
-        by_values = max(by_values, self._by_values(np.stack([present.sum(axis=0), gaps])))
-        has_order = profile.column.kind != "category" and self._events >= MIN_EVENTS_BY_CUTS
-        by_cuts = self._by_cuts(present, gaps) if has_order else 0.0
-        bar = LEAK_BY_CODES if 2 < classes <= len(values) <= MAX_CODES else LEAK_BY_VALUES
-        return max(by_values, by_cuts), by_values >= bar or by_cuts >= LEAK_BY_CUTS
+    def find(self) -> Leaks:
+        found, profiles = self._found, list(self._profiles.values())
+        is_linked = np.zeros(len(profiles), dtype=bool)
+        for labels in (self._classes and self._classes.labels, self._amounts and self._amounts.quartiles):
+            if labels is not None:
+                is_linked |= screen(profiles, self._rows, labels)
+        names, edges = follow_up.FollowUpNames(self._target), set(at_the_edges(list(self._profiles)))
+        for profile, is_screened in zip(profiles, is_linked, strict=True):
+            words = self._words[profile.name]
+            if self._classes and names.match(profile, words):
+                found.named_times.append(profile.name)
+            is_time = follow_up.speaks_of_time(profile, words)
+            if is_screened or is_time or profile.name in edges:
+                self._judge_by_classes(profile)
+                self._judge_by_amounts(profile, is_time)
+                self._judge_as_time(profile, is_time, profile.name in edges)
+        self._find_recodings()
+        if self._is_event is not None:
+            self._find_second_outcomes(self._is_event)
+        return found
 
-    def _rescaled(self, summed_recall: float) -> float:
-        return float(summed_recall - 1) / (len(self._sizes) - 1)
+    def _sounds_like_the_outcome(self, name: str) -> str | None:
+        words = self._words[name]
+        if vocabulary.KNOWN_BEFORE.among(words):
+            return None
+        # By their stems, so that `progression` holds `progressed`.
+        held = [any(word[:6] == topic[:6] for word in words) for topic in self._topics]
+        if held and all(held):
+            return "its name holds the outcome's"
+        return "its name speaks of an outcome" if self._classes and _names_an_end_point(words) else None
 
-    def _by_values(self, counts: np.ndarray) -> float:
-        """(values, classes). Each row is given the class that the other rows with its value point to."""
-        shares = counts / self._sizes
-        ranked = np.sort(shares, axis=1)
-        is_right = (shares == ranked[:, -1:]) & ((counts - 1) / self._sizes > ranked[:, -2:-1])
-        return self._rescaled(shares[is_right].sum())
+    def _judge_by_classes(self, profile: Profile) -> None:
+        if self._classes is None:
+            return
+        found, name, sizes = self._found, profile.name, self._classes.sizes
+        agreement = self._classes.agreement(profile)
+        best = max(agreement.by_values, agreement.by_cuts)
+        bar = LEAK_BY_CODES if 2 < len(sizes) <= agreement.values <= FEW_CODES else LEAK_BY_VALUES
+        if agreement.by_values >= bar or agreement.by_cuts >= LEAK_BY_CUTS:
+            found.proved[name] = f"it gives the outcome away: alone, it agrees with it to {best:.0%}"
+            return
+        sounds = self._sounds_like_the_outcome(name)
+        for label in range(len(sizes)):
+            self._judge_confined(profile, label, self._classes.confined(profile, label), sounds)
+        if sounds and max(agreement.by_values, self._best_link(profile)) >= STRONG:
+            found.doubted.setdefault(name, f"{sounds}, and it is strongly linked to it")
+        if best >= VERY_STRONG:
+            found.strong.append(name)
 
-    def _as_flag(self, counts: np.ndarray) -> float:
-        """Among several classes, a yes/no column can restate just one of them."""
-        if len(counts) != 2 or len(self._sizes) == 2:
+    def _judge_confined(self, profile: Profile, label: int, confined: Confined, sounds: str | None) -> None:
+        assert self._classes is not None
+        found, name, sizes = self._found, profile.name, self._classes.sizes
+        is_event, is_rarer = self._is_event is not None and label > 0, sizes[label] == sizes.min()
+        if len(sizes) == 2 and not (is_event or is_rarer):
+            return
+        rows = "of the events" if is_event else "of one class"
+        filled = f"it is filled in for {confined.filled:.0%} {rows} and next to no other patient"
+        valued = f"{confined.value:.0%} {rows} have a value in it that next to no other patient has"
+        # Where there are many diagnoses and none is the event, each may well have a sign of its own.
+        bar = np.inf if self._is_event is None else MOST if is_rarer else MOST_OF_THE_COMMONER
+        if confined.filled >= MOST or confined.value >= bar:
+            found.proved[name] = f"it gives the outcome away: {filled if confined.filled >= MOST else valued}"
+        elif confined.filled >= MANY and is_event:
+            found.doubted[name] = filled
+        elif confined.value and (sounds or self._has_level_of_death(profile, confined.levels)):
+            found.doubted[name] = f"{sounds or 'one of its levels speaks of death'}, and {valued}"
+
+    @staticmethod
+    def _has_level_of_death(profile: Profile, levels: tuple[int, ...]) -> bool:
+        keys = profile.categories.keys if profile.categories else []
+        return any(vocabulary.DEATH.among(words_of(keys[level])) for level in levels)
+
+    def _best_link(self, profile: Profile) -> float:
+        """Unlike agreement by cut-offs, this is not flattered by a small table."""
+        assert self._classes is not None
+        if profile.column.kind == "category":
             return 0.0
-        # Rows on which flag and class disagree, against the smaller of the class and the rest.
-        wrong = (counts.sum(axis=1, keepdims=True) - counts + counts[::-1]).min(axis=0)
-        agreement = 1 - wrong / np.minimum(self._sizes, self._sizes.sum() - self._sizes)
-        return float(agreement[self._sizes >= MIN_EVENTS_BY_CUTS].max(initial=0))
+        values, labels = profile.values[self._rows], self._classes.labels
+        return max(abs(somers_d(values, labels == label)) for label in range(len(self._classes.sizes)))
 
-    def _by_cuts(self, counts: np.ndarray, gaps: np.ndarray) -> float:
-        """The best that cut-offs do: one band per class, or with two classes a normal range."""
-        shares = np.vstack([0 * gaps, np.cumsum(counts, axis=0)]) / self._sizes
-        medians = (shares < shares[-1] / 2).sum(axis=0)
-        best = 0.0
-        for bands in [(0, 1, 0), (1, 0, 1)] if len(self._sizes) == 2 else [np.argsort(medians)]:
-            recall = shares[:, bands[0]]  # the best sum of recalls over the values up to each one
-            for label in bands[1:]:
-                recall = shares[:, label] + np.maximum.accumulate(recall - shares[:, label])
-            best = max(best, recall[-1])
-        return self._rescaled(best + (gaps / self._sizes).max())
+    def _judge_by_amounts(self, profile: Profile, is_time: bool) -> None:
+        if self._amounts is None:
+            return
+        found, name, amounts = self._found, profile.name, self._amounts.amounts
+        closeness, values = self._amounts.closeness(profile), profile.values[self._rows]
+        is_part = profile.column.kind == "number" and any(
+            ends_earlier(*pair) is not None for pair in ((values, amounts), (amounts, values))
+        )
+        tied = f"it equals {self._amount_name!r} in many rows, and is otherwise always on one side of it"
+        if closeness >= LEAK_BY_RANKS:
+            found.proved[name] = f"it gives the outcome away: it puts the rows in the order of {self._amount_name!r}"
+        elif is_part and self._classes:
+            found.proved[name] = f"it was measured over the same follow-up: {tied}"
+        elif is_part:
+            found.doubted[name] = tied
+        elif is_time and closeness >= self._bar_for_times:
+            found.doubted[name] = f"its name speaks of time, and it goes closely with {self._amount_name!r}"
+        elif closeness >= CLOSE and (sounds := self._sounds_like_the_outcome(name)):
+            found.doubted[name] = f"{sounds}, and it goes closely with {self._amount_name!r}"
+        elif closeness >= NEAR_COPY:
+            found.strong.append(name)
 
-    def recodes(self, profile: Profile, leak: Profile) -> bool:
-        """Whether a yes/no column only flags some values of a leak, as its one-hot columns do."""
-        sources = pd.factorize(leak.values[self._rows], use_na_sentinel=False)[0]
-        if not 2 <= sources.max() < min(MAX_RECODED_VALUES, len(sources) // 10):
-            return False
-        flags = pd.factorize(profile.values[self._rows], use_na_sentinel=False)[0]
-        return bool(flags.max() == 1 and len(np.unique(2 * sources + flags)) == sources.max() + 1)
+    def _judge_as_time(self, profile: Profile, is_time: bool, is_at_an_edge: bool) -> None:
+        # Among thousands of assays, some have the shape of a follow-up time by chance.
+        is_judged = is_time or (is_at_an_edge and self._amounts is None)
+        if self._is_event is None or profile.column.kind != "number" or not is_judged:
+            return
+        if sign := follow_up.sign_of_follow_up(profile.values[self._rows], self._is_event, is_time):
+            self._found.likely_times[profile.name] = sign
+
+    def _find_recodings(self) -> None:
+        """Yes/no columns that only flag some values of a leak, as its one-hot columns do."""
+        proved = self._found.proved
+        for leak in list(proved):
+            sources = pd.factorize(self._profiles[leak].values[self._rows], use_na_sentinel=False)[0]
+            if not 2 <= sources.max() < min(MAX_CODES, len(sources) // 10):
+                continue
+            first = np.unique(sources, return_index=True)[1][sources]
+            for profile in at_the_edges(list(self._profiles.values())):
+                flags = pd.factorize(profile.values[self._rows], use_na_sentinel=False)[0]
+                if flags.max() == 1 and np.array_equal(flags, flags[first]):
+                    proved.setdefault(profile.name, f"it recodes {leak!r}, which gives the outcome away")
+
+    def _find_second_outcomes(self, is_event: np.ndarray) -> None:
+        """Such as a relapse, with its own time, in a study of death."""
+        found, flags = self._found, {}
+        times = {self._amount_name: self._amounts.amounts} if self._amounts else {}
+        for profile in at_the_edges(list(self._profiles.values())):
+            values = profile.values[self._rows]
+            distinct = np.unique(values[~np.isnan(values)])
+            if len(distinct) == 2:
+                flags[profile.name] = values == distinct[1]
+            elif len(distinct) >= follow_up.MIN_TIMES and distinct[0] >= 0 and profile.column.kind == "number":
+                times[profile.name] = values
+        linked = {name: flag for name, flag in flags.items() if somers_d(flag.astype(float), is_event)}
+        goes_with: dict[str, str] = {}
+        for earlier, later, flag in follow_up.paired_times(times, linked | {self._target: is_event}):
+            goes_with[flag] = earlier
+            for name, other in ((earlier, later), (later, earlier)):
+                if name in self._profiles:
+                    found.likely_times.setdefault(name, f"it equals {other!r} except where {flag!r} marks an event")
+        spans = self._follow_ups(is_event)
+        for name, flag in flags.items():
+            words = self._words[name]
+            if vocabulary.KNOWN_BEFORE.among(words) and name not in goes_with:
+                continue
+            time = goes_with.get(name) or follow_up.named_for(words, list(spans))
+            if time is None and name in linked:
+                time = self._time_that_ends_with(name, flag, spans, is_event)
+            if time is not None:
+                found.doubted.setdefault(name, f"it looks like a second outcome, which goes with the time {time!r}")
+
+    def _follow_ups(self, is_event: np.ndarray) -> dict[str, np.ndarray]:
+        """Their values, with the outcome's own first."""
+        found = self._found
+        names = [name for name in (*found.named_times, *found.likely_times) if not self._is_date(name)]
+        spans = {name: self._profiles[name].values[self._rows] for name in names}
+        if self._amounts:
+            return {self._amount_name: self._amounts.amounts} | spans
+        # One that is recorded only for the dead, or only for the living, cannot serve as the follow-up.
+        whole = [name for name, values in spans.items() if np.isnan(values).mean() < MANY]
+        by_link = min(whole, key=lambda name: somers_d(spans[name], is_event), default=None)
+        found.own_time = follow_up.named_for(words_of(self._target), whole) or by_link
+        return dict(sorted(spans.items(), key=lambda span: span[0] != found.own_time))
+
+    def _is_date(self, name: str) -> bool:
+        return self._profiles[name].column.kind == "date"
+
+    def _time_that_ends_with(
+        self, name: str, flag: np.ndarray, spans: dict[str, np.ndarray], is_event: np.ndarray
+    ) -> str | None:
+        # The outcome's own time goes with any strong predictor, so it counts only beside a telling name.
+        for time, values in list(spans.items())[1:]:
+            if abs(somers_d(values, flag)) > max(follow_up.SECOND_OUTCOME, abs(somers_d(values, is_event))):
+                return time
+        is_named = _names_an_end_point(self._words[name]) or vocabulary.RELAPSE.among(self._words[name])
+        return next(iter(spans), None) if is_named else None

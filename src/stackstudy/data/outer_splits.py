@@ -22,9 +22,9 @@ class OuterSplit:
 def outer_splits(cohort: Cohort, plan: Validation) -> list[OuterSplit]:
     if plan.outer_folds is None:
         return []
-    strata, patients = cohort.strata, cohort.train.patients
-    outer = replace(cohort, folds=make_folds(strata, patients, plan.outer_folds, 1, plan.seed))
+    strata, units = cohort.strata, cohort.train.units
+    outer = replace(cohort, folds=make_folds(strata, units, plan.outer_folds, 1, plan.seed))
     return [
-        OuterSplit(train, scored, make_folds(strata[train], patients[train], plan.folds, plan.repeats, plan.seed))
+        OuterSplit(train, scored, make_folds(strata[train], units.take(train), plan.folds, plan.repeats, plan.seed))
         for _, train, scored in outer.splits()
     ]

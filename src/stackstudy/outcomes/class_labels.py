@@ -1,17 +1,18 @@
 """The outcome column: its classes, the positive one, and each row's label."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from stackstudy.errors import InputError, suggest
-from stackstudy.serving.parsing.cells import category_key, read_categories
+from stackstudy.outcomes.event_labels import labelled_event
+from stackstudy.serving.parsing.cells import read_categories
 from stackstudy.serving.schema import Column, counted
 
 MAX_CLASSES = 100
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
-_AFFIRMATIVE = ("1", "true", "yes")
 
 
 def _natural_order(key: str) -> tuple[float, list[str | int]]:
@@ -42,21 +43,22 @@ def find_classes(cells: pd.Series, positive: str | None) -> tuple[tuple[str, ...
         return classes, classes[_usual_positive(keys, counts[order])] if len(keys) == 2 else None
     if len(keys) > 2:
         raise InputError(f"--positive is for two classes, and {name!r} has {len(keys)}. Leave the option out.")
-    if category_key(positive) not in keys:
+    known = Column(name, "category", classes)
+    if (code := known.code_of_key.get(known.key(positive))) is None:
         raise InputError(f"--positive: {name!r} has no class {positive!r}. {suggest(positive, classes)}")
-    return classes, classes[keys.index(category_key(positive))]
+    return classes, classes[int(code)]
+
+
+def are_bare_codes(classes: Sequence[str]) -> bool:
+    """Whether these are two numbers that do not say which is the event, as 0 and 1 do."""
+    return len(classes) == 2 and all(map(_NUMBER.fullmatch, classes)) and labelled_event(classes) is None
 
 
 def _usual_positive(keys: list[str], counts: np.ndarray) -> int:
-    words = [re.sub(r"[\W_]+", "", key) for key in keys]
-    for index in (0, 1):
-        word, other = words[index], words[1 - index]
-        negations = [prefix + word for prefix in ("no", "not", "non", "un", "without")]
-        if "pos" in word:
-            negations.append(word.replace("positive", "negative").replace("pos", "neg"))
-        if keys[index] in _AFFIRMATIVE or (word and other in negations):
-            return index
-    return int(counts[1] <= counts[0])
+    """The one whose label says so. Else the greater of two numbers, as in scikit-learn, or the rarer of two words."""
+    if (event := labelled_event(keys)) is not None:
+        return event
+    return int(are_bare_codes(keys) or counts[1] <= counts[0])
 
 
 def find_label(label: str, classes: tuple[str, ...], where: str) -> int:

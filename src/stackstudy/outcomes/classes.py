@@ -7,16 +7,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from stackstudy.doubts import Answer, Doubt
 from stackstudy.errors import InputError
 from stackstudy.outcomes import class_labels, class_metrics
 from stackstudy.outcomes.metrics import Scores
-from stackstudy.outcomes.outcome import Baseline, Event, Outcome, Pooled, Wording
+from stackstudy.outcomes.outcome import Baseline, Event, Observed, Outcome, Pooled, Wording
 from stackstudy.outcomes.pooling import fit_blend
 from stackstudy.outcomes.sample_size import minimum_patients
 from stackstudy.serving.outcomes import classes as served
 from stackstudy.serving.parsing.spelling import Spelling
 from stackstudy.serving.schema import counted
-from stackstudy.settings import Params
+from stackstudy.settings import Columns, Params
 
 FEW_PATIENTS = 30  # in a class, below which resampling them shows too little of how an AUC varies
 
@@ -54,6 +55,18 @@ class Classes(served.Classes, Outcome):
                 f"Class {rarest!r} of {self.column!r} has {counted(count, 'row')}{where}, "
                 f"too few for {folds} folds. {remedy} it with another class, or remove its rows."
             )
+
+    def observed(self, targets: np.ndarray) -> Observed:
+        return Observed(1 - targets if self.positive_index == 0 else targets, None)
+
+    def doubts(self, columns: Columns) -> list[Doubt]:
+        if columns.positive is not None or not class_labels.are_bare_codes(self.classes):
+            return []
+        text = (
+            f"Which code of {self.column!r} is the event? Programs differ: with 1 and 2, R writes 2 for the event, "
+            "and SPSS often 1."
+        )
+        return [Doubt(text, tuple(Answer(f"If it is {code}", "--positive", code) for code in self.classes))]
 
     def remarks_on_scoring(self, targets: np.ndarray) -> list[str]:
         absent = ", ".join(repr(name) for name, rows in self.counts(targets).items() if not rows)

@@ -13,7 +13,7 @@ from stackstudy.outcomes import number_values
 from stackstudy.outcomes.class_metrics import wilson
 from stackstudy.outcomes.metrics import Scores
 from stackstudy.outcomes.number_intervals import fit_interval
-from stackstudy.outcomes.outcome import Baseline, Outcome, Pooled, Wording
+from stackstudy.outcomes.outcome import Baseline, Observed, Outcome, Pooled, Wording
 from stackstudy.outcomes.sample_size import minimum_patients_for_number
 from stackstudy.outcomes.split import Split
 from stackstudy.serving.outcomes import number as served
@@ -67,6 +67,9 @@ class Number(served.Number, Outcome):
 
     def strata(self, targets: np.ndarray) -> np.ndarray:
         return number_values.bands(targets)
+
+    def observed(self, targets: np.ndarray) -> Observed:
+        return Observed(None, targets)
 
     def counts(self, targets: np.ndarray) -> dict[str, int]:
         return {self.column: len(targets)}

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from stackstudy.doubts import Doubt
 from stackstudy.errors import InputError
 from stackstudy.outcomes.metrics import Scores
 from stackstudy.outcomes.split import Split
@@ -16,7 +17,7 @@ from stackstudy.serving.parsing.spelling import Spelling
 from stackstudy.serving.predictors.interval import Interval
 from stackstudy.serving.predictors.outputs import Loss
 from stackstudy.serving.stored import Stored
-from stackstudy.settings import Ensembles, Params, Settings
+from stackstudy.settings import Columns, Ensembles, Params, Settings
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,13 @@ class Wording(NamedTuple):
     empty_blend: str  # what a champion without members predicts
     decision: str  # how a prediction becomes an answer
     assessment: str  # how intervals were widened, and how calibration and usefulness were judged
+
+
+class Observed(NamedTuple):
+    """What a column could give away: (rows,) each, or None where the outcome has no such part."""
+
+    classes: np.ndarray | None  # of two classes, and of statuses, 0 is the one without an event
+    amounts: np.ndarray | None
 
 
 class Pooled(NamedTuple):
@@ -103,6 +111,13 @@ class Outcome(served.Outcome):
     @abstractmethod
     def require_enough(self, targets: np.ndarray, folds: int, where: str = "") -> None:
         """Refuse rows that are too few to train on."""
+
+    @abstractmethod
+    def observed(self, targets: np.ndarray) -> Observed: ...
+
+    def doubts(self, columns: Columns) -> list[Doubt]:
+        """What these options leave open about it."""
+        return []
 
     def remarks_on_scoring(self, targets: np.ndarray) -> list[str]:
         """What figures from these rows cannot show."""

@@ -35,5 +35,5 @@ def settings_from(options: Mapping[str, Any]) -> tuple[Settings, dict[str, Any]]
         if key in recipe:
             raise InputError(f"{path}: a recipe cannot set {key!r}. Pass --{key.replace('_', '-')} instead.")
     Settings.from_options({"target": ""} | recipe, file=str(path))
-    files = {key: path.parent / recipe[key] for key in ("search_spaces", "test") if recipe.get(key)}
+    files = {key: path.parent / recipe[key] for key in ("search_spaces", "test", "columns") if recipe.get(key)}
     return Settings.from_options(recipe | files | given), recipe

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 
 from stackstudy.data.cohort import Rows
-from stackstudy.data.overlap import copies_training, shared_identifiers
+from stackstudy.data.overlap import find_overlap
 from stackstudy.data.preparation import labelled_rows
 from stackstudy.data.reading import Table, read_table
 from stackstudy.errors import InputError
 from stackstudy.evaluation.estimate import Estimate, Kind, estimate_untouched
 from stackstudy.evaluation.verdict import performance
 from stackstudy.outcomes.outcome import Outcome
-from stackstudy.serving.schema import counted
 from stackstudy.settings import Ensembles, Reading, checked, given
 from stackstudy.study.listener import Listener
 from stackstudy.study.models import load
@@ -62,33 +61,16 @@ def evaluate(model: str, source: Any, options: Mapping[str, Any], listener: List
 
 
 def _new_rows(stored: StoredStudy, table: Table, rows: Rows, listener: Listener) -> tuple[Kind, Rows]:
-    """The rows that the model has not seen or, if it has seen nearly all, all of them under their true name."""
-    with suppress(InputError):
-        _, cohort = restore(stored, table.frame)  # which refuses any table but the study's own, or that one grown
-        own = np.concatenate([part.positions for part in (cohort.train, cohort.holdout) if part])
-        is_seen = np.isin(rows.patients, rows.patients[np.isin(rows.positions, own)])
-        for is_shared in shared_identifiers(table, cohort, table, rows).values():
-            is_seen |= is_shared
-        if is_seen.all():
-            return "apparent", rows
-        listener.note(f"Not scored, as the study's own patients: {counted(is_seen.sum(), 'row')}.")
-        return "external", rows.take(np.flatnonzero(~is_seen))
-    try:
-        training, cohort = restore(stored)
-    except InputError:
+    """The rows that the model has not seen or, if it has seen them all, all of them under their true name."""
+    # Where the study's table has moved, this may be it.
+    for source in (None, table):
+        with suppress(InputError):
+            training, cohort = restore(stored, source)
+            break
+    else:
         listener.note(UNCHECKED)
         return "external", rows
-    is_seen = copies_training(cohort, rows)
-    # A few copies go unproved, where their values are common ones.
-    if is_seen.mean() > 0.9:
-        return "apparent", rows
-    if is_seen.any():
-        listener.note(f"Not scored, as copies of training rows: {counted(is_seen.sum(), 'row')}.")
-    # Another hospital may well use the same numbers for other people.
-    for name, is_shared in shared_identifiers(training, cohort, table, rows).items():
-        if count := (is_shared & ~is_seen).sum():
-            listener.note(
-                f"{name!r} has a training patient's value in {counted(count, 'row')}. If they are the same people, "
-                "this is no external cohort: remove those rows."
-            )
-    return "external", rows.take(np.flatnonzero(~is_seen))
+    overlap = find_overlap(training, cohort, table, rows)
+    for note in overlap.notes:
+        listener.note(note)
+    return ("apparent", rows) if overlap.is_seen.all() else ("external", rows.take(np.flatnonzero(~overlap.is_seen)))

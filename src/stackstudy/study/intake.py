@@ -1,6 +1,6 @@
 """From options and a table to a cohort. Whatever can be refused is refused here, before anything is stored."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 
 from stackstudy.data.cohort import Cohort, Rows
+from stackstudy.data.dictionary import DICTIONARY, to_csv
 from stackstudy.data.outer_splits import OuterSplit, outer_splits
-from stackstudy.data.overlap import copies_training, counts_from_one, shared_identifiers
+from stackstudy.data.overlap import find_overlap
 from stackstudy.data.preparation import labelled_rows, make_cohort
 from stackstudy.data.reading import Table, read_table
+from stackstudy.doubts import ask, describe
 from stackstudy.errors import InputError, NoSuchSheet
 from stackstudy.evaluation.estimate import Kind
 from stackstudy.search.lineup import line_up
-from stackstudy.serving.schema import counted
 from stackstudy.settings import Reading, Settings
+from stackstudy.study.asking import command_of
 from stackstudy.study.listener import Listener
 from stackstudy.study.summary import CohortSummary
 from stackstudy.trials.family_spec import FamilySpec
@@ -48,9 +50,22 @@ class Intake:
         folds, targets = self.cohort.folds[0], self.cohort.train.targets
         return [list(self.cohort.outcome.counts(targets[folds == fold]).values()) for fold in range(folds.max() + 1)]
 
+    @property
+    def doubts(self) -> list[str]:
+        doubts = self.cohort.findings.doubts
+        return describe(doubts, command_of(self.path, self.settings)) if doubts else []
+
+    def ask(self) -> None:
+        if not self.settings.columns.as_given:
+            ask(self.doubts)
+
+    def write_dictionary(self, path: Path) -> None:
+        DICTIONARY.write(path, to_csv(self.cohort.findings.dictionary), self.path)
+
     def to_json(self) -> dict[str, Any]:
         return self.summary.to_json() | {
             "notes": list(self.cohort.findings.notes),
+            "doubts": self.doubts,
             "folds": self.fold_counts,
             "holdout_rows": len(self.cohort.holdout or ()),
             "fingerprint": self.cohort.fingerprint(),
@@ -62,13 +77,18 @@ class Intake:
         for column, reason in findings.left_out.items():
             reasons.setdefault(reason, []).append(repr(column))
         left_out = [f"Left out {', '.join(columns)}: {reason}." for reason, columns in reasons.items()]
-        for text in (*findings.notes, *left_out, *findings.warnings):
+        for text in (*findings.notes, *left_out, *findings.warnings, *self.doubts):
             listener.note(text)
 
 
-def take_in(source: Any, settings: Settings, listener: Listener) -> Intake:
+Stored = Callable[[Path | None], tuple[Table, Cohort] | None]
+
+
+def take_in(source: Any, settings: Settings, listener: Listener, stored: Stored = lambda path: None) -> Intake:
+    """`stored` gives the cohort of a study that is to keep its roles and folds, from the table's path."""
     table = read_table(source, settings.reading)
     cohort = make_cohort(table, settings.columns, settings.validation)
+    table, cohort = stored(table.path) or (table, cohort)
     specs = line_up(settings.search, settings.ensembles, cohort.outcome)
     table.names(settings.output.subgroups, "--subgroups")
     cohort.outcome.under(settings.ensembles)
@@ -95,24 +115,12 @@ def new_rows(table: Table, training: Table, cohort: Cohort, listener: Listener) 
     """The test table's labelled rows, less those of patients who were trained on."""
     notes, group = list(table.notes), cohort.findings.group
     rows = labelled_rows(table, cohort.schema, cohort.outcome, group, notes)
-    is_seen = copies_training(cohort, rows)
-    for name, is_shared in shared_identifiers(training, cohort, table, rows).items():
-        if name == group or not counts_from_one(training.frame[name]):
-            is_seen |= is_shared
-        elif count := (is_shared & ~is_seen).sum():
-            notes.append(
-                f"{name!r} has a training patient's number in {counted(count, 'row')}. If they are the same people, "
-                f"pass --group {name!r}, and they will not be scored."
-            )
-    if is_seen.all():
+    overlap = find_overlap(training, cohort, table, rows)
+    if overlap.is_seen.all():
         raise InputError(
             f"--test {table.path} holds only training rows, or their patients. Give other patients, with "
             "identifiers of their own, or use --holdout 0.2."
         )
-    if is_seen.any():
-        notes.append(
-            f"Not scored, as copies of training rows or visits of their patients: {counted(is_seen.sum(), 'row')}."
-        )
-    for note in notes:
+    for note in (*notes, *overlap.notes):
         listener.note(f"In the test file: {note}")
-    return rows.take(np.flatnonzero(~is_seen))
+    return rows.take(np.flatnonzero(~overlap.is_seen))

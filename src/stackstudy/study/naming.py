@@ -66,7 +66,7 @@ def differences(stored: StudyRecord, wanted: StudyRecord) -> list[str]:
         settings = record.settings
         return {
             **record.outcome.choices,
-            "--group": record.findings.group,
+            "--group": record.findings.grouped_by,
             "--metric": settings.search.metric,
             **{f"--{key}": getattr(settings.validation, key) for key in ("folds", "repeats", "holdout", "seed")},
         }
@@ -178,6 +178,7 @@ def continued(stored: StudyRecord, wanted: StudyRecord, listener: Listener) -> S
         specs[name] = FamilySpec(name, old.space, old.is_own, old.is_named or new.is_named)
     history = {
         "versions": stored.versions,
+        "heeds_display": stored.heeds_display,
         "earlier_samplers": stored.samplers,
         "was_timed": stored.was_timed or stored.settings.search.seconds is not None,
     }

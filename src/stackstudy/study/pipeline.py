@@ -10,6 +10,7 @@ from typing import Any
 from stackstudy.data.cohort import Cohort
 from stackstudy.settings import Params, Reading, Settings
 from stackstudy.study import naming
+from stackstudy.study.continuing import as_first_stored
 from stackstudy.study.ensembling import build_and_register
 from stackstudy.study.intake import Intake, read_test, take_in
 from stackstudy.study.reporting import report_after_run
@@ -36,7 +37,7 @@ class Tables:
 def run(
     source: Any, settings: Settings, recipe: Params, resources: Resources, *, builds: bool, continues: bool
 ) -> Study:
-    intake = _take_in(source, settings, resources)
+    intake = _take_in(source, settings, resources, continues)
     with _claim_study(intake, recipe, resources, continues) as claim:
         ledger = _search(claim, intake, resources, builds)
         stored = ledger.study
@@ -72,10 +73,12 @@ def ensemble(name: str, tracking_uri: str | None, tables: Tables, resources: Res
         return summarise(stored, ledger.standings)
 
 
-def _take_in(source: Any, settings: Settings, resources: Resources) -> Intake:
+def _take_in(source: Any, settings: Settings, resources: Resources, continues: bool) -> Intake:
     naming.check_name(settings.output.name)
     resources.listener.stage("Reading the table")
-    intake = take_in(source, settings, resources.listener)
+    stored = partial(as_first_stored, source, settings) if continues else lambda path: None
+    intake = take_in(source, settings, resources.listener, stored)
+    intake.ask()
     intake.tell(resources.listener)
     resources.check()
     return intake

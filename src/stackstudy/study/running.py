@@ -20,11 +20,16 @@ if TYPE_CHECKING:
     from stackstudy.study.summary import Study
 
 
-def check(source: Any, options: Mapping[str, Any], listener: Listener) -> "Intake":
+def check(source: Any, options: Mapping[str, Any], listener: Listener, output: Path | None = None) -> "Intake":
+    """`output` is where the data dictionary is written."""
     settings, _ = settings_from(options)
     from stackstudy.study.intake import take_in
 
-    return take_in(source, settings, listener)
+    intake = take_in(source, settings, listener)
+    if output is not None:
+        intake.write_dictionary(output)
+        listener.note(f"Wrote the data dictionary to {output}. Edit it, and pass it with --columns.")
+    return intake
 
 
 def run(

@@ -44,7 +44,7 @@ class CohortSummary:
             "outcome": self.outcome.kind,
             **self.outcome.facts(self.counts),
             "left_out": self.findings.left_out,
-            "group": self.findings.group,
+            "group": self.findings.grouped_by,
             "target": self.outcome.column,
             "warnings": list(self.findings.warnings),
         }

@@ -61,6 +61,8 @@ def _data(contents: Contents) -> list[str]:
         text.append(f"A further {contents.parts[1].rows:,} rows were held out at random before any training.")
     repeats = f", repeated {plan.repeats} times" if plan.repeats > 1 else ""
     grouped = f", with all rows of a patient (“{findings.group}”) in one fold" if findings.group else ""
+    if findings.cluster:
+        grouped = f", with each group of “{findings.cluster}” in one fold"
     text.append(
         f"Every model used the same stratified {plan.folds}-fold cross-validation{repeats}{grouped} (seed {plan.seed})."
     )

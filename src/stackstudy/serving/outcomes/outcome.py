@@ -1,7 +1,7 @@
 """The half of an outcome that travels with a model. Training extends it, so the two cannot drift."""
 
 from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,6 +20,8 @@ class Outcome(ABC):
     has_intervals: ClassVar[bool] = False  # a finished model adds a low and a high end to its prediction
 
     column: str
+    # For each of its columns in a table: the codes for a gap, and the value labels of the training file.
+    codings: tuple[dict[str, Any], ...] = field(default=(), kw_only=True, compare=False)
 
     @property
     @abstractmethod

@@ -9,6 +9,7 @@ import numpy as np
 import yaml
 
 from stackstudy.bundle import serving_code
+from stackstudy.data import dictionary
 from stackstudy.data.cohort import Cohort
 from stackstudy.ensemble.built import BuiltModel, required_by
 from stackstudy.serving.model import CODE, DATA, FORMAT, MANIFEST
@@ -34,6 +35,8 @@ class FolderMaker:
             "refit": ensembles.refit,
             "schema": cohort.schema.to_json(),
         }
+        entries = cohort.findings.dictionary
+        self._dictionary = {dictionary.FILE_NAME: dictionary.to_csv(entries)} if entries else {}
         columns = cohort.schema.columns
         self._outputs = outcome.table(np.empty((0, outcome.answer_width))).dtypes.to_dict()
         self._example = {"columns": [c.name for c in columns], "data": [[c.example for c in columns]]}
@@ -67,7 +70,7 @@ class FolderMaker:
             f"{DATA}/{MANIFEST}": json.dumps(self.manifest(model), indent=1),
         }
         data = {one.file: one.content for one in model.members} | model.files
-        encoded = {name: text.encode() for name, text in texts.items()}
+        encoded = {name: text.encode() for name, text in texts.items()} | self._dictionary
         return encoded | {CODE: serving_code()[1]} | {f"{DATA}/{name}": content for name, content in data.items()}
 
     def _mlmodel(self, run_id: str) -> str:

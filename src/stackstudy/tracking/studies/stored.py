@@ -12,6 +12,7 @@ from typing import Self
 
 import numpy as np
 
+from stackstudy.data import dictionary
 from stackstudy.data.cohort import Cohort
 from stackstudy.errors import InputError, suggest
 from stackstudy.settings import Settings
@@ -122,7 +123,11 @@ class StoredStudy:
         record_file = _record_file(record)
         tags = {keys.KIND_TAG: "study", keys.RECORD_TAG: next(iter(record_file))}
         run = write.create_run(experiment_id, "study", tags | {keys.NOTE_TAG: notes.note(notes.NO_ENSEMBLE, links)})
-        store.files(run.artifact_uri).write(record_file | {keys.ROWS_FILE: arrays_to_bytes(row_arrays(cohort))})
+        tables = {
+            keys.ROWS_FILE: arrays_to_bytes(row_arrays(cohort)),
+            dictionary.FILE_NAME: dictionary.to_csv(record.findings.dictionary),
+        }
+        store.files(run.artifact_uri).write(record_file | tables)
         params = {
             "target": record.outcome.column,
             "rows": sum(record.counts.values()),

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from stackstudy.bundle import format_1_outcome
 
 Document = dict[str, Any]
+_IDENTIFIES_PATIENTS = "it identifies patients"
 _LOST_WORKERS = "workers in a row"
 
 
@@ -22,9 +23,12 @@ def from_format_1(part: Literal["study", "result", "trial"], stored: Document) -
         for estimate in upgraded["estimates"]:
             estimate["against_baseline"] = estimate.pop("against_logistic")
         return upgraded
+    # Only the words of a reason said that a column identifies patients.
+    identifiers = [name for name, reason in stored["findings"]["left_out"].items() if reason == _IDENTIFIES_PATIENTS]
     return upgraded | {
         "outcome": format_1_outcome(**stored["outcome"]),
         "heeds_display": False,
+        "findings": stored["findings"] | {"identifiers": identifiers},
         "counts": stored["class_counts"],
         "families": stored["entrants"],
     }

@@ -1,0 +1,232 @@
+"""Which rows belong to one patient, by an identifier's name or by evidence in the rows."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+import pandas as pd
+
+from stackstudy import vocabulary
+from stackstudy.data import identifiers
+from stackstudy.data.blocks import at_the_edges
+from stackstudy.data.identifiers import MAX_VISITS, MIN_GROUPED_PATIENTS, Identifies
+from stackstudy.data.kinds import Profile
+from stackstudy.data.likeness import likeness_within
+from stackstudy.doubts import Answer, Doubt
+from stackstudy.vocabulary import words_of
+
+# As `Likeness.score`. A postcode fixes an income and a diagnosis its chapter, so one steady column proves little.
+TWO_STEADY_COLUMNS = 1.4
+ONE_STEADY_COLUMN = 0.8
+ONE_STEADY_FLAG = 0.35
+MIN_BLANK_SHARE = 0.3  # before blanks under an identifier raise a doubt
+FEW_GROUPS = 50
+LARGE_GROUP = 20
+
+
+class Evidence(IntEnum):
+    NONE = 0
+    DOUBT = 1
+    PROOF = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Patients:
+    column: str
+    codes: np.ndarray  # (the table's rows,): equal for the rows of one patient, and -1 where there is no identifier
+    evidence: Evidence = Evidence.PROOF
+    is_carried_down: bool = False
+
+    @property
+    def doubt(self) -> Doubt:
+        name, same = self.column, Answer("If so", "--group", self.column)
+        if self.is_carried_down:
+            text = f"{name!r} is blank in many rows. Does each belong to the patient named above it?"
+            return Doubt(text, (same, Answer("If each is a patient of its own", "--exclude", name)), (name,))
+        text = f"{name!r} may identify patients: its values are many, and each has a few rows that go together."
+        return Doubt(text, (same, Answer("If it is a predictor", "--keep", name)), (name,))
+
+
+class PatientFinder:
+    """`strata` has one for each of the table's rows, and -1 where the outcome is blank."""
+
+    def __init__(self, profiles: Sequence[Profile], roles: Mapping[str, Identifies], strata: np.ndarray) -> None:
+        self._profiles, self._roles, self._strata = profiles, roles, strata
+        self._witnesses = [profile for profile in at_the_edges(profiles) if profile.name not in roles]
+
+    def find(self, kept: Collection[str]) -> list[Patients]:
+        """Every column that gives some patients several labelled rows, the one to go by first."""
+        named = [profile for profile in self._profiles if self._roles.get(profile.name) is Identifies.PATIENTS]
+        # Names count only where nothing better identifies patients.
+        named = [profile for profile in named if not identifiers.is_a_persons_name(profile.name)] or named
+        found = [one for profile in named if (one := self._by_identifier(profile))]
+        # A bare `id` may only number the visits.
+        if not found and any(words_of(profile.name) != ["id"] and profile.filled for profile in named):
+            return []
+        for profile in at_the_edges(self._profiles):
+            if profile in named or profile.name in kept or not identifiers.could_identify(profile):
+                continue
+            if one := self._by_identifier(profile) if profile.name in self._roles else self._by_evidence(profile):
+                found.append(one)
+        # A patient has several admissions, so of two that are proved the coarser one is the patient.
+        names = [profile.name for profile in named]
+        return sorted(found, key=lambda one: (-one.evidence, one.column not in names, len(pd.unique(one.codes))))
+
+    def are_sites(self, profile: Profile, codes: np.ndarray) -> bool:
+        """Whether the groups of --group are a few large ones, such as hospitals, with many patients in each."""
+        groups, rows = len(pd.unique(codes[codes >= 0])), np.count_nonzero(codes >= 0)
+        is_large = groups <= FEW_GROUPS and rows >= groups * (LARGE_GROUP if groups >= MIN_GROUPED_PATIENTS else 5)
+        if self._roles.get(profile.name) is Identifies.PATIENTS or not groups:
+            return False
+        steady, has_strangers = self._steady_columns(profile, codes)
+        if has_strangers:
+            return rows >= 5 * groups
+        return is_large and 2 * len(steady) <= len(self._witnesses) and not any(map(_describes_a_person, steady))
+
+    def repeats(self, codes: np.ndarray) -> bool:
+        labelled = codes[(self._strata >= 0) & (codes >= 0)]
+        return len(pd.unique(labelled)) < len(labelled)
+
+    def _by_identifier(self, profile: Profile) -> Patients | None:
+        """The column is an identifier, and the question is only whose."""
+        role, written = self._roles[profile.name], _codes(profile)
+        if role is Identifies.ROWS:
+            return None
+        if identifiers.is_on_first_rows(written):
+            codes = identifiers.carried_down(written)
+            if self._score(profile, codes) >= ONE_STEADY_COLUMN or self._outcome_changes_with(codes):
+                return Patients(profile.name, codes, is_carried_down=True)
+            if role is Identifies.PATIENTS and np.mean(written < 0) >= MIN_BLANK_SHARE:
+                return Patients(profile.name, codes, Evidence.DOUBT, is_carried_down=True)
+        stems = identifiers.without_visits(profile.categories) if profile.categories else None
+        codes = written if stems is None else stems
+        if not self.repeats(codes):
+            return None
+        is_named = role is not Identifies.SOMETHING or "id" in "".join(words_of(profile.name))
+        is_record = not identifiers.is_a_visit_count(profile.name) and 10 * profile.distinct >= max(profile.filled, 100)
+        if role is Identifies.PATIENTS or (is_named and is_record):
+            return Patients(profile.name, codes)
+        return self._by_evidence(profile)
+
+    def _by_evidence(self, profile: Profile) -> Patients | None:
+        if not MIN_GROUPED_PATIENTS <= profile.distinct >= profile.filled / (2 * MAX_VISITS):
+            return None
+        if profile.categories is None and not self._may_be_numbered(profile):
+            return None
+        codes = _codes(profile)
+        if profile.categories and (stems := identifiers.without_visits(profile.categories)) is not None:
+            if identifiers.share_a_visit(profile.categories, stems.max() + 1) and self.repeats(stems):
+                return Patients(profile.name, stems)
+            codes = stems
+        if identifiers.is_on_first_rows(codes):
+            codes = identifiers.carried_down(codes)
+            is_proved = self._score(profile, codes) >= TWO_STEADY_COLUMNS or self._outcome_changes_with(codes)
+            return Patients(profile.name, codes, is_carried_down=True) if is_proved else None
+        evidence = self._weigh(profile, codes) if self.repeats(codes) else Evidence.NONE
+        return Patients(profile.name, codes, evidence) if evidence else None
+
+    def _may_be_numbered(self, profile: Profile) -> bool:
+        """Whole numbers are measurements, unless they are laid out as identifiers are."""
+        if identifiers.is_a_measure(profile.name) or _describes_a_person(profile):
+            return False
+        if profile is self._profiles[0] or identifiers.is_numbered_category(profile):
+            return True
+        codes = _codes(profile)
+        sizes = np.bincount(codes[codes >= 0])
+        # Numbered in turn, and without the thin tails of a measurement.
+        is_dense = np.nanmax(profile.values) - np.nanmin(profile.values) < 1.2 * len(sizes)
+        return _comes_in_runs(codes) or identifiers.has_long_numbers(profile, 4) or is_dense
+
+    def _weigh(self, profile: Profile, codes: np.ndarray) -> Evidence:
+        sizes = np.bincount(codes[codes >= 0])
+        # The commonest diagnosis holds much of a table, and no patient does.
+        if np.median(sizes) > MAX_VISITS or sizes.max() > max(0.15 * sizes.sum(), 3 * np.median(sizes)):
+            return Evidence.NONE
+        steady, has_strangers = self._steady_columns(profile, codes)
+        if has_strangers:
+            return Evidence.NONE
+        is_text, in_runs, score = profile.categories is not None, _comes_in_runs(codes), sum(steady.values())
+        is_serial = identifiers.has_serial_codes(profile) or (in_runs and (is_text or profile is self._profiles[0]))
+        labelled = (self._strata >= 0) & (codes >= 0)
+        if is_serial and _outcome_follows(codes[labelled], self._strata[labelled]):
+            return Evidence.PROOF
+        is_personal = any(map(_describes_a_person, steady))
+        needed = ONE_STEADY_COLUMN if is_personal or (in_runs and is_text) else TWO_STEADY_COLUMNS
+        if score >= (ONE_STEADY_FLAG if is_personal and is_text else needed):
+            return Evidence.PROOF
+        is_many = len(sizes) >= 2 * MIN_GROUPED_PATIENTS and 2 <= np.median(sizes) <= LARGE_GROUP / 2
+        return Evidence.DOUBT if is_text and is_many and in_runs else Evidence.NONE
+
+    def _score(self, profile: Profile, codes: np.ndarray) -> float:
+        return sum(self._steady_columns(profile, codes)[0].values())
+
+    def _steady_columns(self, profile: Profile, codes: np.ndarray) -> tuple[dict[Profile, float], bool]:
+        """Those that the rows of a code agree on, and whether their ages or sexes show them to be different people."""
+        # A code's own description is no witness.
+        witnesses = [
+            other
+            for other in self._witnesses
+            if other is not profile and not (other.categories and 2 * other.distinct > profile.distinct > 10)
+        ]
+        is_category = np.array([other.categories is not None for other in witnesses])
+        found = likeness_within(codes, [other.values for other in witnesses], is_category)
+        steady = {witnesses[at]: float(found.lead[at]) for at in np.flatnonzero(found.is_steady)}
+        personal = [at for at, other in enumerate(witnesses) if _describes_a_person(other) and found.is_varied[at]]
+        return steady, bool(personal) and bool(found.lead[personal].max() < 0.25)
+
+    def _outcome_changes_with(self, codes: np.ndarray) -> bool:
+        """Whether the outcome changes from one patient to the next, and hardly ever between one patient's rows."""
+        labelled = self._strata >= 0
+        changes, is_next = np.diff(self._strata[labelled]) != 0, np.diff(codes[labelled]) != 0
+        if is_next.all() or not is_next.any():
+            return False
+        by_chance = changes[is_next].mean() * np.count_nonzero(~is_next)
+        return bool(by_chance >= 8 and changes[~is_next].sum() <= 0.05 * by_chance)
+
+
+def _codes(profile: Profile) -> np.ndarray:
+    """Numbers in their order, and texts as they first appear."""
+    return profile.categories.codes if profile.categories else pd.factorize(profile.values, sort=True)[0]
+
+
+def _describes_a_person(profile: Profile) -> bool:
+    words = words_of(profile.name)
+    return vocabulary.AGE.among(words) or vocabulary.SEX.among(words)
+
+
+def _comes_in_runs(codes: np.ndarray) -> bool:
+    codes = codes[codes >= 0]
+    return np.count_nonzero(np.diff(codes)) < 1.1 * len(pd.unique(codes)) < 0.9 * len(codes)
+
+
+def _outcome_follows(codes: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether most rows share their code with a few others, all of one outcome, as a patient's visits do."""
+    codes = pd.factorize(codes)[0]
+    sizes = np.bincount(codes)
+    repeated = sizes > 1
+    is_pure = np.bincount(pd.unique(codes * (labels.max() + 1) + labels) // (labels.max() + 1)) == 1
+    shares = np.bincount(labels) / len(labels)
+    mixed_by_chance = (1 - (shares ** sizes[repeated, None]).sum(axis=1)).sum()
+    return bool(
+        mixed_by_chance >= 5
+        and 2 * sizes[repeated].sum() > len(codes)
+        and (~is_pure[repeated]).sum() <= 0.05 * mixed_by_chance
+    )
+
+
+def on_other_rows(profiles: Sequence[Profile], identifier: Profile, is_labelled: np.ndarray) -> list[str]:
+    """Columns that a patient has only on rows without an outcome, as where an export gives each visit a row."""
+    if is_labelled.all():
+        return []
+    codes = _codes(identifier)
+    codes = identifiers.carried_down(codes) if identifiers.is_on_first_rows(codes) else codes
+    own, other = np.flatnonzero(is_labelled & (codes >= 0)), np.flatnonzero(~is_labelled & (codes >= 0))
+    if 2 * np.isin(codes[own], codes[other]).sum() <= len(own):
+        return []
+
+    def is_elsewhere(profile: Profile) -> bool:
+        is_blank = np.isnan(profile.values)
+        return is_blank[own].mean() > 0.9 and np.isin(codes[own], codes[other[~is_blank[other]]]).mean() > 0.5
+
+    return [profile.name for profile in profiles if is_elsewhere(profile)]

@@ -1,0 +1,94 @@
+"""The outcome's columns as an outcome is given them: without codes for a gap, and under the study's value labels."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stackstudy.data.declarations import Declared
+from stackstudy.data.reading import Table
+from stackstudy.doubts import Answer, Doubt
+from stackstudy.outcomes.kinds import find_outcome
+from stackstudy.outcomes.outcome import Outcome
+from stackstudy.serving.parsing.cells import category_key, distinct, read_categories, tidy
+from stackstudy.serving.parsing.gap_codes import GapCodes
+from stackstudy.serving.schema import without_aliases
+from stackstudy.vocabulary import NOT_AVAILABLE, words_of
+
+Coding = dict[str, Any]  # of one column, as `Outcome.codings` keeps it
+
+_USUAL_GAP_CODES = frozenset(("9", "88", "98", "99", "888", "998", "999", "9999", "-9", "-99", "-999", "-9999"))
+
+
+def _markers(cells: pd.Series) -> tuple[list[str], int]:
+    """The labels that say "not available", and how many others there are."""
+    if cells.dtype.kind in "biufmM":
+        return [], cells.nunique()
+    texts = distinct(cells)[1]
+    worded = {key: tidy(text) for text in texts if not text[-1:].isdigit() and (key := category_key(text))}
+    labels = len(worded) + sum(text[-1:].isdigit() for text in texts)
+    # An export sets its own remarks apart by brackets, in whatever language.
+    bracketed = [key for key in worded if key[0] + key[-1] in ("[]", "<>") and not any(map(str.isdigit, key))]
+    found = [
+        text
+        for key, text in worded.items()
+        if NOT_AVAILABLE.fullmatch("".join(word for word in words_of(key) if not word.isdecimal()))
+        or (key in bracketed and len(bracketed) + 2 <= labels)
+        or (not key.strip("'-\u2013\u2014._?*") and (len(key) > 1 or "+" not in "".join(worded)))
+    ]
+    return found, labels - len(found)
+
+
+def _as_coded(cells: pd.Series, coding: Coding) -> pd.Series:
+    cells = GapCodes(tuple(coding["gaps"])).blank_cells(cells)
+    cells = without_aliases(cells, coding["labels"]) if coding["labels"] else cells
+    markers = _markers(cells)[0] if coding["skips_markers"] else []
+    return GapCodes((*coding["gaps"], *markers)).blank_cells(cells)
+
+
+def _lone_gap_code(cells: pd.Series) -> str | None:
+    """Such as 9 beside 0 and 1."""
+    if cells.iloc[:1000].nunique() > 6:
+        return None
+    keys = set(read_categories(cells).keys)
+    codes = keys & _USUAL_GAP_CODES
+    return codes.pop() if len(codes) == 1 and keys - codes in ({"0", "1"}, {"1", "2"}) else None
+
+
+def learn_outcome(table: Table, declared: Declared) -> tuple[Outcome, list[Doubt]]:
+    columns, codings, doubts = declared.columns, {}, []
+
+    def cells(name: str, option: str) -> pd.Series:
+        written = table.cells(name, option)
+        name = str(written.name)
+        gaps = (*declared.gaps.get(name, ()), *table.gap_codes.get(name, ()))
+        coding: Coding = {"gaps": gaps, "labels": table.aliases.get(name, {}), "skips_markers": False}
+        if not columns.as_given:
+            markers, others = _markers(_as_coded(written, coding))
+            # Beside a single other label, `unknown` is what is being predicted.
+            coding |= {"gaps": (*gaps, *markers), "skips_markers": True} if others > 1 else {}
+            is_open = not (name in declared.kinds or gaps or columns.outcome or columns.censored)
+            if is_open and (code := _lone_gap_code(_as_coded(written, coding))):
+                coding["gaps"] = (*coding["gaps"], code)
+                answers = (
+                    Answer(
+                        f"If it is, give {code} as the column's gaps in a data dictionary", "--columns", "columns.csv"
+                    ),
+                    Answer("If it is a third class", "--outcome", "classes"),
+                )
+                doubts.append(Doubt(f"Is {code} in the outcome {name!r} a code for a gap?", answers))
+        codings[name] = coding
+        return _as_coded(written, coding)
+
+    outcome = find_outcome(cells, columns, table.spelling)
+    return replace(outcome, codings=tuple(codings[name] for name in outcome.columns)), [
+        *doubts,
+        *outcome.doubts(columns),
+    ]
+
+
+def read_targets(table: Table, outcome: Outcome) -> np.ndarray:
+    cells = [table.cells(name, "The outcome") for name in outcome.columns]
+    coded = [_as_coded(one, coding) for one, coding in zip(cells, outcome.codings, strict=False)]
+    return outcome.read_targets(coded or cells, table.spelling)
