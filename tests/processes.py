@@ -1,7 +1,9 @@
 """Starts, watches and ends real processes. Every wait is for a condition, so that a busy machine only makes it slow."""
 
+import inspect
 import itertools
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -13,6 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+import pytest
 
 PATIENCE_SECONDS = 240
 
@@ -118,3 +121,14 @@ class Running:
 
 def launch(*words, cwd, env=None):
     return Running([sys.executable, "-m", "stackstudy", *words], cwd=cwd, env=env)
+
+
+def run_with_mount(mount, disk, function, *arguments):
+    """What `function(disk, *arguments)` prints in a process that alone sees the mount, a shell command on `$0`."""
+    inside = ["unshare", "--map-root-user", "--mount", "sh", "-c", f'{mount} && "$@"', disk]
+    if not shutil.which("unshare") or subprocess.run([*inside, "true"], capture_output=True).returncode:
+        pytest.skip("this machine gives no mount namespace")
+    script = f"import runpy, sys; runpy.run_path({inspect.getfile(function)!r})[{function.__name__!r}](*sys.argv[1:])"
+    command = [*inside, sys.executable, "-c", script, disk, *arguments]
+    with Running(command, env={"PYTHONPATH": os.pathsep.join(sys.path)}) as process:
+        return process.ends().stdout

@@ -53,3 +53,23 @@ def logged(uri, name="cohort"):
 def run_ids(uri, name="cohort", status="FINISHED"):
     with open_store(uri) as store:
         return {run.id for run in store.read.runs(store.read.experiment(name).id, "trial") if run.status == status}
+
+
+def add_colleagues_work(store, name):
+    """A run in the study's experiment, and in its model a version and an alias from another experiment."""
+    client = store.client
+    places = [store.read.experiment(name).id, client.create_experiment(f"beside {name}", store.new_artifact_location())]
+    inside, outside = (client.create_run(place).info for place in places)
+    for run in (inside, outside):
+        store.files(run.artifact_uri).write({"notes.txt": b"theirs"})
+    version = int(client.create_model_version(name, outside.artifact_uri, outside.run_id).version)
+    client.set_registered_model_alias(name, "theirs", str(version))
+    return inside, outside, version
+
+
+def assert_colleagues_work_stands(store, name, work):
+    inside, outside, version = work
+    assert [run.info.run_id for run in store.client.search_runs([inside.experiment_id])] == [inside.run_id]
+    assert all(store.files(run.artifact_uri).find("notes.txt") == b"theirs" for run in (inside, outside))
+    assert store.read.registered_model(name).aliases == {"theirs": version}
+    assert [int(one.version) for one in store.client.search_model_versions(f"name = '{name}'")] == [version]

@@ -2,8 +2,6 @@
 
 import shutil
 import socket
-import subprocess
-import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -11,7 +9,7 @@ import mlflow
 import numpy as np
 import pytest
 from cohorts import Notes, patients
-from processes import Running, free_port, launch
+from processes import free_port, launch, run_with_mount
 from stored import QUICK, embedded, flags, logged, write_table
 
 import stackstudy
@@ -32,15 +30,9 @@ def test_four_studies_at_once_share_a_store_that_none_of_them_found(tmp_path):
 def test_a_full_disk_gives_a_plain_error_and_the_study_continues_afterwards(folder):
     """The disk is a small file system that only the processes inside one mount namespace can see."""
     (disk := folder / "disk").mkdir()
-    mount = ["unshare", "--map-root-user", "--mount", "sh", "-c", 'mount -t tmpfs -o size=16m tmpfs "$0" && "$@"', disk]
-    if not shutil.which("unshare") or subprocess.run([*mount, "true"], capture_output=True).returncode:
-        pytest.skip("this machine gives no mount namespace in which to fill a disk")
-    table, options = write_table(folder), QUICK | {"trials": 30}
-    running.run(table, options, Notes())
-    script = "from faults.test_surroundings import fill_disk; import sys; fill_disk(*sys.argv[1:])"
-    tests = {"PYTHONPATH": str(Path(__file__).parents[1])}
-    with Running([*mount, sys.executable, "-c", script, disk, table, embedded(folder)], env=tests) as inside:
-        assert inside.ends().stdout == "continued\n"
+    table, mount = write_table(folder), 'mount -t tmpfs -o size=16m tmpfs "$0"'
+    running.run(table, QUICK | {"trials": 30}, Notes())
+    assert run_with_mount(mount, disk, fill_disk, table, embedded(folder)) == "continued\n"
 
 
 def fill_disk(disk, table, unbroken):

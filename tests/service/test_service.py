@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import asdict
 from urllib.parse import quote
 
@@ -22,6 +23,7 @@ import stackstudy
 from stackstudy.errors import InputError, StudyError
 from stackstudy.study import browsing, deleting, running
 from stackstudy.tracking import keys
+from stackstudy.tracking.store import databases
 from stackstudy.tracking.store.opening import open_store
 from stackstudy.tracking.studies import lease
 from stackstudy.tracking.studies.stored import StoredStudy
@@ -87,10 +89,14 @@ def test_the_server_admits_nobody_without_the_password(stack, monkeypatch):
     assert "not-the-password" not in str(refusal.value)
 
 
-def test_the_database_can_be_a_store_without_the_server(stack, folder):
+def database_uri(stack):
     password = quote(SECRETS["POSTGRES_PASSWORD"], safe="")
     address = stack.environment("mlflow")["MLFLOW_BACKEND_STORE_URI"].partition("@")[2]
-    study = run("direct", tracking_uri=(uri := f"postgresql://mlflow:{password}@{address}"))
+    return f"postgresql://mlflow:{password}@{address}"
+
+
+def test_the_database_can_be_a_store_without_the_server(stack, folder):
+    study = run("direct", tracking_uri=(uri := database_uri(stack)))
     assert browsing.leaderboard("direct", uri).models == study.models
     assert len(stackstudy.load("direct", uri).predict(patients(10))) == 10
 
@@ -98,6 +104,33 @@ def test_the_database_can_be_a_store_without_the_server(stack, folder):
     (shared_folder / "another-stores-run").mkdir()
     deleting.delete("direct", uri, lambda question: True)
     assert [path.name for path in shared_folder.iterdir()] == ["another-stores-run"]
+
+
+def test_delete_through_the_database_claims_no_files_that_it_cannot_reach(stack, folder):
+    run("afar-files", trials=1, tracking_uri=(uri := database_uri(stack)))
+    (folder / "mlruns").rename(folder / "another-machine")
+    said = deleting.delete("afar-files", uri, lambda question: "so they stay" in question)
+    assert "so they stay" in said and str(folder / "mlruns") in said and "files and" not in said
+
+    run("served", trials=1)
+    with pytest.raises(InputError, match="Only its MLflow server"):
+        deleting.delete("served", uri, lambda question: True)
+    assert len(stackstudy.load("served").predict(patients(10))) == 10
+
+
+def test_a_database_of_an_older_mlflow_is_not_migrated(stack):
+    import psycopg2
+
+    with closing(psycopg2.connect(uri := database_uri(stack))) as connection, connection.cursor() as cursor:
+        connection.autocommit = True
+        latest, earlier, *_ = databases.revisions()
+        cursor.execute("UPDATE alembic_version SET version_num = %s", [earlier])
+        try:
+            with pytest.raises(InputError, match=r"older MLflow.*mlflow db upgrade postgresql") as refusal:
+                browsing.list_studies(uri)
+        finally:
+            cursor.execute("UPDATE alembic_version SET version_num = %s", [latest])
+    assert "word" not in str(refusal.value)
 
 
 def test_a_colleague_has_their_own_studies_and_can_delete_and_purge_them(stack, monkeypatch):
@@ -118,11 +151,15 @@ def test_a_colleague_has_their_own_studies_and_can_delete_and_purge_them(stack, 
         assert {path for path in stack.artifacts.rglob("*") if path.is_file()} == before
         assert browsing.list_studies(None) == []
 
+    with open_store(None) as store:
+        hidden = store.client.create_run(store.client.create_experiment("restorable")).info.run_id
+        store.client.delete_run(hidden)
     purge = shlex.split(message.splitlines()[-1])
     purge[purge.index("DATABASE_URI")] = stack.environment("mlflow")["MLFLOW_BACKEND_STORE_URI"]
     with Running(purge, env=stack.environment("mlflow")) as purging:
         purging.ends()
     with open_store(None) as store:
+        store.client.restore_run(hidden)
         assert store.read.registered_model("theirs") is None
         assert store.read.experiment("theirs") is None
         assert purge[-1] not in [one.experiment_id for one in store.client.search_experiments(view_type=3)]
@@ -133,7 +170,9 @@ def test_work_goes_on_while_the_server_is_away_and_nothing_is_lost(stack, folder
     """One study is still there when the server returns. The other gives up, and is run again."""
     monkeypatch.setattr("stackstudy.tracking.store.opening.PATIENCE_SECONDS", 300)
     options, notes = own_family(folder, "Gated"), Notes()
-    impatient = "from stackstudy.tracking import store; store.PATIENCE_SECONDS = 1; import stackstudy.__main__"
+    impatient = (
+        "from stackstudy.tracking.store import opening; opening.PATIENCE_SECONDS = 1; import stackstudy.__main__"
+    )
     command = [sys.executable, "-c", impatient, "search", "cohort.csv", *flags(options), "--name=leaves"]
     with Running(command, cwd=folder, env=WITH_MISBEHAVING) as leaves, ThreadPoolExecutor() as threads:
         stays = threads.submit(run, "stays", notes, **options)

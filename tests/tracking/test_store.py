@@ -3,6 +3,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import threading
 from contextlib import closing
 from pathlib import Path
 
@@ -11,26 +12,18 @@ import yaml
 from cohorts import Notes, stackstudy
 from hypothesis import given
 from hypothesis import strategies as st
-from stored import QUICK, embedded, logged, write_table
+from processes import PATIENCE_SECONDS
+from stored import QUICK, logged, write_table
 
 from stackstudy.errors import InputError, StudyError
-from stackstudy.study import browsing, deleting, running
+from stackstudy.study import browsing, running
 from stackstudy.tracking import keys
-from stackstudy.tracking.store import failures
+from stackstudy.tracking.store import failures, server
 from stackstudy.tracking.store.environment import mlflow_environment
 from stackstudy.tracking.store.opening import open_store
 from stackstudy.tracking.store.reading import ClientReader
+from stackstudy.tracking.store.writing import Writer, json_tags, read_json_tags
 from stackstudy.tracking.studies.stored import StoredStudy
-
-
-@pytest.fixture
-def table(folder):
-    running.run(table := write_table(folder), QUICK, Notes())
-    return table
-
-
-def agree(question):
-    return True
 
 
 def test_the_embedded_stores_reader_agrees_with_mlflows_client(table):
@@ -90,57 +83,6 @@ def test_looking_at_the_embedded_store_and_predicting_import_no_mlflow(table):
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 
-def test_delete_leaves_no_byte_of_the_study_and_spares_the_others(folder, table):
-    def holds(text):
-        return any(text in path.read_bytes() for path in (folder / "mlruns").rglob("*") if path.is_file())
-
-    others = set(folder.glob("mlruns/artifacts/**/*"))
-    options = QUICK | {"name": "doomed", "families": "adaboost", "trials": 1}
-    running.run(table, options, Notes())
-    with pytest.raises(StudyError, match="not deleted"):
-        deleting.delete("doomed", None, lambda question: False)
-    assert holds(b"doomed") and holds(b"adaboost")
-    assert "Erased" in stackstudy("delete", "doomed", "--yes", cwd=folder).stdout
-    assert not holds(b"doomed") and not holds(b"adaboost")
-    assert set(folder.glob("mlruns/artifacts/**/*")) == others
-    assert [study["study"] for study in browsing.list_studies(None)] == ["cohort"]
-    assert running.run(table, options | {"seed": 1}, Notes()).models[0]["version"] <= 4
-
-
-def test_delete_with_nobody_to_ask_changes_nothing(folder, table):
-    command = [sys.executable, "-m", "stackstudy", "delete", "cohort"]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    assert done.returncode == 2
-    assert "5 model versions" in done.stderr and "--yes" in done.stderr
-    assert len(logged(None)) == 4
-
-
-def test_delete_warns_of_copies_that_it_would_break(table):
-    with open_store(None) as store:
-        store.client.copy_model_version("models:/cohort/5", "production")
-    questions = []
-    with pytest.raises(StudyError):
-        deleting.delete("cohort", None, questions.append)
-    assert "5 model versions" in questions[0] and "'production' will not load" in questions[0]
-
-
-def test_delete_takes_a_study_that_the_ui_hid_but_no_other_experiment(table):
-    with open_store(None) as store:
-        store.client.delete_experiment(store.read.experiment("cohort").id)
-        store.client.create_experiment("a colleague's")
-    with pytest.raises(InputError, match="no study"):
-        deleting.delete("a colleague's", None, agree)
-    deleting.delete("cohort", None, agree)
-    assert running.run(table, QUICK, Notes(), builds=False).name == "cohort"
-
-
-def test_deleting_from_a_copy_of_the_database_alone_spares_the_originals_files(folder, table):
-    (folder / "copy" / "mlruns").mkdir(parents=True)
-    shutil.copy(folder / "mlruns" / "mlflow.db", folder / "copy" / "mlruns")
-    deleting.delete("cohort", embedded(folder / "copy"), agree)
-    assert browsing.leaderboard("cohort", None).estimate is not None
-
-
 def test_a_store_that_was_thrown_away_is_made_anew_in_the_same_process(folder, table):
     shutil.rmtree(folder / "mlruns")
     assert running.run(table, QUICK | {"trials": 1}, Notes()).trials == len(logged(None)) == 2
@@ -160,6 +102,19 @@ def test_what_is_no_address_is_refused_without_its_password(uri):
     with pytest.raises(InputError, match="not a tracking store") as refusal, open_store(uri):
         pass
     assert "ter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("uri", ["databricks", "databricks://profile", "databricks-uc"])
+def test_databricks_is_refused_before_anything_is_asked_of_it(uri):
+    with pytest.raises(InputError, match="Databricks cannot hold a study"):
+        server.checked_uri(uri)
+
+
+@given(st.recursive(st.text(), st.lists, max_leaves=3), st.integers(0, 30_000), st.integers(0, 30_000))
+def test_a_value_of_any_length_comes_back_from_tags_that_held_another(value, length, earlier):
+    tags = json_tags("key", "y" * earlier) | json_tags("key", [value, "x" * length])
+    assert max(map(len, tags.values())) <= 8000
+    assert read_json_tags("key", tags) == [value, "x" * length]
 
 
 @given(st.text(st.sampled_from("aZ9:/@?#% \\é"), max_size=8))
@@ -193,16 +148,6 @@ def test_a_study_that_cannot_be_read_does_not_hide_the_others(folder, table):
     assert "cohort" in done.stdout and "'later' cannot be read" in done.stderr and "Upgrade" in done.stderr
 
 
-def test_delete_spares_a_study_that_took_the_name_while_it_asked(table):
-    def replace_it(question):
-        deleting.delete("cohort", None, agree)
-        return running.run(table, QUICK | {"trials": 1}, Notes(), builds=False)
-
-    with pytest.raises(StudyError, match="Another study"):
-        deleting.delete("cohort", None, replace_it)
-    assert len(logged(None)) == 2
-
-
 def test_a_familys_run_that_was_deleted_in_the_ui_is_made_again(table):
     with open_store(None) as store:
         store.client.delete_run(next(store.read.runs(store.read.experiment("cohort").id, "family")).id)
@@ -230,3 +175,34 @@ def test_studies_that_overlap_in_threads_give_the_environment_back(monkeypatch):
     assert os.environ["MLFLOW_DISABLE_TELEMETRY"] == "true"
     second.__exit__(None, None, None)
     assert os.environ == before
+
+
+def test_a_new_studys_trials_do_not_wait_for_mlflow(folder, monkeypatch):
+    class Watcher(Notes):
+        def progress(self, progress):
+            if progress.trials >= 3:
+                may_create.set()
+
+    def create_late(*args):
+        assert may_create.wait(PATIENCE_SECONDS)
+        return create(*args)
+
+    may_create, create = threading.Event(), Writer.create_experiment
+    monkeypatch.setattr(Writer, "create_experiment", create_late)
+    study = running.run(write_table(folder), QUICK | {"trials": 8}, Watcher(), builds=False)
+    assert study.trials == len(logged(None)) == 16
+
+
+def test_trials_that_finished_before_mlflow_was_ready_outlast_ctrl_c(folder, monkeypatch):
+    class Interrupts(Notes):
+        def progress(self, progress):
+            if progress.trials:
+                may_create.set()
+                raise KeyboardInterrupt
+
+    may_create, create = threading.Event(), Writer.create_experiment
+    monkeypatch.setattr(Writer, "create_experiment", lambda *args: may_create.wait() and create(*args))
+    monkeypatch.setattr("stackstudy.tracking.studies.ledger.LEAVING_SECONDS", PATIENCE_SECONDS)
+    with pytest.raises(KeyboardInterrupt):
+        running.run(write_table(folder), QUICK, Interrupts())
+    assert logged(None)
