@@ -47,10 +47,10 @@ def build_site(store: Store) -> Starlette:
             run = store.client.get_run(request.path_params["run_id"])
         except MlflowException:
             raise HTTPException(404) from None
-        artifacts = store.files(run.info.artifact_uri)
-        if KIND_TAG not in run.data.tags or not artifacts.has(name):
+        logged = store.files(run.info.artifact_uri).find(name) if KIND_TAG in run.data.tags else None
+        if logged is None:
             raise HTTPException(404)
-        page = as_own_page(artifacts.read(name), f"/{Links(run.info.experiment_id).leaderboard}")
+        page = as_own_page(logged, f"/{Links(run.info.experiment_id).leaderboard}")
         return HTMLResponse(page, headers=REPORT_HEADERS)
 
     pages = [Route("/", front_page), Route("/reports/{run_id}/{name}.html", report_page)]
