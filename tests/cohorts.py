@@ -8,9 +8,12 @@ import pandas as pd
 
 from stackstudy.data.preparation import make_cohort
 from stackstudy.data.reading import read_table
+from stackstudy.families import BUILT_IN, find_family
 from stackstudy.outcomes.classes import Classes
 from stackstudy.search.recipes import settings_from
 from stackstudy.study.listener import Listener
+
+CLASSIFIERS = [name for name in BUILT_IN if "log_loss" in find_family(name).losses]
 
 
 def patients(rows=200, *, classes=2, seed=0, mixed=True):
@@ -26,6 +29,15 @@ def patients(rows=200, *, classes=2, seed=0, mixed=True):
         frame.loc[rng.random(rows) < 0.1, "marker"] = np.nan
     names = ["no", "yes"] if classes == 2 else [f"stage {label}" for label in range(classes)]
     return frame.assign(outcome=np.array(names)[labels])
+
+
+def followed_patients(rows=200, seed=0, *, events=1):
+    """Age and a marker hasten the first kind of event, and only age the second. A status of 0 is censored."""
+    rng, frame = np.random.default_rng([seed, 1]), patients(rows, seed=seed).drop(columns="outcome")
+    age, marker = (frame["age"] - 60) / 10, np.log(frame["marker"].fillna(1))
+    rates = [np.full(rows, 0.5), np.exp(0.6 * age + 1.2 * marker), 0.5 * np.exp(0.5 * age)]
+    times = 1000 * rng.exponential(1 / np.array(rates[: events + 1]))
+    return frame.fillna({"marker": 1}).assign(days=times.min(axis=0), status=times.argmin(axis=0))
 
 
 def classes_of(count=2, positive=1, threshold=None):

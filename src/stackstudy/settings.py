@@ -1,7 +1,7 @@
 """Every option of a study, one small model per concern, checked before any work starts."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
@@ -17,6 +17,13 @@ ENSEMBLES = ("champion", "stack", "super_learner")
 
 def _split_commas(value: Any) -> Any:
     return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def as_texts(value: Any) -> tuple[str, ...]:
+    """From a comma list or, as Python and recipes can give them, from a number or several."""
+    if isinstance(value, str):
+        return tuple(_split_commas(value))
+    return tuple(map(str, value if isinstance(value, Iterable) else [] if value is None else [value]))
 
 
 def _to_seconds(value: Any) -> Any:
@@ -60,7 +67,7 @@ class Format1Reading(Reading):
 
 class Columns(Section):
     target: Text
-    outcome: Literal["classes", "number"] | None = None  # by default guessed from the values
+    outcome: Literal["classes", "number", "time_to_event"] | None = None  # by default guessed from the values
     # A name may hold a comma, so only the table's own header can say where "a,b" splits.
     exclude: str | tuple[str, ...] = ()
     keep: str | tuple[str, ...] = ()
@@ -71,6 +78,7 @@ class Columns(Section):
     site: Text | None = None
     follow_up: Text | None = None
     censored: Text | None = None
+    horizon: Annotated[tuple[str, ...], BeforeValidator(as_texts)] = ()
     as_given: bool = False  # scikit-learn's conventions: every label is a class, and nothing is asked
 
     @model_validator(mode="before")

@@ -6,16 +6,15 @@ import sys
 import mlflow
 import pandas as pd
 import pytest
-from cohorts import patients, stackstudy
+from cohorts import CLASSIFIERS, patients, stackstudy
 from pandas.testing import assert_frame_equal
 
 from stackstudy import load
 from stackstudy.cli import main
 from stackstudy.data.reading import read_in_chunks
-from stackstudy.families import BUILT_IN
 from stackstudy.settings import Reading
 
-SEARCH = ["cohort.csv", "--target", "outcome", "--trials", "1", "--folds", "2", "--families", ",".join(BUILT_IN)]
+SEARCH = ["cohort.csv", "--target", "outcome", "--trials", "1", "--folds", "2", "--families", ",".join(CLASSIFIERS)]
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +60,7 @@ def test_run_prints_one_json_object_with_the_designed_keys(studied):
         "report": None,
     }
     assert printed["kinds"] == {"age": "number", "marker": "number", "noise": "number", "site": "category"}
-    assert {line["model"] for line in printed["leaderboard"]} == {*BUILT_IN, "champion", "stack", "super_learner"}
+    assert {line["model"] for line in printed["leaderboard"]} == {*CLASSIFIERS, "champion", "stack", "super_learner"}
     assert not any(line["failed"] for line in printed["leaderboard"])
     losses = [line["cv_log_loss"] for line in printed["leaderboard"]]
     assert losses == sorted(losses)
@@ -84,7 +83,7 @@ def test_the_leaderboard_is_plain_when_piped_and_says_what_its_figures_are(here,
         assert words in text
 
 
-@pytest.mark.parametrize("alias", [*BUILT_IN, "champion", "stack", "super_learner"])
+@pytest.mark.parametrize("alias", [*CLASSIFIERS, "champion", "stack", "super_learner"])
 def test_every_alias_loads_with_mlflow_and_agrees_with_predict(here, command, monkeypatch, alias):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{here}/mlruns/mlflow.db")
     written = pd.read_csv(io.StringIO(command("predict", f"cohort@{alias}", "new.csv").out))

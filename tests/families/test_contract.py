@@ -10,6 +10,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from cohorts import CLASSIFIERS
 from families.toy_folds import (
     PREPROCESSING,
     first_start,
@@ -23,12 +24,12 @@ from families.toy_folds import (
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import r2_score, roc_auc_score
 
-from stackstudy.families import BUILT_IN, find_family
+from stackstudy.families import find_family
 from stackstudy.families.family import OutOfTime, Size
 from stackstudy.outcomes.split import Split
 from stackstudy.serving.stored import pack
 
-FAMILIES = [find_family(name) for name in BUILT_IN]
+FAMILIES = [find_family(name) for name in CLASSIFIERS]
 SINGLE_PRECISION = 1e-5
 
 
@@ -264,4 +265,4 @@ def test_stored_forms_predict_without_scikit_learn(tmp_path):
         "    predictors.load(stored.unpack(path.read_bytes()))(numpy.load(path.with_suffix('.npy')))\n"
         "    print(path.stem)"
     )
-    assert sorted(served) == sorted(BUILT_IN)
+    assert sorted(served) == sorted(CLASSIFIERS)

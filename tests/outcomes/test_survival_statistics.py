@@ -11,6 +11,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.nonparametric import cumulative_incidence_competing_risks, kaplan_meier_estimator
 from sksurv.util import Surv
 
+from stackstudy.outcomes.class_metrics import weighted_auc
 from stackstudy.outcomes.survival import metrics
 from stackstudy.outcomes.survival.cox import PartialLikelihood, fit_cox
 from stackstudy.outcomes.survival.curves import LifeTable
@@ -42,7 +43,7 @@ def test_scores_equal_scikit_survivals_on_untied_times(seed, digits):
         reference.integrated_brier_score(outcomes, outcomes, 1 - risks, horizons), abs=1e-9
     )
     areas = reference.cumulative_dynamic_auc(outcomes, outcomes, risks, horizons)[0]
-    assert_allclose([metrics.auc(*view) for view in views], areas, atol=1e-9)
+    assert_allclose([weighted_auc(*view) for view in views], areas, atol=1e-9)
     assert metrics.concordance(times, statuses, *views[-1][:2], table.leaving_weights) == pytest.approx(
         reference.concordance_index_ipcw(outcomes, outcomes, risks[:, -1], tau=horizons[-1])[0], abs=1e-9
     )
@@ -106,22 +107,22 @@ def test_cox_regression_equals_scikit_survivals(tied):
     fit = fit_cox(columns, times, statuses > 0, ridge=1)
     other = CoxPHSurvivalAnalysis(alpha=1, ties="efron").fit(columns, Surv.from_arrays(statuses > 0, times))
 
-    assert_allclose(fit.coefficients, other.coef_, atol=1e-6)
+    assert_allclose(fit, other.coef_, atol=1e-6)
     if not tied:
-        baseline = PartialLikelihood(columns, times, statuses > 0).cumulative_hazard(fit.coefficients, np.sort(times))
+        baseline = PartialLikelihood(columns, times, statuses > 0).cumulative_hazard(fit, np.sort(times))
         assert_allclose(baseline, other.cum_baseline_hazard_.y, rtol=1e-5)
 
 
 def test_the_information_is_the_slope_of_the_gradient():
     columns, times, statuses = followed(3, tied=True)
     likelihood, at = PartialLikelihood(columns, times, statuses > 0), np.array([0.5, -0.2, 0.1])
-    slopes = [(likelihood(at + step)[1] - likelihood(at - step)[1]) / 2e-5 for step in 1e-5 * np.eye(3)]
+    slopes = [(likelihood.loss(at + step)[1] - likelihood.loss(at - step)[1]) / 2e-5 for step in 1e-5 * np.eye(3)]
 
-    assert_allclose(likelihood(at)[2], slopes, rtol=1e-5)
+    assert_allclose(likelihood.information(at), slopes, rtol=1e-5)
 
 
 def test_cox_regression_stays_finite_without_events_and_on_a_column_that_orders_them_all():
     times = np.arange(1.0, 201)
 
-    assert fit_cox(times[:, None], times, times < 0, ridge=1).coefficients == [0]
-    assert -1e3 < fit_cox(times[:, None] / 50, times, times > 0, ridge=0.01).coefficients[0] < -10
+    assert fit_cox(times[:, None], times, times < 0, ridge=1) == [0]
+    assert -1e3 < fit_cox(times[:, None] / 50, times, times > 0, ridge=0.01)[0] < -10

@@ -1,8 +1,7 @@
 import pytest
-from cohorts import settings_of
+from cohorts import CLASSIFIERS, settings_of
 
 from stackstudy.errors import InputError
-from stackstudy.families import BUILT_IN
 from stackstudy.outcomes.classes import Classes
 from stackstudy.search.lineup import line_up
 from stackstudy.search.recipes import built_in_recipes
@@ -22,7 +21,7 @@ def with_space(folder, text, name="svm", **options):
 
 def test_all_seventeen_families_run_by_default_and_two_may_not_be_stored():
     found = specs()
-    assert list(found) == list(BUILT_IN)
+    assert list(found) == list(CLASSIFIERS)
     assert len(found) == 17
     assert [name for name, spec in found.items() if not spec.may_store] == ["svm", "knn"]
 

@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from cohorts import Notes, patients
+from cohorts import CLASSIFIERS, Notes, patients
 
 import stackstudy
-from stackstudy.families import BUILT_IN
 from stackstudy.study import running
 
 
@@ -68,7 +67,7 @@ def many_levels():
 def test_it_trains_and_predicts_in_every_family(folder, make, folds):
     frame = make()
     frame.to_csv("table.csv", index=False)
-    options = {"target": "outcome", "families": tuple(BUILT_IN), "trials": 1, "folds": folds, "no_report": True}
+    options = {"target": "outcome", "families": tuple(CLASSIFIERS), "trials": 1, "folds": folds, "no_report": True}
     if make is many_levels:
         (folder / "few-rows.yaml").write_text("preprocessing: {max_rows: 1000}")
         options["recipe"] = "few-rows.yaml"
@@ -76,7 +75,7 @@ def test_it_trains_and_predicts_in_every_family(folder, make, folds):
     study = running.run("table.csv", options, Notes())
 
     assert {line["model"]: line.get("error") for line in study.models} == dict.fromkeys(
-        [*BUILT_IN, "champion", "stack", "super_learner"]
+        [*CLASSIFIERS, "champion", "stack", "super_learner"]
     )
     labels = frame["outcome"].dropna().unique()
     for alias in ("champion", "stack"):  # the stack has every family among its members

@@ -56,6 +56,9 @@ def run(
     table: o.Table,
     target: o.Target = None,
     outcome: o.Outcome = None,
+    follow_up: o.FollowUp = None,
+    censored: o.Censored = None,
+    horizon: o.Horizon = None,
     exclude: o.Exclude = None,
     keep: o.Keep = None,
     group: o.Group = None,
@@ -142,6 +145,9 @@ def check(
     table: o.Table,
     target: o.Target = None,
     outcome: o.Outcome = None,
+    follow_up: o.FollowUp = None,
+    censored: o.Censored = None,
+    horizon: o.Horizon = None,
     exclude: o.Exclude = None,
     keep: o.Keep = None,
     group: o.Group = None,
@@ -205,6 +211,7 @@ def predict(
     table: o.Table,
     output: o.OutputFile = None,
     id: o.Identifier = None,
+    horizon: o.Horizon = None,
     threshold: o.Threshold = None,
     sheet: o.Sheet = None,
     encoding: o.Encoding = None,
@@ -214,7 +221,7 @@ def predict(
     decimal: o.Decimal = None,
     tracking_uri: o.TrackingUri = None,
 ) -> None:
-    """Write CSV with every row's prediction, and its probabilities or its interval."""
+    """Write CSV with every row's prediction, and its probabilities or its interval; or its risks over time."""
     from stackstudy.study import predicting
     from stackstudy.study.listener import Listener
 
@@ -227,6 +234,8 @@ def evaluate(
     model: o.Model,
     table: o.Table,
     target: o.Target = None,
+    follow_up: o.FollowUp = None,
+    horizon: o.Horizon = None,
     group: o.Group = None,
     threshold: o.Threshold = None,
     sheet: o.Sheet = None,

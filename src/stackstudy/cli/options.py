@@ -26,7 +26,8 @@ Metric = Annotated[
     _option(
         "NAME",
         "What ranks trials: log_loss (default), roc_auc, accuracy, balanced_accuracy, brier, precision, recall, f1 "
-        "or specificity. For a number: rmse (default), mae or r2.",
+        "or specificity. For a number: rmse (default), mae or r2. With --follow-up: log_loss (default), c_index "
+        "or integrated_brier.",
     ),
 ]
 Seed = Annotated[int | None, _option("N", "For folds, samplers and models. Default: 0.")]
@@ -46,9 +47,12 @@ Outcome = Annotated[str | None, _option("KIND", "classes or number. Default: a n
 Exclude = Annotated[str | None, _option("A,B", "Columns to leave out.")]
 Keep = Annotated[str | None, _option("A,B", "Columns to keep although they look like leaks.")]
 Group = Annotated[str | None, _option("COL", "The patient identifier, or a larger group; its rows stay in one fold.")]
-Positive = Annotated[str | None, _option("LABEL", "The class that counts as the event.")]
 Columns = Annotated[Path | None, _option("FILE", "A data dictionary, as `check -o` writes it. Flags override it.")]
 DictionaryFile = Annotated[Path | None, _option("FILE", "Write the data dictionary here, as CSV.", "--output", "-o")]
+Positive = Annotated[str | None, _option("LABEL", "The class or status that counts as the event.")]
+FollowUp = Annotated[str | None, _option("COL", "The time to the event or to censoring. --target is then the status.")]
+Censored = Annotated[str | None, _option("LABEL", "The status that means no event yet. Any others compete.")]
+Horizon = Annotated[str | None, _option("T,T", "The times at which risks are given, in the unit of the follow-up.")]
 Threshold = Annotated[float | None, _option("P", "Predict the positive class from this probability upward.")]
 Identifier = Annotated[str | None, _option("COL", "A column to copy to the output.", "--id")]
 

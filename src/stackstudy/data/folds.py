@@ -78,10 +78,10 @@ def _plan(
     return plan
 
 
-def split_holdout(labels: np.ndarray, units: Units, share: float, seed: int) -> np.ndarray:
-    """(rows,): whether each row is held out."""
+def split_holdout(labels: np.ndarray, units: Units, share: float, seed: int, classes: int = 2) -> np.ndarray:
+    """(rows,): whether each row is held out. `classes` is how many of the labels a study cannot do without."""
     groups, originals = next(units.orders())
-    if groups.max() + 1 < len(labels):
+    if groups.max() + 1 < len(labels) or 1 in np.bincount(labels):
         held = _deal(labels, groups, [1 - share, share], np.random.default_rng(seed)) == 1
     else:
         from sklearn.model_selection import train_test_split
@@ -91,7 +91,7 @@ def split_holdout(labels: np.ndarray, units: Units, share: float, seed: int) -> 
         if min(count, len(labels) - count) > labels.max():
             held[train_test_split(np.arange(len(labels)), test_size=share, stratify=labels, random_state=seed)[1]] = 1
     held = held[originals]
-    if min(len(np.unique(labels[held])), len(np.unique(labels[~held]))) < min(2, len(np.unique(labels))):
+    if min(len(np.unique(labels[held])), len(np.unique(labels[~held]))) < np.clip(classes, 1, 2):
         raise InputError(
             f"--holdout {share} of {len(labels)} rows leaves fewer than two classes on one side. "
             "Choose a share nearer to a half, or leave the option out."

@@ -54,6 +54,7 @@ def make_cohort(table: Table, columns: Columns, validation: Validation) -> Cohor
     patients = grouping.patients
     held, folds = _split(outcome, targets, strata, grouping, validation)
     outcome = outcome.fitted(targets[~held])
+    roles.notes += outcome.remarks(targets)
 
     training = positions[~held]
     learnt = _learn_columns(roles, training, patients[~held])
@@ -91,6 +92,7 @@ def labelled_rows(table: Table, schema: Schema, outcome: Outcome, group: str | N
     positions = _labelled_positions(outcome.strata(targets), outcome, notes)
     if not len(positions):
         raise InputError(f"No row has a value for the outcome {target!r}. Use predict for unlabelled rows.")
+    outcome.require_scorable(targets[positions])
     notes += outcome.remarks_on_scoring(targets[positions])
     features = table.encode(schema, notes, positions)
     codes = np.full(len(positions), -1)
@@ -134,11 +136,10 @@ def _split(
     units = Units(grouping.identified, grouping.originals)
     if grouping.clusters is not None:
         units = Units(grouping.clusters, grouping.originals, "group")
-    held = np.zeros(len(strata), dtype=bool)
+    held, names = np.zeros(len(strata), dtype=bool), outcome.required_strata(targets)
     if plan.holdout:
-        held = split_holdout(strata, units, plan.holdout, plan.seed)
+        held = split_holdout(strata, units, plan.holdout, plan.seed, len(names))
         outcome.require_enough(targets[~held], plan.folds, " outside the hold-out")
-    names = outcome.required_strata(targets)
     return held, make_folds(strata[~held], units.take(~held), plan.folds, plan.repeats, plan.seed, names)
 
 

@@ -90,7 +90,9 @@ def fit_stack(cache: FoldCache, library: Library, design: StackDesign) -> Stack:
             for columns, part in ((fitted, train), (scored, valid))
         )
         made = Split(fitted, rows.targets[train], scored, rows.targets[valid], (0,) * fitted.shape[1])
-        return outcome.for_learner(made, cache.seed), [transform.stored()] if transform else []
+        return outcome.for_loss(outcome.loss_among(family.losses)).for_learner(made, cache.seed), [
+            transform.stored()
+        ] if transform else []
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")

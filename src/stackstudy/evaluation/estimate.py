@@ -52,9 +52,7 @@ def paired_scores(
     scores = outcome.score(targets, predictions)
     if baseline is not None:
         other = outcome.score(targets, baseline)
-        scores |= {
-            f"gain_{metric}": scores[metric] - other[metric] for metric in (outcome.loss, outcome.discrimination)
-        }
+        scores |= {f"gain_{metric}": scores[metric] - other[metric] for metric in outcome.compared_metrics}
     return scores
 
 

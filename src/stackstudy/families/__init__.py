@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from stackstudy.families.family import Family
 
 _MODULES = (
+    "cox",
     "logistic",
     "svm",
     "knn",

@@ -33,7 +33,7 @@ def names_rounds(params: Params) -> bool:
 
 
 def can_stop_early(params: Params, request: FitRequest) -> bool:
-    return not names_rounds(params) and all(len(split.valid) for split in request.splits)
+    return not names_rounds(params) and all(len(split.watched) for split in request.splits)
 
 
 def patience(learning_rate: float, rounds: int) -> int:
@@ -53,13 +53,13 @@ def is_gain(loss: float, over: float) -> bool:
 
 def watched_rows(split: Split) -> tuple[np.ndarray, np.ndarray]:
     """The validation rows and targets that decide when to stop. Beside a small sample, all would cost more than it."""
-    step = max(len(split.valid) // max(len(split.train) // 2, MIN_WATCHED_ROWS), 1)
-    return np.ascontiguousarray(split.valid[::step]), np.ascontiguousarray(split.valid_targets[::step])
+    rows = split.watched[:: max(len(split.watched) // max(len(split.train) // 2, MIN_WATCHED_ROWS), 1)]
+    return split.valid[rows], split.valid_targets[rows]
 
 
 def pooled(loss_per_fold: Sequence[float] | Sequence[np.ndarray], request: FitRequest) -> np.ndarray:
     # One stopping round for all folds: a round chosen per fold would fit that fold's own labels.
-    return np.average(loss_per_fold, axis=0, weights=[len(split.valid) for split in request.splits])
+    return np.average(loss_per_fold, axis=0, weights=[len(split.watched) for split in request.splits])
 
 
 def stop_together(boosters: Sequence[Booster], learning_rate: float, request: FitRequest) -> int:

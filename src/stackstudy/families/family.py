@@ -23,7 +23,8 @@ class OutOfTime(Exception):
 @dataclass(frozen=True, eq=False)
 class FitRequest:
     """Under log loss the targets are classes, and the outputs their probabilities. Under squared error the targets
-    are standardised numbers, and there is one output."""
+    are standardised numbers, and there is one output. Under the partial likelihood a target is a time, a status and
+    the interval in which it ends, and the outputs are each interval's hazards."""
 
     splits: Sequence[Split]
     outputs: int

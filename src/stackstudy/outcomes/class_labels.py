@@ -15,7 +15,7 @@ MAX_CLASSES = 100
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
 
 
-def _natural_order(key: str) -> tuple[float, list[str | int]]:
+def natural_order(key: str) -> tuple[float, list[str | int]]:
     """-1, 2, 10, then `stage 2`, `stage 10`."""
     if _NUMBER.fullmatch(key):
         return float(key), [key]
@@ -36,7 +36,7 @@ def find_classes(cells: pd.Series, positive: str | None) -> tuple[tuple[str, ...
             f"The outcome {name!r} has {len(keys):,} classes, past the limit of {MAX_CLASSES}. "
             "Choose another --target, or merge classes."
         )
-    order = sorted(range(len(keys)), key=lambda code: _natural_order(keys[code]))
+    order = sorted(range(len(keys)), key=lambda code: natural_order(keys[code]))
     classes = tuple(categories.label(code) for code in order)
     keys = [keys[code] for code in order]
     if positive is None:

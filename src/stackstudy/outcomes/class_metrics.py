@@ -22,6 +22,14 @@ def auc(is_event: np.ndarray, risk: np.ndarray) -> float:
     return float(outranked.mean() / 2 / len(others))
 
 
+def weighted_auc(is_event: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> float:
+    """Under censoring weights, this is the cumulative/dynamic AUC."""
+    ranks = np.unique(risk, return_inverse=True)[1]
+    events, others = np.bincount(ranks, weights * is_event), np.bincount(ranks, weights * ~is_event)
+    pairs = events.sum() * others.sum()
+    return float(events @ (others.cumsum() - others / 2) / pairs) if pairs else np.nan
+
+
 def confusion(labels: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
     """(true class, predicted class) counts."""
     return np.bincount(labels.astype(np.intp) * classes + predicted, minlength=classes**2).reshape(classes, classes)
@@ -55,7 +63,7 @@ def score(labels: np.ndarray, risks: np.ndarray, predicted: np.ndarray, positive
     return scores
 
 
-def wilson(share: float, count: int) -> list[float]:
+def wilson(share: float, count: float) -> list[float]:
     centre = share + Z_95**2 / (2 * count)
     margin = Z_95 * np.sqrt(share * (1 - share) / count + Z_95**2 / (4 * count**2))
     return list(np.clip(np.array([centre - margin, centre + margin]) / (1 + Z_95**2 / count), 0, 1))

@@ -10,8 +10,9 @@ import pandas as pd
 from stackstudy.doubts import Answer, Doubt
 from stackstudy.errors import InputError
 from stackstudy.outcomes import class_labels, class_metrics
+from stackstudy.outcomes.event import Event
 from stackstudy.outcomes.metrics import Scores
-from stackstudy.outcomes.outcome import Baseline, Event, Observed, Outcome, Pooled, Wording
+from stackstudy.outcomes.outcome import Baseline, Observed, Outcome, Pooled, Wording
 from stackstudy.outcomes.pooling import fit_blend
 from stackstudy.outcomes.sample_size import minimum_patients
 from stackstudy.serving.outcomes import classes as served
@@ -111,8 +112,8 @@ class Classes(served.Classes, Outcome):
         return fit_blend(members, targets, counts, penalty, start)
 
     def events(self, targets: np.ndarray, predictions: np.ndarray) -> list[Event]:
-        events = (Event(name, targets == at, predictions[:, at]) for name, at in self.explained_outputs.items())
-        return [event for event in events if event.happened.any() and not event.happened.all()]
+        events = (Event.known(targets == at, predictions[:, at], name) for name, at in self.explained_outputs.items())
+        return [event for event in events if event.has_both_kinds]
 
     @property
     def headline_metrics(self) -> tuple[str, ...]:
@@ -175,6 +176,10 @@ class Classes(served.Classes, Outcome):
     @property
     def choices(self) -> dict[str, object]:
         return super().choices | {"--positive": self.positive}
+
+    @property
+    def event_definitions(self) -> str:
+        return "Each class is set against all the others." * (self.positive is None)
 
     @property
     def metric_definitions(self) -> str:

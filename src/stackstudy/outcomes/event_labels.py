@@ -20,6 +20,10 @@ def _sense(words: list[str]) -> int:
     return 1 if is_event != is_negated else -1
 
 
+def denies_event(key: str) -> bool:
+    return key == "0" or _sense(words_of(key)) < 0
+
+
 def labelled_event(keys: Sequence[str]) -> int | None:
     """The index of the event among two category keys, or None if they do not say."""
     words = [words_of(key) for key in keys]

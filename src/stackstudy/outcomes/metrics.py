@@ -25,6 +25,8 @@ METRICS = {
     "f1": Metric("macro F1"),
     "sensitivity": Metric("sensitivity"),
     "specificity": Metric("specificity"),
+    "c_index": Metric("C index"),
+    "integrated_brier": Metric("integrated Brier", True),
     "rmse": Metric("RMSE", True, (0, np.inf)),
     "mae": Metric("MAE", True, (0, np.inf)),
     "r2": Metric("R²", bounds=(-np.inf, 1)),
@@ -34,7 +36,11 @@ BLEND_LOSSES = ("log_loss", "rmse")  # each kind's `loss`. A trial is scored by 
 
 
 def find_metric(name: str) -> Metric:
-    return METRICS[name]
+    """Its name may end in a horizon, as `brier_365` does."""
+    if name in METRICS:
+        return METRICS[name]
+    stem, _, horizon = name.rpartition("_")
+    return METRICS[stem]._replace(label=f"{METRICS[stem].label} at {horizon}")
 
 
 def label(metric: str) -> str:

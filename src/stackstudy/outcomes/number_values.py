@@ -19,7 +19,7 @@ MIN_BAND_ROWS = 5
 LARGEST = 1e30  # predictions may be kept in single precision
 
 
-def _read(cells: pd.Series, spelling: Spelling) -> Numbers:
+def read_with_unit(cells: pd.Series, spelling: Spelling) -> Numbers:
     numbers = read_numbers(cells, spelling.decimal)
     if not numbers.unread:
         return numbers
@@ -29,14 +29,14 @@ def _read(cells: pd.Series, spelling: Spelling) -> Numbers:
 
 
 def looks_like_number(cells: pd.Series, spelling: Spelling) -> bool:
-    values = _read(cells, spelling).values
+    values = read_with_unit(cells, spelling).values
     values = pd.unique(values[np.isfinite(values)])
     return len(values) > (MAX_FRACTIONAL_CLASSES if np.any(values % 1) else MAX_NUMBERED_CLASSES)
 
 
 def read_values(cells: pd.Series, spelling: Spelling) -> np.ndarray:
     """(rows,), NaN for a blank."""
-    numbers = _read(cells, spelling)
+    numbers = read_with_unit(cells, spelling)
     if numbers.unread:
         raise InputError(
             f"The outcome {cells.name!r} must hold numbers, but has other text in "

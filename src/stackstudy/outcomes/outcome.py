@@ -1,8 +1,8 @@
 """What every kind of outcome answers. Code elsewhere asks the outcome, and never which kind it is."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 
 from stackstudy.doubts import Doubt
 from stackstudy.errors import InputError
+from stackstudy.outcomes.event import Event
 from stackstudy.outcomes.metrics import Scores
 from stackstudy.outcomes.split import Split
 from stackstudy.serving import outcomes as served
@@ -32,15 +33,6 @@ class Baseline:
     @property
     def title(self) -> str:
         return self.description[0].upper() + self.description[1:].removesuffix(" regression")
-
-
-@dataclass(frozen=True, eq=False)
-class Event:
-    """A yes-or-no view of predictions, from which curves of discrimination, calibration and benefit are drawn."""
-
-    label: str
-    happened: np.ndarray  # (rows,)
-    risk: np.ndarray  # (rows,)
 
 
 class Wording(NamedTuple):
@@ -79,6 +71,7 @@ class Outcome(served.Outcome):
     learner_losses: ClassVar[tuple[Loss, ...]] = ("log_loss",)  # a family serves it if it trains one of these
     own_parameters: ClassVar[tuple[str, ...]] = ()  # the steps of preprocessing that not every kind allows, and it does
     baseline: ClassVar[Baseline]
+    event_noun: ClassVar[str] = "class"  # heads a column of the labels of `events`
     report_sections: ClassVar[tuple[str, ...]]  # its own, by their names in `report.page`
 
     # Reading targets.
@@ -87,6 +80,10 @@ class Outcome(served.Outcome):
     def columns(self) -> tuple[str, ...]:
         """Those of a table that hold the outcome."""
         return (self.column,)
+
+    def in_columns(self, names: Sequence[str]) -> Self:
+        """In a table that has other names for `columns`. Spare names are ignored."""
+        return replace(self, column=names[0])
 
     @abstractmethod
     def read_targets(self, cells: Sequence[pd.Series], spelling: Spelling) -> np.ndarray:
@@ -119,6 +116,13 @@ class Outcome(served.Outcome):
         """What these options leave open about it."""
         return []
 
+    def require_scorable(self, targets: np.ndarray) -> None:
+        """Refuse rows on which a model cannot be tested."""
+
+    def remarks(self, targets: np.ndarray) -> list[str]:
+        """Oddities of the training rows, counted."""
+        return []
+
     def remarks_on_scoring(self, targets: np.ndarray) -> list[str]:
         """What figures from these rows cannot show."""
         return []
@@ -129,6 +133,18 @@ class Outcome(served.Outcome):
         return (strata[:, None] == np.unique(strata)).astype(float)
 
     # What a learner trains on.
+
+    def loss_among(self, losses: Collection[Loss]) -> Loss:
+        """The one under which a family that has these is trained."""
+        return next(loss for loss in self.learner_losses if loss in losses)
+
+    def for_loss(self, loss: Loss) -> "Outcome":
+        """As a learner of this loss has it. Only the methods of this section differ."""
+        return self
+
+    def learner_rows(self, targets: np.ndarray) -> float:
+        """How many rows a learner fits for each of these, on average."""
+        return 1
 
     @property
     def learner_outputs(self) -> int:
@@ -230,6 +246,11 @@ class Outcome(served.Outcome):
         """Whether the training rows are enough for so many candidate parameters."""
 
     @property
+    def compared_metrics(self) -> tuple[str, ...]:
+        """Those in which the champion is set against the baseline."""
+        return self.loss, self.discrimination
+
+    @property
     def subgroup_metrics(self) -> tuple[str, ...]:
         return self.headline_metrics[:2]
 
@@ -239,14 +260,19 @@ class Outcome(served.Outcome):
         return {"--target": self.column, "--outcome": self.kind}
 
     @property
+    def event_definitions(self) -> str:
+        """A sentence on what `events` are, where that needs saying."""
+        return ""
+
+    @property
     def metric_definitions(self) -> str:
         """A sentence under a table of metrics."""
         return ""
 
-    def under(self, options: Ensembles) -> Self:
+    def under(self, options: Ensembles, horizon: Sequence[str] = ()) -> Self:
         """As these options ask for its answers."""
         try:
-            return self.asked(threshold=options.threshold)
+            return self.asked(threshold=options.threshold).at(horizon)
         except served.OutcomeError as error:
             raise InputError(str(error)) from None
 

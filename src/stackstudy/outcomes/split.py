@@ -22,3 +22,9 @@ class Split:
     levels: tuple[int, ...]
     # What a family derives from these rows and wants back in its next trial, such as binned data.
     derived: dict[Any, Any] = field(default_factory=dict)
+    at_risk: np.ndarray | None = None  # an index into `valid`, if only some of its rows have a true target
+
+    @property
+    def watched(self) -> np.ndarray:
+        """The index of the validation rows that may decide when training stops. All of them are predicted."""
+        return np.arange(len(self.valid)) if self.at_risk is None else self.at_risk

@@ -12,6 +12,7 @@ from stackstudy.preprocessing.fitting import column_levels, fit_transform, place
 from stackstudy.preprocessing.preparation import Preparation
 from stackstudy.preprocessing.sampling import oversample, subsample
 from stackstudy.preprocessing.screening import rank_features
+from stackstudy.serving.predictors.outputs import Loss
 from stackstudy.serving.predictors.transform import Transform
 
 CACHE_BYTES = 200 * 2**20
@@ -35,21 +36,22 @@ class FoldCache:
     def __init__(self, cohort: Cohort, seed: int) -> None:
         self.cohort = cohort
         self.seed = seed
-        self._entries: LRUCache[tuple[Preparation, bool], PreparedFolds] = LRUCache(CACHE_BYTES, _weight)
+        self._entries: LRUCache[tuple[Preparation, bool, Loss], PreparedFolds] = LRUCache(CACHE_BYTES, _weight)
         self._rankings: dict[bytes, np.ndarray] = {}  # by training rows
 
     def splits(self, preparation: Preparation) -> Sequence[Split]:
         return self.folds(preparation).splits
 
-    def folds(self, preparation: Preparation, *, whole: bool = False) -> PreparedFolds:
+    def folds(self, preparation: Preparation, *, whole: bool = False, loss: Loss | None = None) -> PreparedFolds:
         """Every fold of the plan or, with `whole`, one split that trains on all rows and scores none."""
-        key = (preparation, whole)
+        loss = loss or self.cohort.outcome.learner_losses[0]
+        key = (preparation, whole, loss)
         if key not in self._entries:
             if len(self._entries) == 1 and self._entries.currsize == CACHE_BYTES:
                 self._entries.clear()  # now, so that two of that size are never held at once
             rows = np.arange(len(self.cohort.train))
             plan = [(0, rows, rows[:0])] if whole else self.cohort.splits()
-            prepared = [self._prepare(preparation, train, valid) for _, train, valid in plan]
+            prepared = [self._prepare(preparation, loss, train, valid) for _, train, valid in plan]
             self._entries[key] = PreparedFolds(*zip(*prepared, strict=True))
         return self._entries[key]
 
@@ -71,7 +73,9 @@ class FoldCache:
             self._rankings[key] = rank_features(rows.features, levels, self.cohort.outcome.residuals(rows.targets))
         return self._rankings[key]
 
-    def _prepare(self, preparation: Preparation, train: np.ndarray, valid: np.ndarray) -> tuple[Transform, Split]:
+    def _prepare(
+        self, preparation: Preparation, loss: Loss, train: np.ndarray, valid: np.ndarray
+    ) -> tuple[Transform, Split]:
         rows, strata = self.cohort.train, self.cohort.strata
         if preparation.max_rows is not None and preparation.max_rows < len(train):
             train = train[subsample(strata[train], preparation.max_rows, self.seed)]
@@ -84,4 +88,4 @@ class FoldCache:
             columns = transform(features)
         levels = column_levels(transform, columns.shape[1])
         split = Split(columns, targets, transform(rows.features[valid]), rows.targets[valid], levels)
-        return transform, self.cohort.outcome.for_trial(dict(preparation)).for_learner(split, self.seed)
+        return transform, self.cohort.outcome.for_loss(loss).for_trial(dict(preparation)).for_learner(split, self.seed)

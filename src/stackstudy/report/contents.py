@@ -1,7 +1,8 @@
 """All that a report is written from."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from stackstudy.data.cohort import Findings
 from stackstudy.evaluation.bands import Band
 from stackstudy.evaluation.estimate import Estimate, Kind
 from stackstudy.families.space import Space
-from stackstudy.outcomes.outcome import Event, Outcome
+from stackstudy.outcomes.event import Event
+from stackstudy.outcomes.outcome import Outcome
 from stackstudy.settings import Params, Settings
 from stackstudy.trials.records import Trial
 
@@ -132,7 +134,9 @@ class Contents:
     coefficients: Sequence[Coefficients]  # the last is the easiest to read
     selections: Sequence[Selection]
 
-    def scored_events(self) -> Iterator[tuple[Event, Event]]:
+    @cached_property
+    def scored_events(self) -> list[tuple[Event, Event]]:
         """Each with the champion's risks, and with the baseline's."""
         scored, events = self.scored, self.outcome.events
-        return zip(events(scored.targets, scored.champion), events(scored.targets, scored.baseline), strict=True)
+        own, baseline = events(scored.targets, scored.champion), events(scored.targets, scored.baseline)
+        return list(zip(own, baseline, strict=True))

@@ -16,12 +16,24 @@ from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Section, Table
 from stackstudy.report.contents import Contents
 from stackstudy.report.names import FIGURES, PAGE, SIGNATURE, TABLES
 from stackstudy.report.plots.canvas import render
-from stackstudy.report.sections import classes, cohort, estimate, explanation, methods, models, risks, search, subgroups
+from stackstudy.report.sections import (
+    classes,
+    cohort,
+    estimate,
+    explanation,
+    methods,
+    models,
+    risk_groups,
+    risks,
+    search,
+    subgroups,
+)
 
 MAX_SHOWN_ROWS = 60
 MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png", "csv": "text/csv;charset=utf-8"}
 # An outcome names those of these that suit it.
 OUTCOME_SECTIONS: dict[str, Callable[[Contents], Section | None]] = {
+    "risk_groups": risk_groups.risk_groups,
     "discrimination": risks.discrimination,
     "calibration": risks.calibration,
     "decisions": risks.decisions,

@@ -9,6 +9,7 @@ from stackstudy.data.cohort import Cohort
 from stackstudy.families.family import Family, Size
 from stackstudy.preprocessing.fitting import MAX_INDICATORS
 from stackstudy.preprocessing.preparation import Preparation, model_params
+from stackstudy.serving.predictors.outputs import Loss
 from stackstudy.settings import Params
 from stackstudy.trials.records import Trial
 
@@ -24,7 +25,10 @@ class Costs:
         self.rows = len(cohort.train) * (folds - 1) // folds
         self._levels = np.array(cohort.schema.levels)
         self._stratum_shares = np.bincount(cohort.strata) / len(cohort.train)
-        self._outputs = cohort.outcome.learner_outputs
+        self._outcome = outcome = cohort.outcome
+        self._copies = {
+            loss: outcome.for_loss(loss).learner_rows(cohort.train.targets) for loss in outcome.learner_losses
+        }
         self._ratios: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=REMEMBERED))
 
     @property
@@ -42,18 +46,19 @@ class Costs:
     def _guess(self, family: Family, params: Params) -> float:
         try:
             preparation = Preparation.of(params, family.encoding)
-            size = self._size(preparation)
+            size = self._size(preparation, self._outcome.loss_among(family.losses))
             fitting = family.cost(model_params(params), size)
         except (TypeError, ValueError, ArithmeticError):
             return SECONDS_PER_TRIAL  # parameters that make no sense fail at once, in the trial, where it is logged
         preparing = SECONDS_PER_PREPARED_CELL * (size.rows + self.rows / 4) * len(self._levels)
         return SECONDS_PER_TRIAL + self.splits * (fitting + preparing)
 
-    def _size(self, preparation: Preparation) -> Size:
+    def _size(self, preparation: Preparation, loss: Loss) -> Size:
         widths = np.minimum(self._levels, MAX_INDICATORS if preparation.encoding == "one_hot" else 1)
         columns = int(np.where(self._levels == 0, 1 + preparation.splines, widths).sum())
         components = preparation.pca if isinstance(preparation.pca, int) else None
         rows = min(self.rows, preparation.max_rows or self.rows)
         if preparation.smote:
             rows = int(rows * self._stratum_shares.max() * len(self._stratum_shares))
-        return Size(rows, min(columns, preparation.select_k or columns, components or columns), self._outputs)
+        columns = min(columns, preparation.select_k or columns, components or columns)
+        return Size(round(rows * self._copies[loss]), columns, self._outcome.for_loss(loss).learner_outputs)

@@ -64,8 +64,9 @@ class Model:
 
         return on_all_cores(predict, features) if len(features) else np.empty((0, self.outcome.answer_width))
 
-    def predict_table(self, frame: pd.DataFrame, notes: list[str] | None = None) -> pd.DataFrame:
-        return self.outcome.table(self.predict_encoded(self.schema.encode(frame, notes))).set_axis(frame.index)
+    def predict_table(self, frame: pd.DataFrame, notes: list[str] | None = None, horizon: str = "") -> pd.DataFrame:
+        outcome = self.outcome.at(horizon)
+        return outcome.table(self.predict_encoded(self.schema.encode(frame, notes))).set_axis(frame.index)
 
 
 def _import_from(code: Path, package: str) -> None:

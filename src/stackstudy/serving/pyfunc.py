@@ -5,6 +5,7 @@ import logging
 import pandas as pd
 
 from .model import Model
+from .outcomes import OutcomeError
 from .schema import CellError
 
 
@@ -12,13 +13,13 @@ class Pyfunc:
     def __init__(self, folder: str) -> None:
         self.model = Model(folder)
 
-    def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def predict(self, frame: pd.DataFrame, params: dict[str, str] | None = None) -> pd.DataFrame:
         from mlflow.exceptions import MlflowException
 
         notes: list[str] = []
         try:
-            table = self.model.predict_table(frame, notes)
-        except CellError as error:
+            table = self.model.predict_table(frame, notes, **params or {})
+        except (CellError, OutcomeError) as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None  # a served model answers 400
         for note in notes:
             logging.getLogger("stackstudy").warning(note)

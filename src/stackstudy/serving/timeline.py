@@ -1,10 +1,15 @@
-"""Turns the hazards of a few intervals of follow-up into risks at any time."""
+"""Turns the hazards of a few intervals of follow-up into risks at any time.
+
+Hazards are (rows, intervals, statuses): for a patient who enters an interval, the chance of leaving it with no event,
+and then with each event. Rates are (rows, intervals, events): the cause-specific cumulative hazards of each interval.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 MIN_SURVIVAL = 1e-12  # of one interval
+_TINY = np.finfo(float).tiny
 
 
 @dataclass(frozen=True)
@@ -26,18 +31,36 @@ class Timeline:
     def position(self, times: np.ndarray) -> np.ndarray:
         return np.interp(times, self.times, self.positions)
 
+    def elapsed(self, positions: np.ndarray) -> np.ndarray:
+        """(intervals, positions): how much of each interval has passed."""
+        passed = np.maximum(positions - np.arange(self.intervals)[:, None], 0)
+        passed[:-1] = np.minimum(passed[:-1], 1)
+        return passed
+
     def risks(self, hazards: np.ndarray, times: np.ndarray) -> np.ndarray:
-        """(rows, intervals * statuses), (times,) -> (rows, times, events). An interval's first status is no event."""
-        hazards = hazards.reshape(len(hazards), self.intervals, hazards.shape[1] // self.intervals).astype(float)
-        any_event = hazards[:, :, 1:].sum(axis=2)
-        shares = hazards[:, :, 1:] / np.maximum(any_event, np.finfo(float).tiny)[:, :, None]
-        rates = -np.log1p(-np.minimum(any_event, 1 - MIN_SURVIVAL))
-        entering = np.ones_like(rates)
-        entering[:, 1:] = np.exp(-rates[:, :-1].cumsum(axis=1))
+        """(rows, times, events): the chance of having had each event by each time."""
+        rates = as_rates(hazards)
+        totals = rates.sum(axis=2)
+        entering = np.exp(totals - totals.cumsum(axis=1))
+        shares = rates * (entering / np.maximum(totals, _TINY))[:, :, None]
         before = np.zeros_like(shares)
-        before[:, 1:] = ((-entering * np.expm1(-rates))[:, :-1, None] * shares[:, :-1]).cumsum(axis=1)
+        before[:, 1:] = (-np.expm1(-totals)[:, :-1, None] * shares[:, :-1]).cumsum(axis=1)
 
         positions = self.position(times)
         inside = np.minimum(positions.astype(np.intp), self.intervals - 1)
-        since = -entering[:, inside] * np.expm1(-rates[:, inside] * (positions - inside))
-        return np.minimum(before[:, inside] + since[:, :, None] * shares[:, inside], 1)
+        since = -np.expm1(-totals[:, inside] * (positions - inside))
+        # Rounding must not take the sum of competing risks past 1.
+        return (1 - MIN_SURVIVAL) * (before[:, inside] + since[:, :, None] * shares[:, inside])
+
+
+def as_rates(hazards: np.ndarray) -> np.ndarray:
+    events = hazards[:, :, 1:].astype(float)
+    any_event = events.sum(axis=2, keepdims=True)
+    return events * (-np.log1p(-np.minimum(any_event, 1 - MIN_SURVIVAL)) / np.maximum(any_event, _TINY))
+
+
+def as_predictions(rates: np.ndarray) -> np.ndarray:
+    """Hazards, with each row's laid end to end."""
+    totals = rates.sum(axis=2, keepdims=True)
+    hazards = np.concatenate([np.exp(-totals), rates * (-np.expm1(-totals) / np.maximum(totals, _TINY))], axis=2)
+    return hazards.reshape(len(hazards), hazards.shape[1] * hazards.shape[2])

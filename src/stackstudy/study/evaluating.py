@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from stackstudy.errors import InputError
 from stackstudy.evaluation.estimate import Estimate, Kind, estimate_untouched
 from stackstudy.evaluation.verdict import performance
 from stackstudy.outcomes.outcome import Outcome
-from stackstudy.settings import Ensembles, Reading, checked, given
+from stackstudy.settings import Ensembles, Reading, as_texts, checked, given
 from stackstudy.study.listener import Listener
 from stackstudy.study.models import load
 from stackstudy.study.restoring import restore
@@ -37,8 +37,14 @@ class Evaluation:
 def evaluate(model: str, source: Any, options: Mapping[str, Any], listener: Listener) -> Evaluation:
     loaded = load(model, options.get("tracking_uri"), listener)
     table = read_table(source, loaded.reading(given(Reading, options)))
-    manifest, outcome = loaded.served.manifest, loaded.outcome.under(checked(Ensembles, given(Ensembles, options)))
-    outcome = replace(outcome, column=table.column(options.get("target") or outcome.column, "--target"))
+    manifest, outcome = (
+        loaded.served.manifest,
+        loaded.outcome.under(checked(Ensembles, given(Ensembles, options)), as_texts(options.get("horizon"))),
+    )
+    if options.get("follow_up") and len(outcome.columns) == 1:
+        raise InputError("--follow-up is for a model of a time to an event, which this is not. Leave it out.")
+    named = zip(outcome.columns, ("target", "follow_up"), ("--target", "--follow-up"), strict=False)
+    outcome = outcome.in_columns([table.column(options.get(key) or own, flag) for own, key, flag in named])
     group = table.column(options["group"], "--group") if options.get("group") else manifest["group"]
     notes = list(table.notes)
     labelled = labelled_rows(table, loaded.schema, outcome, group, notes)

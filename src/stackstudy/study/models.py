@@ -17,7 +17,7 @@ from stackstudy.errors import InputError
 from stackstudy.outcomes.kinds import load_outcome
 from stackstudy.serving.model import Model
 from stackstudy.serving.schema import CellError, Schema
-from stackstudy.settings import Ensembles, Format1Reading, Reading, checked
+from stackstudy.settings import Ensembles, Format1Reading, Reading, as_texts, checked
 from stackstudy.study.listener import Listener
 
 
@@ -68,9 +68,12 @@ class LoadedModel:
         """(rows, classes), in the order of `classes_`."""
         return self._predict(self._table(rows, reading))
 
-    def predict_table(self, rows: Any, threshold: float | None = None, **reading: Any) -> pd.DataFrame:
+    def predict_table(
+        self, rows: Any, threshold: float | None = None, horizon: Any = (), **reading: Any
+    ) -> pd.DataFrame:
         """The columns that the command writes. `reading` takes its options for a file, such as `header_row=3`."""
-        outcome, table = self.outcome.under(checked(Ensembles, {"threshold": threshold})), self._table(rows, reading)
+        outcome = self.outcome.under(checked(Ensembles, {"threshold": threshold}), as_texts(horizon))
+        table = self._table(rows, reading)
         return outcome.table(self._predict(table)).set_axis(table.frame.index)
 
     def reading(self, options: Mapping[str, Any]) -> Reading:

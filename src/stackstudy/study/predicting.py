@@ -76,12 +76,12 @@ def predict(model: str, table: Path, options: Mapping[str, Any], listener: Liste
         PREDICTIONS.check(output, table)
     tally = _Tally()
     loaded = load(model, options.get("tracking_uri"), tally)
-    threshold = options.get("threshold")
+    threshold, horizon = options.get("threshold"), options.get("horizon")
     with _destination(output, table) as stream:
         for index, chunk in enumerate(read_in_chunks(table, loaded.reading(given(Reading, options)), identifier)):
             for note in chunk.notes:
                 tally.note(note)
-            predicted = loaded.predict_table(chunk, threshold)
+            predicted = loaded.predict_table(chunk, threshold, horizon)
             if chunk.identifiers is not None:
                 predicted.insert(0, chunk.identifiers.name, chunk.identifiers, allow_duplicates=True)
             write_csv(predicted, stream, header=index == 0)

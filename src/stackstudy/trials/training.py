@@ -44,7 +44,7 @@ class Trainer:
         preparation = Preparation.of(variants[0], family.encoding)
         if preparation.impute == "native" and not family.takes_missing:
             raise ValueError(f"{self.family} cannot take gaps, so it needs `impute: median` or `impute: flagged`.")
-        folds = cache.folds(preparation, whole=whole)
+        folds = cache.folds(preparation, whole=whole, loss=cache.cohort.outcome.loss_among(family.losses))
         return folds, train_for(cache.cohort.outcome, family, variants, folds.splits, cache.seed, self.device, deadline)
 
 
@@ -58,6 +58,8 @@ def train_for(
     deadline: float = math.inf,
 ) -> Iterator[Trained]:
     """`splits` come from `outcome.for_learner`, and what the family gives goes back into the outcome's terms."""
+    loss = outcome.loss_among(family.losses)
+    outcome = outcome.for_loss(loss)
 
     def stored(trained: Trained, own: Outcome) -> list[Stored]:
         return list(map(own.around_learner, sealed(trained.export(), splits[0].levels), splits))
@@ -68,7 +70,6 @@ def train_for(
         predictions = list(map(own.from_learner, trained.valid_predictions, splits))
         return Trained(predictions, lambda: stored(trained, own), settled)
 
-    loss = next(loss for loss in outcome.learner_losses if loss in family.losses)
     request = FitRequest(splits, outcome.learner_outputs, seed, device, deadline, loss)
     fits = family.train([outcome.learner_params(model_params(params)) for params in variants], request)
     return map(translated, fits, variants)

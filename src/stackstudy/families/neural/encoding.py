@@ -33,6 +33,7 @@ class Encoded:
                 booster_columns(valid, source.valid, passthrough),
                 source.valid_targets,
                 levels=(0,) * train.shape[1] + (source.levels if passthrough else ()),
+                at_risk=source.at_risk,
             )
             for source, train, valid in zip(sources, self.train, self.valid, strict=True)
         ]

@@ -156,7 +156,7 @@ def _train_for(epochs: float, run: _Run, request: FitRequest) -> Fitted:
 
 def _train_until_no_gain(run: _Run, request: FitRequest, rows_to_follow: int) -> Fitted:
     training = run.training
-    picks = [(split, run.rng.permutation(len(split.valid))[:_WATCHED_ROWS]) for split in request.splits]
+    picks = [(split, run.rng.permutation(split.watched)[:_WATCHED_ROWS]) for split in request.splits]
     watched = [split.valid[rows] for split, rows in picks]
     targets = np.concatenate([split.valid_targets[rows] for split, rows in picks])
     watched_rows = max(map(len, watched))

@@ -1,53 +1,63 @@
-"""Cox regression by Newton's method, with Efron's handling of ties. Other events than the one fitted are censoring."""
+"""Cox regression, with Efron's handling of ties. Other events than the one fitted count as censoring."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 TOLERANCE = 1e-6  # of the log partial likelihood
 MAX_STEPS = 50
+MAX_NEWTON_TERMS = 400  # beyond this a Hessian costs more than the many cheap steps of L-BFGS
 MAX_LOG_RATIO = 300.0  # between two patients' hazards, so that no risk set sums to zero
 
-# A loss, its gradient and its Hessian.
-Derivatives = tuple[float, np.ndarray, np.ndarray]
 
+class Likelihood(Protocol):
+    def loss(self, coefficients: np.ndarray) -> tuple[float, np.ndarray]:
+        """The negative log partial likelihood, and its gradient."""
 
-@dataclass(frozen=True, eq=False)
-class CoxFit:
-    coefficients: np.ndarray  # (columns,): log hazard ratios
-    information: np.ndarray  # (columns, columns), with the penalty's: its inverse is the coefficients' covariance
+    def information(self, coefficients: np.ndarray) -> np.ndarray:
+        """The loss's Hessian. At the fit, and with the ridge added, its inverse is the coefficients' covariance."""
 
 
 class PartialLikelihood:
-    def __init__(self, columns: np.ndarray, times: np.ndarray, is_event: np.ndarray) -> None:
-        order = np.argsort(-times)  # so that a running sum is a sum over those at risk
-        self._columns, times = np.asarray(columns[order], dtype=float), times[order]
-        self._cases = np.flatnonzero(is_event[order])
+    def __init__(
+        self, columns: np.ndarray, times: np.ndarray, is_event: np.ndarray, competes: np.ndarray | None = None
+    ) -> None:
+        """`competes` marks the rows that ended in another event."""
+        order = np.argsort(-times, kind="stable")  # so that a running sum is a sum over those at risk
+        self._columns, times, self._is_event = np.asarray(columns[order], dtype=float), times[order], is_event[order]
+        self._cases = np.flatnonzero(self._is_event)
         self._case_times = times[self._cases]
         self._last_at_risk = np.searchsorted(-times, -self._case_times, side="right") - 1
         _, self._tie_starts, self._tie, sizes = np.unique(
             -self._case_times, return_index=True, return_inverse=True, return_counts=True
         )
+        is_tied_rival = np.isin(times, self._case_times) & (False if competes is None else competes[order])
+        self._rivals = np.flatnonzero(is_tied_rival)
+        self._tie_of_rival = np.searchsorted(-self._case_times[self._tie_starts], -times[self._rivals])
         # Tied cases leave the risk set bit by bit, since their order is unknown.
         self._share_gone = (np.arange(len(self._cases)) - self._tie_starts[self._tie]) / sizes[self._tie]
 
-    def __call__(self, coefficients: np.ndarray) -> Derivatives:
-        """Of the negative log partial likelihood."""
-        columns, cases = self._columns, self._cases
+    def loss(self, coefficients: np.ndarray) -> tuple[float, np.ndarray]:
         ratios = self._ratios(coefficients)[0]
         totals = self._at_risk(ratios)
-        means = self._at_risk(ratios[:, None] * columns) / totals[:, None]
-        hazards = np.bincount(self._last_at_risk, 1 / totals, minlength=len(ratios))[::-1].cumsum()[::-1].astype(float)
-        hazards[cases] -= np.bincount(self._tie, self._share_gone / totals)[self._tie]
-        spread = columns * np.sqrt(ratios * np.maximum(hazards, 0))[:, None]
-        loss = float(np.log(totals / ratios[cases]).sum())
-        return loss, (means - columns[cases]).sum(axis=0), spread.T @ spread - means.T @ means
+        gradient = (self._expected(ratios, totals) - self._is_event) @ self._columns
+        return float(np.log(totals / ratios[self._cases]).sum()), gradient
+
+    def information(self, coefficients: np.ndarray) -> np.ndarray:
+        ratios = self._ratios(coefficients)[0]
+        totals = self._at_risk(ratios)
+        means = self._at_risk(ratios[:, None] * self._columns) / totals[:, None]
+        spread = self._columns * np.sqrt(self._expected(ratios, totals))[:, None]
+        return spread.T @ spread - means.T @ means
 
     def cumulative_hazard(self, coefficients: np.ndarray, at: np.ndarray) -> np.ndarray:
         """The baseline: that of a patient whose columns are all 0, up to and including each time."""
         ratios, shift = self._ratios(coefficients)
-        steps = np.exp(-shift) / self._at_risk(ratios)[::-1]
+        # Those with another event at the same time leave bit by bit too, or heavy ties would make all risks too low.
+        rivals = np.bincount(self._tie_of_rival, ratios[self._rivals], minlength=len(self._tie_starts))[self._tie]
+        steps = np.exp(-shift) / (self._at_risk(ratios) - self._share_gone * rivals)[::-1]
         return np.append(0.0, steps.cumsum())[np.searchsorted(self._case_times[::-1], at, side="right")]
 
     def _ratios(self, coefficients: np.ndarray) -> tuple[np.ndarray, float]:
@@ -63,26 +73,66 @@ class PartialLikelihood:
             sums -= (self._share_gone * tied.T).T
         return sums
 
+    def _expected(self, ratios: np.ndarray, totals: np.ndarray) -> np.ndarray:
+        """(rows,): each patient's expected number of events."""
+        hazards = np.bincount(self._last_at_risk, 1 / totals, minlength=len(ratios))[::-1].cumsum()[::-1].astype(float)
+        hazards[self._cases] -= np.bincount(self._tie, self._share_gone / totals)[self._tie]
+        return ratios * np.maximum(hazards, 0)
 
-def fit_cox(columns: np.ndarray, times: np.ndarray, is_event: np.ndarray, ridge: float) -> CoxFit:
-    """`ridge` times half the coefficients' sum of squares is added to the loss. It must be above 0."""
-    return minimise(PartialLikelihood(columns, times, is_event), ridge * np.eye(columns.shape[1]))
+
+@dataclass(frozen=True, eq=False)
+class DriftingLikelihood:
+    """Log hazard ratios that move in a straight line from one stretch of follow-up to the next.
+
+    Its coefficients are the ratios where `clock` is 0, each one's own drift, and one more that moves them all along
+    `direction`. That last one is cheap to learn, and catches effects that fade together, as they mostly do.
+    """
+
+    stretches: Sequence[PartialLikelihood]  # of those who entered each, and the events inside it
+    clock: np.ndarray  # (stretches,)
+    direction: np.ndarray  # (columns,)
+
+    def split(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The log hazard ratios and their whole drifts."""
+        ratios, own = coefficients[:-1].reshape(2, -1)
+        return ratios, own + coefficients[-1] * self.direction
+
+    def loss(self, coefficients: np.ndarray) -> tuple[float, np.ndarray]:
+        ratios, drifts = self.split(coefficients)
+        parts = [one.loss(ratios + at * drifts) for one, at in zip(self.stretches, self.clock, strict=True)]
+        gradients = np.array([gradient for _, gradient in parts])
+        drifting = self.clock @ gradients
+        return sum(loss for loss, _ in parts), np.hstack([gradients.sum(axis=0), drifting, drifting @ self.direction])
+
+    def information(self, coefficients: np.ndarray) -> np.ndarray:
+        ratios, drifts = self.split(coefficients)
+        parts = [one.information(ratios + at * drifts) for one, at in zip(self.stretches, self.clock, strict=True)]
+        level, cross, drifting = np.tensordot(self.clock ** np.arange(3)[:, None], np.array(parts), axes=1)
+        onto_drifts = np.column_stack([np.eye(len(ratios)), self.direction])
+        cross = cross @ onto_drifts
+        return np.block([[level, cross], [cross.T, onto_drifts.T @ drifting @ onto_drifts]])
 
 
-def minimise(
-    likelihood: Callable[[np.ndarray], Derivatives], penalty: np.ndarray, start: np.ndarray | None = None
-) -> CoxFit:
-    def penalised(theta: np.ndarray) -> Derivatives:
-        loss, gradient, hessian = likelihood(theta)
-        return loss + theta @ penalty @ theta / 2, gradient + penalty @ theta, hessian + penalty
+def fit_cox(columns: np.ndarray, times: np.ndarray, is_event: np.ndarray, ridge: float) -> np.ndarray:
+    """The log hazard ratios. `ridge`, which must be above 0, times half their sum of squares is added to the loss."""
+    return minimise(PartialLikelihood(columns, times, is_event), ridge, np.zeros(columns.shape[1]))
 
-    theta = np.zeros(len(penalty)) if start is None else start
-    loss, gradient, hessian = penalised(theta)
+
+def minimise(likelihood: Likelihood, ridge: float | np.ndarray, start: np.ndarray) -> np.ndarray:
+    def penalised(theta: np.ndarray) -> tuple[float, np.ndarray]:
+        loss, gradient = likelihood.loss(theta)
+        return loss + (ridge * theta) @ theta / 2, gradient + ridge * theta
+
+    if len(start) > MAX_NEWTON_TERMS:
+        from scipy.optimize import minimize
+
+        return minimize(penalised, start, jac=True, method="L-BFGS-B", options={"maxiter": 500, "ftol": 1e-8}).x
+    theta, (loss, gradient) = start, penalised(start)
     for _ in range(MAX_STEPS):
-        step = np.linalg.solve(hessian, gradient)
+        step = np.linalg.solve(likelihood.information(theta) + ridge * np.eye(len(theta)), gradient)
         if step @ gradient < TOLERANCE:
-            return CoxFit(theta - step, hessian)
+            return theta - step
         while (trial := penalised(theta - step))[0] > loss + TOLERANCE:
             step /= 2
-        theta, (loss, gradient, hessian) = theta - step, trial
-    return CoxFit(theta, hessian)
+        theta, (loss, gradient) = theta - step, trial
+    return theta

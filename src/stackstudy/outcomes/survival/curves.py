@@ -47,6 +47,15 @@ class LifeTable:
         constant = _running_sum(greenwood * so_far**2 + 2 * cross * so_far + cross * before * (1 - hazard))[steps]
         return np.maximum((square * incidence[steps] + linear) * incidence[steps] + constant, 0)
 
+    def effective_rows(self, event: int, at: np.ndarray) -> np.ndarray:
+        """How many rows with no censoring would give as precise an incidence."""
+        incidence, variance = self.incidence(event, at), self.incidence_variance(event, at)
+        # Where nobody had the event, or everybody, the variance is zero. Those whose state is known count then.
+        known = len(self._row_times) - _running_sum(self._censored)[np.searchsorted(self.times, at)]
+        return np.where(
+            variance > 1e-12, incidence * (1 - incidence) / np.maximum(variance, 1e-12), np.maximum(known, 1)
+        )
+
     @cached_property
     def leaving_weights(self) -> np.ndarray:
         """(rows,): one over the chance of being followed for as long as this patient was."""

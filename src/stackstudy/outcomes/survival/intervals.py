@@ -11,23 +11,34 @@ import numpy as np
 from stackstudy.outcomes.survival.curves import LifeTable
 from stackstudy.serving.timeline import Timeline
 
+MAX_INTERVALS = 8
+MIN_EVENTS_PER_INTERVAL = 10
+MANY_PATIENTS, MAX_INTERVALS_OF_MANY = 20_000, 4  # each interval is another copy of the rows
 MARKS_PER_INTERVAL = 4
 MIN_SHARING = 5  # patients with one time, from which it is nobody's own
 TAIL_SHARE = 0.03  # of the patients: those followed longest are too few for intervals of their own
+
+
+def count_intervals(patients: int, events: int) -> int:
+    most = MAX_INTERVALS if patients <= MANY_PATIENTS else MAX_INTERVALS_OF_MANY
+    return int(np.clip(events // MIN_EVENTS_PER_INTERVAL, 2, most))
 
 
 def cut_follow_up(times: np.ndarray, statuses: np.ndarray, intervals: int, reach: float = 0) -> Timeline:
     """Into at most so many intervals: tied times can leave fewer. The timeline runs at least to `reach`."""
     table, end = LifeTable(times, statuses), max(end_of_follow_up(times), reach)
     tail_starts = np.sort(times)[-min(max(round(TAIL_SHARE * len(times)), MIN_SHARING), len(times))]
-    hazards = table.cumulative_hazard(table.times)
-    total = table.cumulative_hazard(tail_starts) or hazards[-1]
+    # A learner must meet every kind of event, however late it comes.
+    tail_starts = max(
+        tail_starts, *(np.median(times[statuses == event]) for event in np.unique(statuses[statuses > 0]))
+    )
+    hazards, total = table.cumulative_hazard(table.times), table.cumulative_hazard(tail_starts)
     levels = np.linspace(0, total, intervals * MARKS_PER_INTERVAL + 1)[1:]
     in_tail = np.linspace(total, hazards[-1], MARKS_PER_INTERVAL + 1)[1:]
     found = np.unique(table.times[np.searchsorted(hazards, np.append(levels, in_tail))])
     following = np.append(found[1:], end)
     marks = [_mark(times, time, later) for time, later in zip(found, following, strict=True) if 0 < time < end]
-    marks = np.unique([*marks, end])
+    marks = np.unique(np.minimum([*marks, end], end))
 
     reached = table.cumulative_hazard(marks)
     nearest = np.abs(reached[:, None] - levels[MARKS_PER_INTERVAL - 1 :: MARKS_PER_INTERVAL]).argmin(axis=0)
@@ -46,6 +57,14 @@ def end_of_follow_up(times: np.ndarray) -> float:
     return rounded(longest, longest / 10, ROUND_FLOOR)
 
 
+def usual_horizon(times: np.ndarray, statuses: np.ndarray) -> str:
+    """A round time by which half the patients have left follow-up, and half the events have come."""
+    middle = max(np.median(times[times > 0]), np.median(times[statuses > 0]))
+    is_shared = np.count_nonzero(times == middle) >= max(MIN_SHARING, len(times) / 10)
+    horizon = middle if is_shared else rounded(middle, middle / 4, ROUND_FLOOR)
+    return np.format_float_positional(horizon, trim="-")
+
+
 def rounded(value: float, at_most: float, direction: str) -> float:
     """To the largest power of ten that moves it by `at_most`."""
     return float(Decimal(str(value)).quantize(Decimal(1).scaleb(Decimal(str(at_most)).adjusted()), direction))
@@ -54,7 +73,7 @@ def rounded(value: float, at_most: float, direction: str) -> float:
 def _mark(times: np.ndarray, time: float, later: float) -> float:
     if np.count_nonzero(times == time) >= MIN_SHARING:
         return time
-    return min(rounded(time, max((later - time) / 2, time / 100), ROUND_CEILING), later)
+    return rounded(time, max((later - time) / 2, time / 100), ROUND_CEILING)
 
 
 def edges(timeline: Timeline) -> np.ndarray:
@@ -72,8 +91,3 @@ def exposure(timeline: Timeline, times: np.ndarray, statuses: np.ndarray) -> tup
     labels = np.where(each == last[:, None], statuses[:, None], 0).astype(np.intp)
     shares = np.clip(timeline.position(times)[:, None] - each, 0, 1)
     return np.where(labels > 0, 1.0, shares), labels
-
-
-def sample_shares(shares: np.ndarray) -> np.ndarray:
-    """(rows, intervals) -> which cells to keep, so that each interval keeps as many as its shares add up to."""
-    return np.diff(np.floor(shares.cumsum(axis=0) + 0.5), axis=0, prepend=0) > 0

@@ -16,14 +16,6 @@ def integrated(scores: np.ndarray, times: np.ndarray) -> float:
     return float(np.trapezoid(scores, times) / (times[-1] - times[0]))
 
 
-def auc(is_case: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> float:
-    """The cumulative/dynamic AUC: the chance that a case by the horizon outranks a non-case, ties counting half."""
-    ranks = np.unique(risk, return_inverse=True)[1]
-    cases, others = np.bincount(ranks, weights * is_case), np.bincount(ranks, weights * ~is_case)
-    pairs = cases.sum() * others.sum()
-    return float(cases @ (others.cumsum() - others / 2) / pairs) if pairs else np.nan
-
-
 def concordance(
     times: np.ndarray, statuses: np.ndarray, is_case: np.ndarray, risk: np.ndarray, leaving_weights: np.ndarray
 ) -> float:

@@ -1,6 +1,7 @@
 """How good the champion's risks are: discrimination, calibration and decisions."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -12,7 +13,8 @@ from stackstudy.evaluation import calibration as calibrating
 from stackstudy.evaluation.bands import MIN_BAND_PATIENTS
 from stackstudy.evaluation.estimate import Interval
 from stackstudy.evaluation.thresholds import at_threshold, called, curve, net_benefit
-from stackstudy.outcomes.class_metrics import auc
+from stackstudy.outcomes.class_metrics import weighted_auc
+from stackstudy.outcomes.event import Event
 from stackstudy.report.blocks import FULL_WIDTH, HALF_WIDTH, Block, Figure, Section, Table, interval_cells
 from stackstudy.report.contents import Contents
 from stackstudy.report.plots import curves
@@ -26,11 +28,7 @@ TABLED_THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0
 
 
 def _has_one_event(contents: Contents) -> bool:
-    return len(contents.outcome.explained_outputs) == 1
-
-
-def _events(contents: Contents) -> list[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
-    return [(own.label, own.happened, own.risk, baseline.risk) for own, baseline in contents.scored_events()]
+    return len(contents.outcome.explained_outputs) == 1 and len(contents.scored_events) <= 1
 
 
 def discrimination(contents: Contents) -> Section:
@@ -38,32 +36,26 @@ def discrimination(contents: Contents) -> Section:
     text = f"This section and the next two use {scored.description}."
     if scored.kind == "corrected":
         text += " Their figures can differ a little from the corrected estimate above, which is the one to quote."
-    if not is_binary:
-        text += " Each class is set against all the others."
-    if len(contents.outcome.explained_outputs) > MAX_DRAWN_CLASSES:
-        text += f" Figures show the first {MAX_DRAWN_CLASSES} classes, and tables all."
-    lines: dict[str, tuple[np.ndarray, np.ndarray]] = {}
-    for label, is_event, champion, baseline in _events(contents):
+    text = f"{text} {contents.outcome.event_definitions}".strip()
+    if len(contents.scored_events) > MAX_DRAWN_CLASSES:
+        text += f" Figures show the first {MAX_DRAWN_CLASSES}, and tables all."
+    lines: dict[str, Event] = {}
+    for champion, baseline in contents.scored_events:
         lines |= (
-            {CHAMPION: (is_event, champion), contents.outcome.baseline.title: (is_event, baseline)}
-            if is_binary
-            else {label: (is_event, champion)}
+            {CHAMPION: champion, contents.outcome.baseline.title: baseline} if is_binary else {champion.label: champion}
         )
     if not lines:
-        return Section("Discrimination", [text, "They are all of one class, so there are no curves."])
+        return Section("Discrimination", [text, "They all have the same outcome, so there are no curves."])
 
     roc, precision, areas = {}, {}, []
-    for label, (is_event, risk) in lines.items():
-        points, area, mean_precision = (
-            curve(is_event, risk),
-            auc(is_event, risk),
-            average_precision_score(is_event, risk),
-        )
+    for label, event in lines.items():
+        points, area = curve(event), weighted_auc(event.happened, event.risk, event.weights)
+        mean_precision = average_precision_score(event.happened, event.risk, sample_weight=event.weights)
         areas.append({"curve": label, "AUC": area, "average precision": mean_precision})
         if len(areas) <= MAX_DRAWN_CLASSES:
             roc[f"{short(label)} (AUC {area:.3f})"] = np.r_[0, points.false_positive_rate], np.r_[0, points.sensitivity]
             precision[f"{short(label)} (AP {mean_precision:.3f})"] = points.sensitivity, points.precision
-    prevalence = float(lines[CHAMPION][0].mean()) if is_binary else None
+    prevalence = lines[CHAMPION].rate if is_binary else None
     return Section(
         "Discrimination",
         [
@@ -90,13 +82,13 @@ def discrimination(contents: Contents) -> Section:
 def calibration(contents: Contents) -> Section | None:
     groups, fits, points = contents.scored.patients, [], []
     panels: dict[str, tuple[list[calibrating.RiskGroup], curves.Line, str]] = {}
-    for label, is_event, champion, baseline in _events(contents):
-        for model, risk in ((CHAMPION, champion), (contents.outcome.baseline.title, baseline)):
-            fit, bins = calibrating.calibration(is_event, risk, groups), calibrating.risk_groups(is_event, risk, groups)
-            line = {"model": model, "class": label}
+    for champion, baseline in contents.scored_events:
+        for model, event in ((CHAMPION, champion), (contents.outcome.baseline.title, baseline)):
+            fit, bins = calibrating.calibration(event, groups), calibrating.risk_groups(event, groups)
+            line = {"model": model, contents.outcome.event_noun: event.label}
             fits.append(
                 line
-                | {"mean risk": float(risk.mean()), "observed": float(is_event.mean())}
+                | {"mean risk": float(event.risk.mean()), "observed": event.rate}
                 | interval_cells("slope", fit.slope)
                 | interval_cells("intercept", fit.intercept)
             )
@@ -106,8 +98,8 @@ def calibration(contents: Contents) -> Section | None:
             ]
             if (_has_one_event(contents) or model == CHAMPION) and len(panels) < MAX_DRAWN_CLASSES:
                 note = f"Slope {_brief(fit.slope)}\nIntercept {_brief(fit.intercept)}"
-                title = model if _has_one_event(contents) else short(label)
-                panels[title] = bins, calibrating.smoothed(is_event, risk), note
+                title = model if _has_one_event(contents) else short(event.label)
+                panels[title] = bins, calibrating.smoothed(event), note
     if not fits:
         return None
     across, size = _grid(len(panels))
@@ -136,18 +128,18 @@ def calibration(contents: Contents) -> Section | None:
 
 
 def decisions(contents: Contents) -> Section | None:
-    events = _events(contents)
+    events, noun = contents.scored_events, contents.outcome.event_noun
     if not events:
         return None
     is_binary, chosen = _has_one_event(contents), contents.settings.ensembles.threshold or 0.5
     benefits = {
-        label: {
-            CHAMPION: net_benefit(is_event, champion, CURVE_THRESHOLDS),
-            contents.outcome.baseline.title: net_benefit(is_event, baseline, CURVE_THRESHOLDS),
-            "Treat all": net_benefit(is_event, np.ones(len(is_event)), CURVE_THRESHOLDS),
+        champion.label: {
+            CHAMPION: net_benefit(champion, CURVE_THRESHOLDS),
+            contents.outcome.baseline.title: net_benefit(baseline, CURVE_THRESHOLDS),
+            "Treat all": net_benefit(replace(champion, risk=np.ones(len(champion.risk))), CURVE_THRESHOLDS),
             "Treat none": np.zeros(len(CURVE_THRESHOLDS)),
         }
-        for label, is_event, champion, baseline in events
+        for champion, baseline in events
     }
     drawn = {"" if is_binary else short(label): one for label, one in islice(benefits.items(), MAX_DRAWN_CLASSES)}
     across, size = _grid(len(drawn))
@@ -159,16 +151,16 @@ def decisions(contents: Contents) -> Section | None:
             "population with this cohort's prevalence.",
             size,
             partial(curves.decision, thresholds=CURVE_THRESHOLDS, by_title=drawn, across=across),
-            pd.concat(pd.DataFrame({"class": k, "threshold": CURVE_THRESHOLDS} | v) for k, v in benefits.items()),
+            pd.concat(pd.DataFrame({noun: k, "threshold": CURVE_THRESHOLDS} | v) for k, v in benefits.items()),
         )
     ]
     if is_binary:
-        blocks.append(_by_threshold(events[0][1], events[0][2], chosen))
+        blocks.append(_by_threshold(events[0][0], chosen))
     lines = []
-    for label, is_event, risk, _ in events:
+    for event, _ in events:
         for threshold in sorted({*TABLED_THRESHOLDS, chosen}):
-            line = {"class": label, "threshold": threshold, "called positive": int((risk >= threshold).sum())}
-            for name, interval in at_threshold(is_event, risk, contents.scored.patients, threshold).items():
+            line = {noun: event.label, "threshold": threshold, "called positive": int((event.risk >= threshold).sum())}
+            for name, interval in at_threshold(event, contents.scored.patients, threshold).items():
                 line |= interval_cells(name, interval)
             lines.append(line)
     caption = "A row is called positive when its risk is at or above the threshold. With Wilson's 95% intervals."
@@ -176,9 +168,9 @@ def decisions(contents: Contents) -> Section | None:
     return Section("Decisions and thresholds", blocks)
 
 
-def _by_threshold(is_event: np.ndarray, risk: np.ndarray, chosen: float) -> Figure:
-    true, false = called(is_event, risk, CURVE_THRESHOLDS)
-    missed, cleared = is_event.sum() - true, (~is_event).sum() - false
+def _by_threshold(event: Event, chosen: float) -> Figure:
+    true, false = called(event, CURVE_THRESHOLDS)
+    missed, cleared = event.weights @ event.happened - true, event.weights @ ~event.happened - false
     pairs = {
         "Sensitivity": (true, missed),
         "Specificity": (cleared, false),

@@ -50,7 +50,7 @@ def subgroups(contents: Contents) -> Section | None:
 def _table(contents: Contents, one: Subgroups) -> pd.DataFrame:
     scored, outcome, lines = one.scored, contents.outcome, []
     events = outcome.events(scored.targets, scored.champion)
-    event = events[0] if len(events) == 1 else None
+    event = events[-1] if events and len(outcome.explained_outputs) == 1 else None
     for band, estimate in one.bands:
         line = {"subgroup": band.label, "rows": len(band.rows)}
         if event:
@@ -58,7 +58,7 @@ def _table(contents: Contents, one: Subgroups) -> pd.DataFrame:
         for metric in outcome.subgroup_metrics:
             line |= interval_cells(label(metric), estimate.metrics.get(metric))
         if event:
-            fit = calibration(event.happened[band.rows], event.risk[band.rows], scored.patients[band.rows])
+            fit = calibration(event.among(band.rows), scored.patients[band.rows])
             line |= interval_cells("calibration intercept", fit.intercept)
         lines.append(line)
     return pd.DataFrame(lines)

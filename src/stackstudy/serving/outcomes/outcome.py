@@ -1,6 +1,7 @@
 """The half of an outcome that travels with a model. Training extends it, so the two cannot drift."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -35,6 +36,17 @@ class Outcome(ABC):
     @abstractmethod
     def asked(self, *, threshold: float | None = None) -> Self:
         """The same outcome under options that change the answer given, but not the model."""
+
+    def at(self, horizon: str | Sequence[str]) -> Self:
+        """The same outcome with its risks given at these times, if any are named."""
+        if horizon:
+            raise OutcomeError(f"--horizon is for a time to an event, which {self.column!r} is not. Leave it out.")
+        return self
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        """Those that a served model takes with a request, and their defaults."""
+        return {}
 
     @abstractmethod
     def link(self, predictions: np.ndarray) -> np.ndarray:

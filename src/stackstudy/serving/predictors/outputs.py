@@ -6,7 +6,7 @@ import numpy as np
 
 from ..stored import Stored
 
-Loss = Literal["log_loss", "squared_error"]
+Loss = Literal["log_loss", "squared_error", "partial_likelihood"]
 
 
 def as_proba(shares: np.ndarray) -> np.ndarray:

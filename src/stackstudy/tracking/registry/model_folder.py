@@ -39,6 +39,7 @@ class FolderMaker:
         self._dictionary = {dictionary.FILE_NAME: dictionary.to_csv(entries)} if entries else {}
         columns = cohort.schema.columns
         self._outputs = outcome.table(np.empty((0, outcome.answer_width))).dtypes.to_dict()
+        self._parameters = outcome.parameters
         self._example = {"columns": [c.name for c in columns], "data": [[c.example for c in columns]]}
 
     def manifest(self, model: BuiltModel) -> dict[str, Any]:
@@ -76,13 +77,15 @@ class FolderMaker:
     def _mlmodel(self, run_id: str) -> str:
         from mlflow.models import Model, ModelSignature
         from mlflow.pyfunc import add_to_model
-        from mlflow.types.schema import AnyType, ColSpec, Schema
+        from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
         # Any narrower type makes MLflow refuse ordinary input, such as a blank in a column of whole numbers.
         inputs = Schema([ColSpec(AnyType(), name) for name in self._example["columns"]])
         outputs = Schema([ColSpec(MLFLOW_TYPES.get(one.kind, "string"), name) for name, one in self._outputs.items()])
+        specs = [ParamSpec(name, "string", default) for name, default in self._parameters.items()]
+        signature = ModelSignature(inputs, outputs, ParamSchema(specs) if specs else None)
         example = {"artifact_path": EXAMPLE, "type": "dataframe", "pandas_orient": "split"}
-        model = Model(run_id=run_id, signature=ModelSignature(inputs, outputs), saved_input_example_info=example)
+        model = Model(run_id=run_id, signature=signature, saved_input_example_info=example)
         add_to_model(
             model,
             f"{serving_code()[0]}.pyfunc",

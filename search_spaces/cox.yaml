@@ -1,0 +1,17 @@
+# Cox regression, for a time to an event. `splines: K` adds K hinge terms for each continuous column, and `drift` lets
+# the hazard ratios change over follow-up.
+ranges:
+  ridge: {low: 0.3, high: 300.0, log: true}
+  drift: [0.0, 0.07, 0.15, 0.3]
+  splines: [0, 2, 3]
+  scale: [standard, robust, quantile]
+  impute: [flagged]
+grid:
+  ridge: [1, 10, 100]
+  drift: [0.0, 0.15]
+start:
+  - {ridge: 1.0, drift: 0.0, scale: standard, splines: 0, impute: median}  # the baseline itself
+  - {ridge: 10.0, drift: 0.15, scale: robust, splines: 3}
+  - {ridge: 10.0, drift: 0.15, scale: quantile, splines: 0, rows: [0, 9999]}
+  - {ridge: 3.0, drift: 0.3, scale: robust, splines: 3, rows: [1000, 9999]}
+  - {ridge: 100.0, drift: 0.0, scale: robust, splines: 0, rows: [0, 1999]}  # for a wide table
