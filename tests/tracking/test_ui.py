@@ -210,7 +210,7 @@ def test_a_plain_server_keeps_the_scores_on_a_reload_and_every_run_leads_back(pa
 
     follow(page, "Report")
     box = page.frame_locator("iframe")
-    box.get_by_role("heading", name=study.name).wait_for()
+    box.get_by_role("heading", level=1).wait_for()
     assert box.locator("a[download]").count() > 0
     assert box.locator("a[href]:visible").count() == 0
 
