@@ -1,6 +1,6 @@
 """What it costs to read a table into a cohort, and to encode rows for a prediction.
 
-Usage: python benchmarks/reading.py [--rows 1000000]
+Usage: python benchmarks/reading.py [--rows 1000000] [--columns 20000]
 """
 
 import argparse
@@ -70,10 +70,21 @@ def measure_serving() -> str:
     )
 
 
+def write_wide_table(path: Path, rows: int, columns: int) -> None:
+    import numpy as np
+
+    random = np.random.default_rng(0)
+    values = np.column_stack([random.normal(size=(rows, columns)), random.integers(2, size=rows)])
+    names = ",".join([*(f"gene_{at}" for at in range(columns)), "outcome"])
+    np.savetxt(path, values, fmt="%.5g", delimiter=",", header=names, comments="")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    rows = parser.parse_args().rows
+    parser.add_argument("--columns", type=int, default=20_000, help="of the wide table, which has 200 rows")
+    options = parser.parse_args()
+    rows = options.rows
     # A fresh process for each job, so that its time includes the imports and its memory is its own.
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -85,6 +96,8 @@ def main() -> None:
             print(
                 "decimal commas," if european else "plain CSV,", pool.submit(measure_check, path).result(), flush=True
             )
+        pool.submit(write_wide_table, path := Path(folder) / "wide.csv", 200, options.columns).result()
+        print(f"{options.columns:,} columns,", pool.submit(measure_check, path).result(), flush=True)
         print(pool.submit(measure_serving).result())
 
 

@@ -153,6 +153,13 @@ def test_bad_files_are_refused_with_the_cause(read, content, name, message):
         read(content, name)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("cell", ["≥5", "°C", "è", "'à", "½€"])
+def test_one_odd_letter_shows_the_encoding(read, encoding, cell):
+    cell = cell.encode(encoding, "replace").decode(encoding)
+    assert read(f"{cell},x\n1,{cell}".encode(encoding)).frame.to_dict("list") == {cell: ["1"], "x": [cell]}
+
+
 def test_a_missing_file_suggests_its_neighbour(read, tmp_path):
     read(CLEAN, "cohort.csv")
     with pytest.raises(InputError, match=r"Did you mean 'cohort\.csv'"):
@@ -181,7 +188,7 @@ def test_chunks_hold_the_same_rows_as_the_table(tmp_path, monkeypatch):
     path.write_bytes("\n".join(["Title", "id,a,b", *lines, "03000,3000,é", "Total,12,"]).encode("cp1252"))
     chunks = [table.frame for table in read_in_chunks(path, Reading())]
     whole = pd.concat(chunks, ignore_index=True)
-    assert len(chunks) > 5
+    assert len(chunks) > 4
     assert whole["id"].tolist() == [f"{at:05}" for at in range(3001)]
     assert whole["b"].iloc[-1] == "é"
     pd.testing.assert_frame_equal(whole, read_table(path, Reading()).frame)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from stackstudy.serving.parsing.cells import CellError, category_key, read_categories
+from stackstudy.serving.parsing.cells import MEASUREMENT_GAPS, CellError, category_key, normalise, read_categories
 from stackstudy.serving.parsing.dates import date_parts, read_dates
 from stackstudy.serving.parsing.names import match_names, unique_names
 from stackstudy.serving.parsing.numerals import read_numbers
@@ -59,7 +59,8 @@ def test_grouped_numbers_round_trip(values, mark):
 def test_any_text_is_read_or_reported(text):
     numbers, dates = read_numbers(texts(text), "point"), read_dates(texts(text), "day-first")
     for reading in (numbers, dates):
-        assert np.isnan(reading.values[0]) or not reading.unread
+        is_reported = bool(reading.unread) or normalise(text) in MEASUREMENT_GAPS
+        assert np.isnan(reading.values[0]) == is_reported
 
 
 @pytest.mark.parametrize(

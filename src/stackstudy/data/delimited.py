@@ -17,15 +17,16 @@ from pyarrow import csv as arrow_csv
 
 from stackstudy.data import limits
 from stackstudy.data.footers import without_furniture
-from stackstudy.data.layout import Row, Top, as_cells, find_top, head_rows
+from stackstudy.data.layout import HEAD_ROWS, Row, Top, as_cells, find_top, head_rows
 from stackstudy.data.text_files import find_delimiter, find_encoding, open_bytes, survey
 from stackstudy.errors import InputError
 from stackstudy.serving.schema import counted
 from stackstudy.settings import Reading
 
 _ATTRIBUTE = re.compile(r"""\s*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)""", re.IGNORECASE)
+_VERY_WIDE = 5000  # columns, from which fewer rows show the layout as well
 _ALIGNED_CELLS_A_PIECE = 500_000
-_BLOCK_BYTES_A_COLUMN = 1000  # each block costs time for each column, so a wide table takes larger ones
+_BLOCK_BYTES_A_COLUMN = 2000  # each block costs time for each column, so a wide table takes larger ones
 
 
 @contextmanager
@@ -110,6 +111,7 @@ class Delimited:
         taken, wanted, has_quotes = [], head_rows(reading), ' "' in head
         for row in rows:
             taken.append(self._split(row) if has_quotes else row)
+            wanted = min(wanted, HEAD_ROWS // 4) if len(row) > _VERY_WIDE and not reading.header_row else wanted
             if not (wanted := wanted - bool(row)) or len(taken) > 100 * head_rows(reading):
                 break
         return taken

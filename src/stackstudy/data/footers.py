@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cache, partial
 
 import numpy as np
 import pyarrow as pa
@@ -17,8 +18,9 @@ FOOT_ROWS = 30
 MIN_ROWS = 3  # above a total
 _SUMMARY = re.compile(
     r"(grand |sub)?(totals?|sum|mean|average|avg|median|min(imum)?|max(imum)?|sd|std|stdev|count|summe|gesamt)"
-    r"\b[^\d(]{0,20}(\(.{0,12}\))?:?"
+    r"\b[^\d(]{0,20}(\((n ?= ?\d+|\D{0,12})\))?:?"
 )
+_SUMMARIES: tuple[Callable[[np.ndarray], float], ...] = (np.sum, np.mean, partial(np.std, ddof=1), len)
 
 Pieces = Callable[[], Iterable[pa.Table]]  # the rows below the header, from the start at every call
 
@@ -46,15 +48,17 @@ def without_furniture(read: Pieces, header: Row, notes: list[str]) -> Iterator[p
     columns = [column.to_pylist() for column in held.select(judged).slice(start, end - start).columns]
     foot = [[normalise(cell or "") for cell in row] for row in zip(*columns, strict=True)]
 
+    @cache
+    def everything() -> pa.Table:
+        """The file is read again only for a row that looks like a total."""
+        return pa.concat_tables(piece.select(judged) for piece in pieces())
+
     def numbers_above(row: int, column: int) -> np.ndarray:
-        if not everything:
-            everything.append(pa.concat_tables(piece.select(judged) for piece in pieces()))
         with suppress(CellError):
-            values = read_numbers(everything[0][column][: passed + start + row].to_pandas(), "point").values
+            values = read_numbers(everything()[column][: passed + start + row].to_pandas(), "point").values
             return values[np.isfinite(values)]
         return np.empty(0)
 
-    everything: list[pa.Table] = []  # read again only for a row that looks like a total
     kept = _count_data(foot, numbers_above)
     if dropped := sum(map(any, foot[kept:])):
         notes.append(f"Skipped {counted(dropped, 'row')} of totals or notes below the table.")
@@ -75,7 +79,7 @@ def _count_data(foot: list[Row], numbers_above: Callable[[int, int], np.ndarray]
     # From the top, since a total is of the rows above the first one.
     for at in range(suspects, end):
         row, body = foot[at], Body(foot[:at], len(foot[at]))
-        if any(row) and (_is_named_total(row, body) or _adds_up(row, body, lambda column: numbers_above(at, column))):  # noqa: B023
+        if any(row) and (_is_named_total(row, body) or _adds_up(row, body, partial(numbers_above, at))):
             end = at
             break
     while end > 1 and _is_remark(foot[end - 1], foot[: end - 1], Body(foot[: end - 1], len(foot[0]))):
@@ -125,29 +129,34 @@ def _is_named_total(row: Row, body: Body) -> bool:
     """`Total` can be a category, and `SD` or `Max` a patient, but not among numbers or numbered identifiers."""
     if not (label := _label(row)) or not _SUMMARY.fullmatch(label[1]):
         return False
-    column = body.columns[label[0]]
-    return all(re.search(r"\d", cell) or _SUMMARY.fullmatch(cell) for cell in column)
+    return all(re.search(r"\d", cell) for cell in body.columns[label[0]])
 
 
 def _adds_up(row: Row, body: Body, numbers_above: Callable[[int], np.ndarray]) -> bool:
     """Whether most of its numbers are the sum, the mean or some other summary of their columns, in any language."""
     label = _label(row)
     is_named = bool(label and _SUMMARY.fullmatch(label[1]))
+    # A patient can hold a column's median or its extremes, so those count only under their name.
+    summaries = (*_SUMMARIES, np.median, np.min, np.max) if is_named else _SUMMARIES
+    agreeing, telling = np.zeros((2, len(summaries)))
     cells = [(at, cell) for at, cell in enumerate(row) if body.measured[at] and _sizes(cell)]
-    agreeing, telling = np.zeros(7), np.zeros(7)
     for at, cell in cells:
-        if len(values := numbers_above(at)) < MIN_ROWS:
-            continue
-        summaries = [values.sum(), values.mean(), values.std(ddof=1), len(values)]
-        summaries += [np.median(values), values.min(), values.max()]
-        decimals = len(fraction[1]) if (fraction := re.search(r"[.,](\d+)\D*$", cell)) else 0
-        misses = np.abs(np.subtract.outer(summaries, _sizes(cell))).min(axis=1)
-        agrees = misses <= 0.5001 * 10.0**-decimals + 1e-9 * np.abs(summaries)
-        agreeing += agrees
-        # A patient can have the mean age, but hardly one that is older than all, or matches to four digits.
-        is_outside = all(not values.min() <= size <= values.max() for size in _sizes(cell))
-        telling += agrees * (is_named or is_outside or (0.5 + 0.5 * (len(re.sub(r"^[0.,]+|\D", "", cell)) > 3)))
-    return bool(np.any((2 * agreeing > len(cells)) & (telling >= 1) & (is_named | (np.arange(7) < 4))))
+        if len(values := numbers_above(at)) >= MIN_ROWS:
+            decimals = len(fraction[1]) if (fraction := re.search(r"[.,](\d+)\D*$", cell)) else 0
+            exact = np.array([summary(values) for summary in summaries])[:, None]
+            agrees = np.isclose(exact, _sizes(cell), rtol=1e-9, atol=0.5001 * 10.0**-decimals).any(axis=1)
+            agreeing += agrees
+            telling += agrees * _weight(cell, values, is_named)
+    return bool(np.any((agreeing > 0.75 * len(cells)) & (telling >= 1)))
+
+
+def _weight(cell: str, values: np.ndarray, is_named: bool) -> float:
+    """How little a match is owed to chance. A patient can have the mean age, but hardly the mean to four digits."""
+    sizes = _sizes(cell)
+    if np.isin(sizes, values).any():
+        return float(is_named and len(np.unique(values)) > MIN_ROWS)
+    is_outside = all(not values.min() <= size <= values.max() for size in sizes)
+    return 1 if is_named or is_outside or len(re.sub(r"^[0.,]+|\D", "", cell)) > 3 else 0.5
 
 
 def _last_filled(cells: pa.Table) -> int:

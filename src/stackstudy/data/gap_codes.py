@@ -3,14 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 
-from stackstudy.serving.parsing.cells import as_text
 from stackstudy.serving.parsing.gap_codes import RANGE
 
 MIN_ROWS = 3  # that hold a code, unless it lies so far out that one is enough
+MANY_VALUES = 20
+MAX_CODES = 20  # at one end
 CUSTOMARY = (-9999, -999, -99, -9, -1, 99, 999, 9999, 99999)
 _NINES = re.compile(r"-?(?:[6-9]|9+\d|([678])\1+|9+\.9+|(?:8{2,}|7{2,})\.[78]+)")
 _NINES_AMONG_DATES = re.compile(r"7777|8888|999\d|9{5,8}")
@@ -18,8 +19,12 @@ _FIRST_IMPOSSIBLE_DAY = np.datetime64("2900-01-01").astype(float)
 _DAYS_A_YEAR = 365.25
 
 
+def _spelled(value: float) -> str:
+    return f"{value:.7g}" if value % 1 else f"{value:.0f}"
+
+
 def _is_nines(value: float) -> bool:
-    return bool(_NINES.fullmatch(f"{value:.7g}" if value % 1 else f"{value:.0f}"))
+    return bool(_NINES.fullmatch(_spelled(value)))
 
 
 def _is_round(value: float) -> bool:
@@ -28,26 +33,22 @@ def _is_round(value: float) -> bool:
 
 def may_hold_codes(lowest: float, highest: float) -> bool:
     """A quick test that most columns fail."""
-    return any(_is_nines(end) or _is_round(end) for end in (lowest, highest))
+    return any(end >= 6 and (_is_nines(end) or _is_round(end)) for end in (-lowest, highest))
 
 
 def proved_numbers(values: np.ndarray) -> tuple[str, ...]:
-    """Codes such as 998 and 999, or an age of 300, across a gap that is much wider than the range of the rest."""
+    """Codes such as 998 and 999, or an age of 300, that a wide stretch with no values parts from the rest."""
     if not len(values) or not may_hold_codes(np.fmin.reduce(values), np.fmax.reduce(values)):
         return ()
     distinct, rows = np.unique(values[~np.isnan(values)], return_counts=True)
-    # The ends are judged without each other, or -99 would hide how far out 999 is.
     low, high = _codes_at_end(distinct, rows, -1), _codes_at_end(distinct[::-1], rows[::-1], 1)
-    for above in range(high, -1, -1):
-        for below in range(low, -1, -1):
-            end = len(distinct) - above
-            real = distinct[below:end]
-            if len(real) > 1 and all(
-                _lie_apart(distinct[part], rows[part], real) for part in (slice(below), slice(end, None))
-            ):
-                return tuple(
-                    as_text(float(f"{code:.7g}" if code % 1 else code)) for code in np.setdiff1d(distinct, real)
-                )
+    # Both ends at once, or -99 would hide how far out 999 is.
+    for end in range(len(distinct) - high, len(distinct) + 1):
+        for start in range(low, -1, -1):
+            real, commonest = distinct[start:end], rows[start:end].max(initial=0)
+            ends = (slice(start), slice(end, None))
+            if len(real) > 1 and all(_lie_apart(distinct[part], rows[part], real, commonest) for part in ends):
+                return tuple(map(_spelled, np.setdiff1d(distinct, real)))
     return ()
 
 
@@ -57,20 +58,23 @@ def _codes_at_end(inward: np.ndarray, rows: np.ndarray, sign: int) -> int:
         return 0
     if not _is_nines(inward[0]):
         return int(_is_round(inward[0]) and max(5, rows.sum() / 100) <= rows[0] < rows.sum() / 2)
-    return next((at for at, value in enumerate(inward[:20]) if sign * value <= 0 or not _is_nines(value)), 20)
+    return len(list(takewhile(lambda value: sign * value > 0 and _is_nines(value), inward[:MAX_CODES])))
 
 
-def _lie_apart(codes: np.ndarray, rows: np.ndarray, real: np.ndarray) -> bool:
+def _lie_apart(codes: np.ndarray, rows: np.ndarray, real: np.ndarray, commonest: int) -> bool:
+    """`rows` counts each code's rows, and `commonest` those of the commonest real value."""
     if not len(codes):
         return True
-    distance = max(codes[0] - real[-1], real[0] - codes[-1]) / (real[-1] - real[0])
-    if not _is_nines(codes[0]):  # among few values, a round one is the highest dose
-        return distance > 2 and len(real) >= 20
-    if codes[-1] < 0 <= real[0] and len(real) > 10 and rows.sum() >= MIN_ROWS:
+    distance = max(codes[0] - real[-1], real[0] - codes[-1]) / (real[-1] - real[0])  # in ranges of the real values
+    is_measurement = len(real) >= MANY_VALUES
+    if not _is_nines(codes[0]):
+        return distance > 2 and is_measurement  # among few values, a round one is the highest dose
+    if rows.sum() < MIN_ROWS:
+        return distance > 5 and np.abs(codes).min() > 90
+    if codes[-1] < 0 <= real[0] and len(real) > MANY_VALUES / 2:
         return True
-    if np.abs(codes).max() < 9:
-        return False
-    return distance > 1.5 if rows.sum() >= MIN_ROWS else distance > 5 and np.abs(codes).min() > 90
+    stands_out = rows.max() > 2 * commonest or np.count_nonzero(rows >= MIN_ROWS) > 1
+    return np.abs(codes).max() >= 9 and distance > (0.3 if stands_out and is_measurement else 1.5)
 
 
 def suspected_numbers(values: np.ndarray) -> Iterator[int]:

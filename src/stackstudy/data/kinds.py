@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import filterfalse
@@ -37,7 +38,7 @@ class Profile:
     """A column as it was read, before anything is known of its role."""
 
     column: Column  # still without levels
-    cells: pd.Series
+    source: pd.Series | Callable[[], pd.Series]  # its cells, which a wide table hands over only when asked
     values: np.ndarray  # (rows,): numbers, days, or a category's code; NaN for a gap
     categories: Categories | None = None
     unread: Counter[str] = field(default_factory=Counter)  # texts among numbers or dates
@@ -46,6 +47,10 @@ class Profile:
     @property
     def name(self) -> str:
         return self.column.name
+
+    @property
+    def cells(self) -> pd.Series:
+        return self.source if isinstance(self.source, pd.Series) else self.source()
 
     def as_category(self) -> "Profile":
         """The same cells as levels, with the same gaps."""
@@ -83,7 +88,8 @@ def profile_column(
 
 
 def is_named_as_date(name: str) -> bool:
-    return any(word == "dob" or word.endswith("date") for word in words_of(name))
+    words = words_of(name) if "dob" in name.lower() or "date" in name.lower() else ()
+    return any(word == "dob" or word.endswith("date") for word in words)
 
 
 def _guess(cells: pd.Series, spelling: Spelling, gaps: tuple[str, ...] | None, is_number: bool) -> Profile:

@@ -20,13 +20,16 @@ from stackstudy.settings import Reading
 HEAD_ROWS = 60
 JUDGED_COLUMNS = 100  # from each side of a wide table
 MAX_DESCRIBING_ROWS = 3  # of units, questions or types, between the names and the data
+_PLAIN = re.compile(r"-?\d{1,20}(?:[.,]\d{1,20})?")
 
 Row = list[str]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16_384)
 def is_value(normalised: str) -> bool:
     """Whether a cell is a number or a date, rather than a word."""
+    if _PLAIN.fullmatch(normalised):
+        return True
     numeral = parse_numeral(normalised)
     return (numeral is not None and not numeral.unit) or bool(parse_date(normalised))
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from stackstudy.data.conventions import are_shares
-from stackstudy.data.gap_codes import proved_numbers
+from stackstudy.data.gap_codes import may_hold_codes, proved_numbers
 from stackstudy.data.kinds import Profile, as_categories, is_named_as_date, profile_column
 from stackstudy.data.reading import Table
 from stackstudy.data.wide_tables import WIDE
@@ -61,11 +62,14 @@ def _plain_numbers(table: Table, names: list[str]) -> Iterator[Profile]:
     dtypes = frame.dtypes.tolist()
     positions = [at for at in frame.columns.get_indexer(pd.Index(names)) if dtypes[at].kind in "iuf"] if names else []
     for block in in_blocks(np.array(positions, dtype=int), len(frame)):
-        part = frame.take(block, axis=1)
-        numbers = np.ascontiguousarray(part.to_numpy(dtype=float, na_value=np.nan).T)  # (columns, rows)
-        are_plain = ~np.any(np.abs(numbers) >= _LONGEST_MEASUREMENT, axis=1)
-        for (name, cells), values, is_plain, is_share in zip(
-            part.items(), numbers, are_plain.tolist(), are_shares(numbers).tolist(), strict=True
+        numbers = frame.take(block, axis=1).to_numpy(dtype=float, na_value=np.nan)
+        numbers = np.ascontiguousarray(numbers.T)  # (columns, rows)
+        lows, highs = (end.reduce(numbers, axis=1, initial=np.nan).tolist() for end in (np.fmin, np.fmax))
+        for name, values, low, high, is_share in zip(
+            frame.columns[block].tolist(), numbers, lows, highs, are_shares(numbers).tolist(), strict=True
         ):
-            if is_plain and not is_named_as_date(str(name)) and not proved_numbers(values):
-                yield Profile(Column(str(name), "number", is_share=is_share, has_commas=has_commas), cells, values)
+            if max(-low, high) >= _LONGEST_MEASUREMENT or is_named_as_date(name):
+                continue
+            if not (may_hold_codes(low, high) and proved_numbers(values)):
+                column = Column(name, "number", is_share=is_share, has_commas=has_commas)
+                yield Profile(column, partial(frame.__getitem__, name), values)

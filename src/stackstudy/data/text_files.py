@@ -78,7 +78,9 @@ def find_delimiter(head: str, skipped: int) -> tuple[str, list[str]]:
     if stated := re.match(r'\s*"?sep=(.)"?(?:[\r\n]|\Z)', head):
         return stated[1], []
     records = (record[1] for record in islice(_RECORD.finditer(head), skipped, None))
-    lines = [re.sub(_QUOTED, '"a"', line) for line in islice(filter(str.strip, records), HEAD_ROWS)]
+    lines = [
+        re.sub(_QUOTED, '"a"', line) if '"' in line else line for line in islice(filter(str.strip, records), HEAD_ROWS)
+    ]
     comments = next((at for at, line in enumerate(lines) if not line.startswith("#")), 0)
     lines = lines[comments:]
     return _delimiter([line[:_JUDGED_CHARACTERS].replace("\0", "") for line in lines]) if lines else ",", lines
