@@ -1,9 +1,10 @@
 """Where a table ends: above its totals and footnotes. A row that could be a patient's stays."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +21,7 @@ _SUMMARY = re.compile(
     r"(grand |sub)?(totals?|sum|mean|average|avg|median|min(imum)?|max(imum)?|sd|std|stdev|count|summe|gesamt)"
     r"\b[^\d(]{0,20}(\((n ?= ?\d+|\D{0,12})\))?:?"
 )
-_SUMMARIES: tuple[Callable[[np.ndarray], float], ...] = (np.sum, np.mean, partial(np.std, ddof=1), len)
+_SUMMARIES: tuple[Callable[..., Any], ...] = (np.sum, np.mean, partial(np.std, ddof=1), len)
 
 Pieces = Callable[[], Iterable[pa.Table]]  # the rows below the header, from the start at every call
 
@@ -137,7 +138,7 @@ def _adds_up(row: Row, body: Body, numbers_above: Callable[[int], np.ndarray]) -
     label = _label(row)
     is_named = bool(label and _SUMMARY.fullmatch(label[1]))
     # A patient can hold a column's median or its extremes, so those count only under their name.
-    summaries = (*_SUMMARIES, np.median, np.min, np.max) if is_named else _SUMMARIES
+    summaries: Sequence[Callable[..., Any]] = (*_SUMMARIES, np.median, np.min, np.max) if is_named else _SUMMARIES
     agreeing, telling = np.zeros((2, len(summaries)))
     cells = [(at, cell) for at, cell in enumerate(row) if body.measured[at] and _sizes(cell)]
     for at, cell in cells:

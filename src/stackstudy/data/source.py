@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
 
 from stackstudy.serving.parsing.cells import as_text
 
-Piece = pa.Table | pd.DataFrame  # some rows: text cells without names, or a frame of typed columns
+Piece: TypeAlias = pa.Table | pd.DataFrame  # some rows: text cells without names, or a frame of typed columns
 
 
 @dataclass(frozen=True, eq=False)

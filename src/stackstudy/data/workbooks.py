@@ -108,7 +108,8 @@ def read_workbook(path: Path, reading: Reading, notes: list[str]) -> Source:
     except CalamineError as error:
         raise InputError(f"The workbook cannot be opened ({error}). Save it again, without a password.") from None
     above, left = sheet.start or (0, 0)
-    values = [[]] * above + sheet.to_python()  # with the empty rows on top, so that rows have the sheet's numbers
+    values: list[list[Any]] = [[] for _ in range(above)]  # so that rows have the sheet's numbers
+    values += sheet.to_python()
     if reading.heeds_display:
         _carry_down(values, [(top, bottom, column - left) for (top, column), (bottom, _) in merged], notes)
     rows = _texts(values)
