@@ -118,7 +118,7 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self._predict_table(X).iloc[:, 1:].to_numpy()[:, self._order]
+        return self._predict_table(X).filter(regex="^probability_").to_numpy()[:, self._order]
 
     def predict(self, X: Any) -> np.ndarray:
         predicted = self._predict_table(X)["prediction"]
@@ -135,9 +135,10 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
     def _predict_table(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
         if isinstance(X, str | Path):
-            return self._model.predict_table(read_table(X, self._reading()))
-        by_name = self._names_outcome and hasattr(X, "columns")
-        return self._model.predict_table(X if by_name else self._frame(X, reset=False))
+            X = read_table(X, self._reading())
+        elif not (self._names_outcome and hasattr(X, "columns")):
+            X = self._frame(X, reset=False)
+        return self._model.predict_table(X, keep=self._model.columns)  # an estimator never asks
 
     def _reading(self) -> Reading:
         return checked(Reading, given(Reading, self.options or {}))

@@ -104,7 +104,9 @@ def test_it_is_served_from_an_environment_without_stackstudy(pulled, bare):
         as_csv = {"data": (pulled / "new.csv").read_bytes(), "headers": {"Content-Type": "text/csv"}}
         for request in ({"json": {"dataframe_split": rows}}, as_csv):
             answer = session.post(f"{address}/invocations", timeout=60, **request).json()
-            assert_frame_equal(pd.DataFrame(answer["predictions"]), pd.read_csv(pulled / "risks.csv"), atol=1e-9)
+            assert_frame_equal(
+                pd.DataFrame(answer["predictions"]), pd.read_csv(pulled / "risks.csv", keep_default_na=False), atol=1e-9
+            )
         rows["data"][0][0] = "old"
         refusal = session.post(f"{address}/invocations", json={"dataframe_split": rows}, timeout=60)
         assert refusal.status_code == 400
@@ -116,7 +118,7 @@ def test_it_is_served_from_an_environment_without_stackstudy(pulled, bare):
 
 def test_the_input_example_is_one_that_the_model_takes(pulled):
     model = mlflow.pyfunc.load_model(str(pulled / "model"))
-    assert model.predict(model.input_example).iloc[0, 1:].sum() == pytest.approx(1)
+    assert model.predict(model.input_example).iloc[0, 1:-1].sum() == pytest.approx(1)
 
 
 def test_a_model_with_other_code_runs_that_code_beside_ours(pulled, tmp_path):

@@ -82,4 +82,4 @@ def test_it_trains_and_predicts_in_every_family(folder, make, folds):
         predicted = stackstudy.load(f"table@{alias}").predict_table(frame.head(30))
         assert set(predicted) == {"prediction", *(f"probability_{label}" for label in labels)}
         assert predicted["prediction"].isin(labels).all()
-        assert np.allclose(predicted.iloc[:, 1:].sum(axis=1), 1)
+        assert np.allclose(predicted.iloc[:, 1:-1].sum(axis=1), 1)

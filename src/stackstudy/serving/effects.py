@@ -5,12 +5,11 @@ makes. The steps add up exactly. They depend on the order, so they are averaged 
 row. Each order is also taken backwards, which shares the interaction of any two columns evenly between them.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 import pandas as pd
 
 from .outcomes import Outcome
+from .predictors import Predictor
 from .schema import Schema
 
 BASE, EFFECT = "base", "effect_"
@@ -19,7 +18,7 @@ BATCH_CELLS = 2**22
 
 
 def effects(
-    predict: Callable[[np.ndarray], np.ndarray],
+    predict: Predictor,
     outcome: Outcome,
     schema: Schema,
     typical: np.ndarray,

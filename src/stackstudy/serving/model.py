@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from . import outcomes, predictors
 from .predictors import interval
@@ -63,10 +62,6 @@ class Model:
             return self.combiner(predictions.reshape(len(self.members), len(block), self.outcome.width), block)
 
         return on_all_cores(predict, features) if len(features) else np.empty((0, self.outcome.answer_width))
-
-    def predict_table(self, frame: pd.DataFrame, notes: list[str] | None = None, horizon: str = "") -> pd.DataFrame:
-        outcome = self.outcome.at(horizon)
-        return outcome.table(self.predict_encoded(self.schema.encode(frame, notes))).set_axis(frame.index)
 
 
 def _import_from(code: Path, package: str) -> None:

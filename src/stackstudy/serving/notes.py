@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Self
 
+import numpy as np
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
@@ -24,9 +26,23 @@ class RowCount(str):
         return str, (str(self),)  # a stored note is only text
 
 
+class Unseen(RowCount):
+    """The rows in which a category has a level that the model lacks."""
+
+    column: str
+    is_unseen: np.ndarray  # (rows,)
+    examples: list[str]
+
+    def __new__(cls, column: str, is_unseen: np.ndarray, examples: list[str]) -> Self:
+        before = f"{column!r} has a value that was unseen or rare in training in"
+        note = super().__new__(cls, before, is_unseen.sum(), "; it counts as missing.")
+        note.column, note.is_unseen, note.examples = column, is_unseen, examples
+        return note
+
+
 def added_up(notes: Iterable[str]) -> list[str]:
-    """Each note once. By attribute, because a model from another release brings its own copy of the class."""
+    """Each note once, with the rows of all chunks."""
     rows: Counter[str | tuple[str, str]] = Counter()
     for note in notes:
-        rows[getattr(note, "wording", note)] += getattr(note, "rows", 0)
+        rows.update({note.wording: note.rows} if isinstance(note, RowCount) else {note: 0})
     return [key if isinstance(key, str) else RowCount(key[0], count, key[1]) for key, count in rows.items()]

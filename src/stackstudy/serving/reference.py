@@ -31,5 +31,10 @@ class Reference:
         }
 
     @classmethod
+    def unknown(cls, features: int) -> Self:
+        """One by which no number is odd."""
+        return cls(np.full(features, np.nan), *np.full((2, 2, features), np.nan))
+
+    @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         return cls(**{name: np.array(values, dtype=float) for name, values in stored.items()})

@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
+from .notes import RowCount, Unseen, counted
 from .parsing.cells import CellError, category_key, distinct, key_function, verbatim_key
 from .parsing.dates import DATE_PARTS, Order, date_parts, read_dates
 from .parsing.gap_codes import GapCodes
@@ -25,10 +26,6 @@ _YES_AND_NO = (("1", "true", "yes", "y"), ("0", "false", "no", "n"))
 _LONG_CODE = re.compile(r"-?\d{16,}")  # more digits than a float is sure to keep
 _ROUNDED_CODE = re.compile(r"-?\d(\.\d+)?e\+\d\d")
 CELLS_A_BLOCK = 2_000_000
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def in_blocks(columns: np.ndarray, rows: int) -> list[np.ndarray]:
@@ -122,13 +119,11 @@ class Column:
         self._check(numbers.unread, strict)
         self._check_scale(numbers)
         if numbers.limits:
-            notes.append(
-                f"{self.name!r} gives a limit (< or >) in {counted(numbers.limits, 'row')}; the limit is used."
-            )
+            notes.append(RowCount(f"{self.name!r} gives a limit (< or >) in", numbers.limits, "; the limit is used."))
         infinite = np.isinf(numbers.values)
         if not infinite.any():
             return numbers.values[:, None]
-        notes.append(f"{self.name!r} is infinite in {counted(infinite.sum(), 'row')}, which count as missing.")
+        notes.append(RowCount(f"{self.name!r} is infinite in", infinite.sum(), ", which count as missing."))
         return np.where(infinite, np.nan, numbers.values)[:, None]
 
     def _encode_category(self, cells: pd.Series, notes: list[str], strict: bool) -> np.ndarray:
@@ -139,13 +134,10 @@ class Column:
         codes = np.array([self.code_of_key.get(key, np.nan) for key in keys])
         is_blank = np.array([not key for key in keys])
         if self.blank_level and (blanks := is_blank[index].sum()):
-            notes.append(f"{self.name!r} is blank in {counted(blanks, 'row')}; it counts as {self.blank_level!r}.")
+            notes.append(RowCount(f"{self.name!r} is blank in", blanks, f"; it counts as {self.blank_level!r}."))
             codes[is_blank] = self.levels.index(self.blank_level)
-        if unseen := (np.isnan(codes) & ~is_blank)[index].sum():
-            notes.append(
-                f"{self.name!r} has a value that was unseen or rare in training in {counted(unseen, 'row')}; "
-                "it counts as missing."
-            )
+        if (is_unseen := np.isnan(codes) & ~is_blank).any():
+            notes.append(Unseen(self.name, is_unseen[index], [texts[at][:40] for at in np.flatnonzero(is_unseen)[:3]]))
         return codes[index]
 
     def _with_lost_digits(self, cells: pd.Series, keys: list[str]) -> list[str]:

@@ -19,6 +19,7 @@ from stackstudy.settings import Ensembles, Reading, as_texts, checked, given
 from stackstudy.study.listener import Listener
 from stackstudy.study.models import load
 from stackstudy.study.restoring import restore
+from stackstudy.study.screening import blanked, screen_encoded
 from stackstudy.tracking.store.opening import open_store
 from stackstudy.tracking.studies.evaluations import log_evaluation
 from stackstudy.tracking.studies.stored import StoredStudy
@@ -47,7 +48,9 @@ def evaluate(model: str, source: Any, options: Mapping[str, Any], listener: List
     outcome = outcome.in_columns([table.column(options.get(key) or own, flag) for own, key, flag in named])
     group = table.column(options["group"], "--group") if options.get("group") else manifest["group"]
     notes = list(table.notes)
-    labelled = labelled_rows(table, loaded.schema, outcome, group, notes)
+    screening = loaded.screening(options.get("exclude"), options.get("keep"))
+    labelled = labelled_rows(blanked(table, screening), loaded.schema, outcome, group, notes)
+    screen_encoded(labelled.features, notes, screening)
     for note in notes:
         listener.note(note)
 

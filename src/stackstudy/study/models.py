@@ -15,10 +15,15 @@ from stackstudy.data.outputs import copy_folder
 from stackstudy.data.reading import Table, read_table
 from stackstudy.errors import InputError
 from stackstudy.outcomes.kinds import load_outcome
+from stackstudy.outcomes.outcome import Outcome
+from stackstudy.serving.answers import NOTE, answers
 from stackstudy.serving.model import Model
-from stackstudy.serving.schema import CellError, Schema
+from stackstudy.serving.reference import Reference
+from stackstudy.serving.schema import Schema
+from stackstudy.serving.screening import Names, Screening
 from stackstudy.settings import Ensembles, Format1Reading, Reading, as_texts, checked
 from stackstudy.study.listener import Listener
+from stackstudy.study.screening import Screened, refusals, screened
 
 
 @contextmanager
@@ -54,41 +59,57 @@ class LoadedModel:
         self.served, self.version, self._listener = served, version, listener
         self.outcome = load_outcome(stored_outcome(served.manifest))
         self.schema = Schema.from_json(served.manifest["schema"])  # any format's, which it encodes as that format did
+        reference = served.manifest.get("reference")
+        self._reference = Reference.from_json(reference) if reference else None
         self.columns = [column.name for column in self.schema.columns]
 
     @property
     def classes_(self) -> np.ndarray:
         return self.outcome.labels  # type: ignore[attr-defined]  # as in scikit-learn, only a classifier has them
 
-    def predict(self, rows: Any, **reading: Any) -> np.ndarray:
+    def predict(self, rows: Any, **options: Any) -> np.ndarray:
         """The first column of `predict_table`, such as the most probable class."""
-        return self.predict_table(rows, **reading).iloc[:, 0].to_numpy()
+        return self.predict_table(rows, **options).iloc[:, 0].to_numpy()
 
-    def predict_proba(self, rows: Any, **reading: Any) -> np.ndarray:
+    def predict_proba(self, rows: Any, *, exclude: Names = None, keep: Names = None, **reading: Any) -> np.ndarray:
         """(rows, classes), in the order of `classes_`."""
-        return self._predict(self._table(rows, reading))
+        (seen,) = screened([self._table(rows, reading)], self.screening(exclude, keep), self._listener)
+        return self.served.predict_encoded(seen.features)
 
     def predict_table(
-        self, rows: Any, threshold: float | None = None, horizon: Any = (), **reading: Any
+        self,
+        rows: Any,
+        threshold: float | None = None,
+        horizon: Any = (),
+        *,
+        exclude: Names = None,
+        keep: Names = None,
+        explain: bool = False,
+        **reading: Any,
     ) -> pd.DataFrame:
-        """The columns that the command writes. `reading` takes its options for a file, such as `header_row=3`."""
+        """The columns that the command writes, under its options. `reading` takes those such as `header_row=3`."""
         outcome = self.outcome.under(checked(Ensembles, {"threshold": threshold}), as_texts(horizon))
-        table = self._table(rows, reading)
-        return outcome.table(self._predict(table)).set_axis(table.frame.index)
+        screening = self.screening(exclude, keep)
+        (seen,) = screened([self._table(rows, reading)], screening, self._listener)
+        return self.answer(seen, outcome, screening, explain)
+
+    def screening(self, exclude: Names, keep: Names) -> Screening:
+        with refusals():
+            return Screening(self.schema, self._reference or Reference.unknown(len(self.schema.sources)), exclude, keep)
+
+    def answer(self, seen: Screened, outcome: Outcome, screening: Screening, explain: bool) -> pd.DataFrame:
+        """A model of format 1 knows no ranges, and keeps to the columns that it has always given."""
+        if explain and self._reference is None:
+            raise InputError(
+                "This model is from an earlier release, and has no typical patient to explain a row against. "
+                f"Register it anew with `stackstudy ensemble {self.served.manifest['study']}`."
+            )
+        table = answers(self.served.predict_encoded, outcome, screening, seen.features, seen.notes, explain)
+        return (table if self._reference else table.drop(columns=NOTE)).set_axis(seen.table.frame.index)
 
     def reading(self, options: Mapping[str, Any]) -> Reading:
         """Files are read as the model's own was."""
         return checked(Format1Reading if self.served.manifest["format"] == 1 else Reading, options)
-
-    def _predict(self, table: Table) -> np.ndarray:
-        notes: list[str] = []
-        try:
-            features = table.encode(self.schema, notes)
-        except CellError as error:
-            raise InputError(str(error)) from None
-        for note in notes:
-            self._listener.note(note)
-        return self.served.predict_encoded(features)
 
     def _table(self, rows: Any, options: Mapping[str, Any]) -> Table:
         if isinstance(rows, Table):

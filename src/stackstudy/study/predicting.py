@@ -5,7 +5,6 @@ import csv
 import re
 import shutil
 import sys
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,10 +14,10 @@ from typing import Any, TextIO, cast
 from stackstudy.data.outputs import OutputKind
 from stackstudy.data.reading import read_in_chunks
 from stackstudy.data.writing import write_csv
-from stackstudy.serving.schema import counted
-from stackstudy.settings import Reading, given
+from stackstudy.settings import Ensembles, Reading, as_texts, checked, given
 from stackstudy.study.listener import Listener
 from stackstudy.study.models import load
+from stackstudy.study.screening import screened
 
 # The header of an earlier output. Anything more, such as a column that the user has added, makes a file theirs.
 _HEADER = re.compile(
@@ -55,34 +54,16 @@ def _destination(output: Path | None, table: Path) -> Iterator[TextIO]:
             yield cast(TextIO, codecs.getwriter("utf-8")(stream))
 
 
-class _Tally(Listener):
-    """A large file is read in chunks, each with the same notes. This adds up the rows that they count."""
-
-    def __init__(self) -> None:
-        self._rows: Counter[tuple[str, str]] = Counter()
-
-    def note(self, text: str) -> None:
-        match = re.fullmatch(r"(.* in )([\d,]+) rows?\b(.*)", text, re.DOTALL)
-        self._rows[(match[1], match[3]) if match else (text, "")] += int(match[2].replace(",", "")) if match else 0
-
-    def tell(self, listener: Listener) -> None:
-        for (before, after), rows in self._rows.items():
-            listener.note(f"{before}{counted(rows, 'row') if rows else ''}{after}")
-
-
 def predict(model: str, table: Path, options: Mapping[str, Any], listener: Listener) -> None:
-    output, identifier = options.get("output"), options.get("id")
-    if output is not None:
+    if (output := options.get("output")) is not None:
         PREDICTIONS.check(output, table)
-    tally = _Tally()
-    loaded = load(model, options.get("tracking_uri"), tally)
-    threshold, horizon = options.get("threshold"), options.get("horizon")
+    loaded = load(model, options.get("tracking_uri"), listener)
+    outcome = loaded.outcome.under(checked(Ensembles, given(Ensembles, options)), as_texts(options.get("horizon")))
+    screening = loaded.screening(options.get("exclude"), options.get("keep"))
+    chunks = read_in_chunks(table, loaded.reading(given(Reading, options)), options.get("id"))
     with _destination(output, table) as stream:
-        for index, chunk in enumerate(read_in_chunks(table, loaded.reading(given(Reading, options)), identifier)):
-            for note in chunk.notes:
-                tally.note(note)
-            predicted = loaded.predict_table(chunk, threshold, horizon)
-            if chunk.identifiers is not None:
-                predicted.insert(0, chunk.identifiers.name, chunk.identifiers, allow_duplicates=True)
+        for index, seen in enumerate(screened(chunks, screening, listener)):
+            predicted = loaded.answer(seen, outcome, screening, bool(options.get("explain")))
+            if (identifiers := seen.table.identifiers) is not None:
+                predicted.insert(0, identifiers.name, identifiers, allow_duplicates=True)
             write_csv(predicted, stream, header=index == 0)
-    tally.tell(listener)

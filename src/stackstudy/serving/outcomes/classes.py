@@ -43,6 +43,11 @@ class Classes(Outcome):
     def link(self, predictions: np.ndarray) -> np.ndarray:
         return log_odds(predictions)
 
+    def explained(self, predictions: np.ndarray) -> np.ndarray:
+        """The positive class or, among more than two, each row's predicted one."""
+        positive = self.positive_index
+        return self.decide(predictions) if positive is None else np.full(len(predictions), positive)
+
     def blend(self, members: np.ndarray, weights: np.ndarray, intercepts: np.ndarray) -> np.ndarray:
         return blend_risks(members, weights, intercepts)
 

@@ -52,6 +52,10 @@ class Outcome(ABC):
     def link(self, predictions: np.ndarray) -> np.ndarray:
         """(..., width) -> (..., outputs), on the scale on which the effects of columns add up."""
 
+    def explained(self, predictions: np.ndarray) -> np.ndarray:
+        """(rows,): which of the link's outputs the effects of a row's columns add up to."""
+        return np.zeros(len(predictions), dtype=np.intp)
+
     @abstractmethod
     def blend(self, members: np.ndarray, weights: np.ndarray, intercepts: np.ndarray) -> np.ndarray: ...
 

@@ -72,6 +72,9 @@ class TimeToEvent(Outcome):
         """The log odds of each event by the last horizon."""
         return log_odds(self.risks(predictions, self.horizon_times.max(keepdims=True))[..., 0, :])
 
+    def explained(self, predictions: np.ndarray) -> np.ndarray:
+        return np.full(len(predictions), 0 if self.positive is None else self.event_labels.index(self.positive))
+
     def blend(self, members: np.ndarray, weights: np.ndarray, intercepts: np.ndarray) -> np.ndarray:
         return blend_risks(self.hazards(members), weights, intercepts).reshape(members.shape[1:])
 

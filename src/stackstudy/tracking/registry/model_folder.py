@@ -12,7 +12,10 @@ from stackstudy.bundle import serving_code
 from stackstudy.data import dictionary
 from stackstudy.data.cohort import Cohort
 from stackstudy.ensemble.built import BuiltModel, required_by
+from stackstudy.preprocessing.reference import fit_reference
+from stackstudy.serving.answers import NOTE
 from stackstudy.serving.model import CODE, DATA, FORMAT, MANIFEST
+from stackstudy.serving.pyfunc import PARAMETERS
 from stackstudy.settings import Ensembles
 from stackstudy.versions import pins
 
@@ -34,12 +37,13 @@ class FolderMaker:
             "group": cohort.findings.group,
             "refit": ensembles.refit,
             "schema": cohort.schema.to_json(),
+            "reference": fit_reference(cohort.schema, cohort.train).to_json(),
         }
         entries = cohort.findings.dictionary
         self._dictionary = {dictionary.FILE_NAME: dictionary.to_csv(entries)} if entries else {}
         columns = cohort.schema.columns
-        self._outputs = outcome.table(np.empty((0, outcome.answer_width))).dtypes.to_dict()
-        self._parameters = outcome.parameters
+        self._outputs = outcome.table(np.empty((0, outcome.answer_width))).dtypes.to_dict() | {NOTE: np.dtype(object)}
+        self._parameters = outcome.parameters | PARAMETERS
         self._example = {"columns": [c.name for c in columns], "data": [[c.example for c in columns]]}
 
     def manifest(self, model: BuiltModel) -> dict[str, Any]:
@@ -82,8 +86,11 @@ class FolderMaker:
         # Any narrower type makes MLflow refuse ordinary input, such as a blank in a column of whole numbers.
         inputs = Schema([ColSpec(AnyType(), name) for name in self._example["columns"]])
         outputs = Schema([ColSpec(MLFLOW_TYPES.get(one.kind, "string"), name) for name, one in self._outputs.items()])
-        specs = [ParamSpec(name, "string", default) for name, default in self._parameters.items()]
-        signature = ModelSignature(inputs, outputs, ParamSchema(specs) if specs else None)
+        specs = [
+            ParamSpec(name, MLFLOW_TYPES.get(np.array(default).dtype.kind, "string"), default)
+            for name, default in self._parameters.items()
+        ]
+        signature = ModelSignature(inputs, outputs, ParamSchema(specs))
         example = {"artifact_path": EXAMPLE, "type": "dataframe", "pandas_orient": "split"}
         model = Model(run_id=run_id, signature=signature, saved_input_example_info=example)
         add_to_model(
