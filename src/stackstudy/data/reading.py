@@ -22,7 +22,7 @@ from stackstudy.data.typed_files import arrow_to_frame, read_parquet
 from stackstudy.data.wide_tables import WIDE, wide_frame
 from stackstudy.errors import InputError, suggest
 from stackstudy.serving.parsing.cells import category_key, tidy
-from stackstudy.serving.parsing.names import match_names, unique_names
+from stackstudy.serving.parsing.names import match_names, split_names, unique_names
 from stackstudy.serving.parsing.numerals import has_only_doubtful_points
 from stackstudy.serving.parsing.spelling import Spelling, sample_texts
 from stackstudy.serving.schema import Schema, without_aliases
@@ -81,19 +81,8 @@ class Table:
         return self.frame[self.column(name, option)]
 
     def names(self, value: str | tuple[str, ...], option: str) -> list[str]:
-        """The columns in a comma list. A name may hold commas itself, so the longest run that is a name wins."""
-        if not isinstance(value, str):
-            return list(dict.fromkeys(self.column(name, option) for name in value))
-        most_commas = max((name.count(",") for name in self.frame.columns), default=0)
-        parts = value.split(",")
-        names = []
-        while parts:
-            runs = range(min(len(parts), most_commas + 1), 1, -1)
-            run = next((run for run in runs if self.find(",".join(parts[:run]))), 1)
-            if name := ",".join(parts[:run]).strip():
-                names.append(self.column(name, option))
-            parts = parts[run:]
-        return list(dict.fromkeys(names))
+        """The columns in a comma list."""
+        return list(dict.fromkeys(self.column(name, option) for name in split_names(value, list(self.frame.columns))))
 
 
 def read_table(source: Path | str | pd.DataFrame | Table, reading: Reading) -> Table:

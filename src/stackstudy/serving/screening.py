@@ -10,7 +10,7 @@ import pandas as pd
 
 from .notes import RowCount, Unseen, counted
 from .parsing.cells import CellError
-from .parsing.names import match_names, unique_names
+from .parsing.names import match_names, split_names, unique_names
 from .reference import Reference
 from .schema import Schema
 
@@ -117,21 +117,13 @@ def _named(schema: Schema, names: Names, option: str) -> list[str]:
     if not names:
         return []
     known = [column.name for column in schema.columns]
-    if not isinstance(names, str):
-        places = match_names(names, known)
-        if None in places:
-            raise CellError(
-                f"{option}: the model takes no column {names[places.index(None)]!r}. It takes {_listed(known)}."
-            )
-        return list(dict.fromkeys(known[place] for place in places if place is not None))
-    # A name may hold commas itself, so the longest run that is a name wins.
-    parts, found, most_commas = names.split(","), [], max(name.count(",") for name in known)
-    while parts:
-        runs = range(min(len(parts), most_commas + 1), 1, -1)
-        run = next((run for run in runs if match_names([",".join(parts[:run])], known) != [None]), 1)
-        found.append(",".join(parts[:run]).strip())
-        parts = parts[run:]
-    return _named(schema, list(dict.fromkeys(filter(None, found))), option)
+    wanted = list(dict.fromkeys(split_names(names, known)))
+    places = match_names(wanted, known)
+    if None in places:
+        raise CellError(
+            f"{option}: the model takes no column {wanted[places.index(None)]!r}. It takes {_listed(known)}."
+        )
+    return [known[place] for place in places if place is not None]
 
 
 def _listed(texts: Sequence[str]) -> str:

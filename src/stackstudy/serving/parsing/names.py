@@ -43,3 +43,17 @@ def match_names(wanted: Sequence[str], present: Sequence[str]) -> list[int | Non
             askers[normalise_name(name)].append(name)
         exact |= {names[0]: offers[key][0] for key, names in askers.items() if len(names) == len(offers[key]) == 1}
     return [exact.get(name) for name in wanted]
+
+
+def split_names(names: str | Sequence[str], present: Sequence[str]) -> list[str]:
+    """Those in a comma list. A name may hold commas itself, so the longest run that is a present name wins."""
+    if not isinstance(names, str):
+        return list(names)
+    parts, found, most_commas = names.split(","), [], max((name.count(",") for name in present), default=0)
+    while parts:
+        runs = range(min(len(parts), most_commas + 1), 1, -1)
+        run = next((run for run in runs if match_names([tidy(",".join(parts[:run]))], present) != [None]), 1)
+        if name := ",".join(parts[:run]).strip():
+            found.append(name)
+        parts = parts[run:]
+    return found
