@@ -75,6 +75,8 @@ def replaced(version_note: str, links: Links) -> str:
 
 
 def _what_it_is(combiner: Params, members: Sequence[MemberRecord]) -> str:
+    if not members:
+        return "One answer for every patient, since no trial did better"
     count, first = len(members), members[0]
     if combiner["kind"] == "blend":
         return f"A calibrated blend of {count} trials" if count > 1 else f"The trial {first.name}, calibrated"
