@@ -15,3 +15,5 @@ regression:
   start:
     - {n_estimators: 50, learning_rate: 0.2, max_depth: 4, max_features: 0.5}
     - {n_estimators: 100, learning_rate: 0.5, max_depth: 6, max_features: 0.5}
+wide:
+  ranges: {screen: [20, 100]}

@@ -26,3 +26,5 @@ regression:
     - {max_depth: 10, min_samples_leaf: 5, ccp_alpha: 0.0002, rows: [0, 1999]}
     - {max_depth: 10, min_samples_leaf: 30, ccp_alpha: 0.0002, rows: [2000, 1000000000]}
     - {max_depth: 5, min_samples_leaf: 100, ccp_alpha: 0.0001, rows: [2000, 1000000000]}
+wide:
+  ranges: {screen: [10, 50]}

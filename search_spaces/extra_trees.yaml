@@ -32,3 +32,5 @@ regression:
     - {n_estimators: 100, max_features: 0.5, min_samples_leaf: 3, scale: quantile, rows: [0, 4999]}
     - {n_estimators: 50, max_features: 0.6, min_samples_leaf: 2, scale: standard, encoding: ordinal,
        rows: [5000, 1000000000]}
+wide:
+  ranges: {screen: [20, 300, 80, 8]}

@@ -19,3 +19,5 @@ start:
      dropout: 0.1, learning_rate: 0.01, weight_decay: 0.003, max_epochs: 60, frequencies: 4, frequency_scale: 0.5}
   - {rows: [1200, 1000000000], scale: quantile, width: 32, depth: 1, heads: 2,
      dropout: 0.1, learning_rate: 0.01, weight_decay: 0.0003, max_epochs: 30, frequencies: 4, frequency_scale: 2.0}
+wide:
+  ranges: {screen: [20, 8]}

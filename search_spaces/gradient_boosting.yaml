@@ -13,3 +13,5 @@ grid:
 start:
   - {n_estimators: 100, learning_rate: 0.06, max_depth: 3, min_samples_leaf: 10, subsample: 0.7, max_features: sqrt}
   - {n_estimators: 150, learning_rate: 0.06, max_depth: 6, min_samples_leaf: 20, subsample: 0.7, max_features: 0.3}
+wide:
+  ranges: {screen: [30, 200, 10]}

@@ -10,3 +10,5 @@ grid:
 start:
   - {n_neighbors: 30, weights: distance, p: 2, scale: standard}
   - {n_neighbors: 12, weights: distance, p: 1, scale: quantile}
+wide:
+  ranges: {screen: [10, 50, 200]}

@@ -45,3 +45,5 @@ start:
      reg_lambda: 1.0, max_bin: 1023, rows: [10000, 1000000000]}
   - {learning_rate: 0.05, num_leaves: 128, min_child_samples: 20, colsample_bytree: 0.6, extra_trees: false,
      subsample: 0.8, reg_lambda: 1.0, max_bin: 255, rows: [10000, 1000000000]}
+wide:
+  ranges: {screen: [20, 300, 8, 100, 1000]}

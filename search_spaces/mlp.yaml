@@ -31,3 +31,5 @@ start:
      optimizer: adamw, weight_decay: 0.2, frequencies: 4, frequency_scale: 1.0}
   - {rows: [1200, 1000000000], scale: quantile, depth: 3, width: 128, activation: relu, dropout: 0.1, learning_rate: 0.007,
      optimizer: adamw, weight_decay: 0.4, frequencies: 8, frequency_scale: 3.0}
+wide:
+  ranges: {screen: [150, 10, 500, 40]}

@@ -28,3 +28,5 @@ regression:
     - {n_estimators: 100, max_features: 0.4, min_samples_leaf: 2, rows: [0, 4999]}
     - {n_estimators: 100, max_features: 0.3, min_samples_leaf: 5, max_samples: 0.6, rows: [0, 4999]}
     - {n_estimators: 60, max_features: 0.33, min_samples_leaf: 5, max_samples: 0.5, rows: [5000, 1000000000]}
+wide:
+  ranges: {screen: [30, 200, 10, 500]}

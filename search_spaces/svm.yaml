@@ -20,3 +20,5 @@ regression:  # SVR. `epsilon` is in standard deviations of the outcome
   start:
     - {C: 1, epsilon: 0.2, scale: standard}
     - {C: 10, gamma: 0.02, epsilon: 0.1, scale: robust}
+wide:
+  ranges: {screen: [20, 100, 500, 8]}

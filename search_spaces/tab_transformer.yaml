@@ -19,3 +19,5 @@ start:
      dropout: 0.1, learning_rate: 0.01, weight_decay: 0.003, max_epochs: 60}
   - {rows: [1200, 1000000000], scale: quantile, width: 16, depth: 1, heads: 2, mlp_width: 64, bins: 16,
      dropout: 0.1, learning_rate: 0.01, weight_decay: 0.0003, max_epochs: 30}
+wide:
+  ranges: {screen: [20, 8]}

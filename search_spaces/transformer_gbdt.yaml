@@ -29,3 +29,5 @@ start:
   - {rows: [1200, 1000000000], scale: quantile, width: 16, depth: 1, heads: 2,
      booster: lightgbm, booster_learning_rate: 0.07, max_depth: 6, colsample: 0.3, reg_lambda: 5.0, passthrough: true,
      dropout: 0.1, learning_rate: 0.01, weight_decay: 0.0003, max_epochs: 4, frequencies: 4, frequency_scale: 2.0}
+wide:
+  ranges: {screen: [20, 8]}

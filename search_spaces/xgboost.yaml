@@ -30,3 +30,5 @@ start:
      rows: [10000, 1000000000]}
   - {learning_rate: 0.08, max_depth: 10, min_child_weight: 2.0, subsample: 0.8, colsample_bynode: 0.3, max_bin: 256,
      rows: [10000, 1000000000]}
+wide:
+  ranges: {screen: [50, 10, 300]}

@@ -226,7 +226,7 @@ def test_the_stored_form_holds_training_rows_only_if_it_says_so(family):
 @both_losses
 def test_every_key_of_its_space_is_a_parameter(family, outputs):
     space = read_space(family.name, outputs)
-    assert space.keys() <= {"ranges", "grid", "fixed", "start"}
+    assert space.keys() <= {"ranges", "grid", "fixed", "start", "wide"}
     keys = {key for part in (space["ranges"], space["grid"], space.get("fixed", {}), *space["start"]) for key in part}
     assert keys - PREPROCESSING - {"rows"} <= set(family.parameter_names())
     assert not keys & set(family.only_under.get("log_loss" if outputs == 1 else "squared_error", ()))

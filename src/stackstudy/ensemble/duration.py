@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from stackstudy.data.cohort import Cohort
 from stackstudy.ensemble.whole_fits import gains_from_whole_fit, whole_fit_seconds
 from stackstudy.preprocessing.fitting import MAX_INDICATORS
+from stackstudy.preprocessing.screening import is_wide
 from stackstudy.settings import Settings
 from stackstudy.trials.records import Trial, best_of_each_family
 
@@ -27,7 +28,8 @@ class Duration:
         rows, width = len(cohort.train), cohort.outcome.width
         splits = cohort.split_count
         columns = sum(min(max(levels, 1), MAX_INDICATORS) for levels in cohort.schema.levels)
-        stacking = splits * width * (0.015 + 1e-5 * min(rows, 10_000)) + splits * 4e-4 * columns
+        passed = 0 if is_wide(cohort) else columns
+        stacking = splits * width * (0.015 + 1e-5 * min(rows, 10_000)) + splits * 4e-4 * passed
         estimating = 1.0 + 1e-5 * rows * width
         baseline = splits * 8e-8 * min(rows, 50_000) * columns
         refit = self.settings.ensembles.refit

@@ -20,6 +20,8 @@ from stackstudy.errors import InputError, StudyError
 from stackstudy.evaluation.estimate import Estimate, Kind, estimate_corrected, estimate_untouched
 from stackstudy.families import family_name
 from stackstudy.outcomes.metrics import Scores, by_metric, mean_and_spread
+from stackstudy.preprocessing.preparation import NARROWING
+from stackstudy.preprocessing.screening import is_wide
 from stackstudy.settings import Settings
 from stackstudy.trials.family_spec import FamilySpec
 from stackstudy.trials.records import Ledger, Trial, best_of_each_family, ranked
@@ -140,6 +142,9 @@ class EnsembleJob:
         ensembles, search, designs = self._settings.ensembles, self._settings.search, {}
         available = self._library.families
         for alias, default in DEFAULT_STACKERS.items():
+            if is_wide(self._cohort) and not NARROWING & search.preprocessing.keys():
+                # So many columns fit any labels, and the meta-learner would prefer them to the members.
+                default = default.model_copy(update={"passthrough": False})
             stacker = getattr(ensembles, alias) or default
             # --families can leave out some of a recipe's members, or all of them; the rest then stand in.
             members = tuple(name for name in map(family_name, stacker.members) if name in available)

@@ -27,6 +27,8 @@ _MODULES = (
     "neural.transformer_gbdt",
 )
 BUILT_IN = {module.rpartition(".")[2]: module for module in _MODULES}
+OPTIONAL = {"tabicl": "tabicl"}  # each needs an extra, and is tried only where it is named
+KNOWN = BUILT_IN | OPTIONAL
 
 
 def family_name(typed: str) -> str:
@@ -38,4 +40,4 @@ def find_family(name: str, estimator: str | None = None) -> "Family":
     """A built-in family, or one made from the import path of a scikit-learn estimator."""
     if estimator is not None:
         return import_module(f"{__name__}.custom").custom_family(name, estimator)
-    return import_module(f"{__name__}.{BUILT_IN[name]}").FAMILY
+    return import_module(f"{__name__}.{KNOWN[name]}").FAMILY

@@ -89,3 +89,5 @@ class Family:
     # Given parameters, whether training stops by itself at the deadline and still scores every row.
     stops_in_time: Callable[[Params], bool] = lambda params: False
     holds_rows: bool = False
+    # Given its fixed parameters, raises an InputError if something that it needs is not on this machine.
+    check: Callable[[Params, Loss], None] = lambda params, loss: None

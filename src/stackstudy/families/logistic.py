@@ -79,7 +79,7 @@ def train(variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:
 
 def cost(params: Params, size: Size) -> float:
     if size.outputs == 1:
-        return 0.003 + size.rows * size.columns * (1e-8 + 5e-11 * size.columns)
+        return 0.003 + size.rows * size.columns * (1e-8 + 5e-11 * min(size.columns, size.rows))
     per_cell = {"saga": 2e-7, "sag": 2e-7, "liblinear": 5e-8}.get(_solver(params, size.outputs), 3e-8)
     return 0.003 + per_cell * size.rows * (size.columns + 20) * size.scores
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, StrictInt, model_validator
 
+from stackstudy.preprocessing.preparation import NARROWING
 from stackstudy.serving.predictors.outputs import Loss
 from stackstudy.settings import Params, Section
 
@@ -71,6 +72,8 @@ class Space(Section):
     start: list[dict[str, JsonValue]] = Field(default_factory=list)
     # For a number, the keys given here replace those above.
     regression: "Space | None" = Field(default=None, exclude=True)
+    # On a wide table, the ranges given here are added to those above, and the starting points replace them.
+    wide: "Space | None" = Field(default=None, exclude=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -95,6 +98,21 @@ class Space(Section):
         space = self.replaced_by(self.regression) if self.regression and loss == "squared_error" else self
         return space.model_copy(update={"regression": None})
 
+    def for_width(self, is_wide: bool, rows: int) -> Self:
+        """If `wide` has no starting points, the usual ones take its choices in turn."""
+        # A space that selects or projects columns has its own answer to a wide table.
+        plain = self.model_copy(update={"wide": None})
+        if not (is_wide and self.wide) or NARROWING & {name for name, value in plain.named_values() if value}:
+            return plain
+        space = plain.model_copy(
+            update={"ranges": self.ranges | self.wide.ranges, "start": self.wide.start or self.start}
+        )
+        turns = {name: itertools.cycle(one.choices) for name, one in self.wide.ranges.items() if one.choices}
+        starts = space.starts(rows)
+        if not self.wide.start:
+            starts = [{name: next(turn) for name, turn in turns.items()} | start for start in starts]
+        return space.model_copy(update={"start": starts})
+
     @property
     def cells(self) -> int:
         return sum(math.prod(map(len, grid.values())) for grid in self.grid) or 1
@@ -111,6 +129,7 @@ class Space(Section):
         yield from ((name, value) for grid in self.grid for name, values in grid.items() for value in values)
         yield from self.fixed.items()
         yield from (pair for start in self.start for pair in start.items() if pair[0] != "rows")
+        yield from self.wide.named_values() if self.wide else ()
 
     def starts(self, rows: int) -> list[Params]:
         """The starting points that suit a cohort of this size, in full."""
@@ -130,7 +149,8 @@ class Space(Section):
         cells = [dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())]
         ranges = self.ranges | {name: Range(choices=values) for name, values in choices.items()}
         starts = [start | cell for start in self.start for cell in cells]
-        return self.model_copy(update={"ranges": ranges, "start": starts})
+        wide = self.wide.varied(choices) if self.wide and self.wide.start else self.wide
+        return self.model_copy(update={"ranges": ranges, "start": starts, "wide": wide})
 
     def pinned(self, params: Params) -> Self:
         """This space with `params` fixed, and no longer searched."""
@@ -144,5 +164,6 @@ class Space(Section):
                 "grid": [without(grid) for grid in self.grid],
                 "fixed": self.fixed | params,
                 "start": [without(start) for start in self.start],
+                "wide": self.wide and self.wide.pinned(params),
             }
         )

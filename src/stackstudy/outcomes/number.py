@@ -112,6 +112,9 @@ class Number(served.Number, Outcome):
             raise InputError(f"{self.column!r} has negative values, which have no logarithm. Remove `outcome_scale`.")
         return _OnLogScale(**asdict(self), smearing=params.get("smearing"))
 
+    def residuals(self, targets: np.ndarray) -> np.ndarray:
+        return (np.log(targets + self.shift) if self.is_skewed else targets)[:, None]
+
     def _scale_of(self, targets: np.ndarray) -> Scale:
         return Scale(float(targets.mean()), float(targets.std()) or 1, self.limits)
 

@@ -6,6 +6,7 @@ from pydantic import Field, StrictInt
 
 from stackstudy.settings import Params, Section, Share
 
+NARROWING = {"screen", "select_k", "pca"}
 FOR_SOME_OUTCOMES = ("smote", "outcome_scale", "smearing")  # each outcome names those that it allows
 
 

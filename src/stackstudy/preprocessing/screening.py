@@ -2,11 +2,19 @@
 
 import numpy as np
 
+from stackstudy.data.cohort import Cohort
+
+FEWEST_WIDE_FEATURES = 200
 BLOCK_CELLS = 2**18  # few enough to stay in the processor's cache
 # A slip of the pen, or a long tail, must neither hide a feature nor make it look strong. So the outermost values count
 # as the next ones in, and none as more than so many standard deviations.
 OUTERMOST = 2
 MOST_SPREADS = 3.0
+
+
+def is_wide(cohort: Cohort) -> bool:
+    """Whether features so outnumber rows that a model of them all would mostly learn noise."""
+    return len(cohort.schema.levels) >= max(FEWEST_WIDE_FEATURES, len(cohort.train))
 
 
 def rank_features(features: np.ndarray, levels: np.ndarray, residuals: np.ndarray) -> np.ndarray:

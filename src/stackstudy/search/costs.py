@@ -50,12 +50,17 @@ class Costs:
             fitting = family.cost(model_params(params), size)
         except (TypeError, ValueError, ArithmeticError):
             return SECONDS_PER_TRIAL  # parameters that make no sense fail at once, in the trial, where it is logged
-        preparing = SECONDS_PER_PREPARED_CELL * (size.rows + self.rows / 4) * len(self._levels)
+        preparing = SECONDS_PER_PREPARED_CELL * (size.rows + self.rows / 4) * self._features(preparation)
         return SECONDS_PER_TRIAL + self.splits * (fitting + preparing)
+
+    def _features(self, preparation: Preparation) -> int:
+        return min(len(self._levels), preparation.screen or len(self._levels))
 
     def _size(self, preparation: Preparation, loss: Loss) -> Size:
         widths = np.minimum(self._levels, MAX_INDICATORS if preparation.encoding == "one_hot" else 1)
-        columns = int(np.where(self._levels == 0, 1 + preparation.splines, widths).sum())
+        columns = round(
+            np.where(self._levels == 0, 1 + preparation.splines, widths).mean() * self._features(preparation)
+        )
         components = preparation.pca if isinstance(preparation.pca, int) else None
         rows = min(self.rows, preparation.max_rows or self.rows)
         if preparation.smote:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from stackstudy.errors import InputError, suggest
-from stackstudy.families import BUILT_IN, family_name, find_family
+from stackstudy.families import BUILT_IN, KNOWN, OPTIONAL, family_name, find_family
 from stackstudy.families.family import Family
 from stackstudy.families.space import Space
 from stackstudy.outcomes.outcome import Outcome
@@ -19,7 +19,7 @@ MAX_GRID_CELLS = 100_000
 
 def line_up(search: Search, ensembles: Ensembles, outcome: Outcome) -> list[FamilySpec]:
     own_files = _own_files(search.search_spaces)
-    known = list(dict.fromkeys([*BUILT_IN, *own_files, *search.spaces]))
+    known = list(dict.fromkeys([*KNOWN, *own_files, *search.spaces]))
     stackers = [stacker for stacker in (ensembles.stack, ensembles.super_learner) if stacker]
     members = [member for stacker in stackers for member in stacker.members]
     by_spelling = {family_name(name): name for name in known}
@@ -39,6 +39,8 @@ def line_up(search: Search, ensembles: Ensembles, outcome: Outcome) -> list[Fami
     for name in dict.fromkeys(named or known):
         space = _space(name, own_files.get(name), search.spaces.get(name), search.preprocessing, outcome)
         spec = FamilySpec(name, space, name in own_files, name in named or name in members)
+        if name in OPTIONAL and not spec.is_named and space.estimator is None:
+            continue
         if not _serves(spec.family, outcome):
             if spec.is_named:
                 raise InputError(
@@ -51,6 +53,7 @@ def line_up(search: Search, ensembles: Ensembles, outcome: Outcome) -> list[Fami
                 f"The grid of {name} has {space.cells:,} cells, and the limit is {MAX_GRID_CELLS:,}. "
                 "List fewer values, or give ranges and use --sampler tpe."
             )
+        spec.family.check(space.fixed, next(loss for loss in outcome.learner_losses if loss in spec.family.losses))
         specs.append(spec)
     return specs
 
@@ -77,7 +80,7 @@ def _space(
     if own_file is not None:
         content, source = read_yaml(own_file), str(own_file)
     else:
-        content = read_yaml(BUILT_IN_FOLDER / f"{name}.yaml") if name in BUILT_IN else {}
+        content = read_yaml(BUILT_IN_FOLDER / f"{name}.yaml") if name in KNOWN else {}
         source = f"The recipe's space for {name}"
     space = checked(Space, content, file=source).under(outcome.learner_losses[0])
     if own_file is None:
@@ -91,10 +94,10 @@ def _space(
         if own_file is not None
         else checked(Space, from_recipe or {}, file=source).under(outcome.learner_losses[0])
     )
-    if name not in BUILT_IN:
+    if name not in KNOWN:
         if written.estimator is None:
             raise InputError(
-                f"{source} is not for a built-in family. {suggest(name, BUILT_IN)} "
+                f"{source} is not for a built-in family. {suggest(name, KNOWN)} "
                 "To add a family, give `estimator: some.module.Class`."
             )
         if not re.fullmatch(r"[a-z0-9_]+", name) or re.fullmatch(r"latest|v\d+", name) or name in ENSEMBLES:
@@ -102,6 +105,8 @@ def _space(
     _check_parameters(name, written, source, outcome)
     spelled_out = dict(written.named_values())
     if own_file is None:
+        if written.ranges or written.start:  # what the built-in space does on a wide table goes with its own
+            space = space.model_copy(update={"wide": None})
         space = space.replaced_by(written).pinned(written.fixed)
     return space.pinned({key: value for key, value in preprocessing.items() if key not in spelled_out})
 

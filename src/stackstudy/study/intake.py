@@ -89,7 +89,7 @@ def take_in(source: Any, settings: Settings, listener: Listener, stored: Stored 
     table = read_table(source, settings.reading)
     cohort = make_cohort(table, settings.columns, settings.validation)
     table, cohort = stored(table.path) or (table, cohort)
-    specs = line_up(settings.search, settings.ensembles, cohort.outcome)
+    specs = [spec.for_cohort(cohort) for spec in line_up(settings.search, settings.ensembles, cohort.outcome)]
     table.names(settings.output.subgroups, "--subgroups")
     cohort.outcome.under(settings.ensembles)
     test = read_test(settings.validation.test, settings.reading, table, cohort, listener)

@@ -1,10 +1,13 @@
 """A family as one study has it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
+from stackstudy.data.cohort import Cohort
 from stackstudy.families import find_family
 from stackstudy.families.family import Family
 from stackstudy.families.space import Space
+from stackstudy.preprocessing.screening import is_wide
 from stackstudy.trials.training import Trainer
 
 
@@ -22,6 +25,9 @@ class FamilySpec:
     @property
     def may_store(self) -> bool:
         return self.is_named or not self.family.holds_rows
+
+    def for_cohort(self, cohort: Cohort) -> Self:
+        return replace(self, space=self.space.for_width(is_wide(cohort), len(cohort.train)))
 
     def trainer(self, device: str) -> Trainer:
         return Trainer(self.name, self.space.estimator, device)

@@ -67,9 +67,9 @@ def _serve(connection: socket.socket) -> None:
 
 
 def _import_libraries(families: list[str]) -> None:
-    from stackstudy.families import BUILT_IN, family_name, find_family
+    from stackstudy.families import KNOWN, family_name, find_family
 
-    known = [name for name in (*META_LEARNERS, *map(family_name, families)) if name in BUILT_IN]
+    known = [name for name in (*META_LEARNERS, *map(family_name, families)) if name in KNOWN]
     for module in ("stackstudy.ensemble.job", *(module for name in known for module in find_family(name).libraries)):
         with suppress(Exception):  # a broken library fails the trials that need it, where the error is logged
             import_module(module)

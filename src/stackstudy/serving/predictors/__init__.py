@@ -25,6 +25,8 @@ def load(stored: Stored) -> Predictor:
     try:
         predict = import_module(module, __name__).load(stored)
         answers = predict(stored.arrays[CHECK_ROWS].copy())
+    except LibraryError:
+        raise
     except Exception as error:  # each library has errors of its own
         cause = str(error).partition("\n")[0]
         raise LibraryError(f"This model's library cannot load it ({cause}). Run: pip install {pins}") from error
