@@ -15,3 +15,19 @@ start:
   - {ridge: 10.0, drift: 0.15, scale: quantile, splines: 0, rows: [0, 9999]}
   - {ridge: 3.0, drift: 0.3, scale: robust, splines: 3, rows: [1000, 9999]}
   - {ridge: 100.0, drift: 0.0, scale: robust, splines: 0, rows: [0, 1999]}  # for a wide table
+wide:
+  ranges:
+    screen: [3, 5, 7, 10, 15, 20, 30, 50, 80, 150, 500, 2000]
+    ridge: {low: 1.0, high: 3000.0, log: true}
+    drift: [0.0]
+    splines: [0]
+    impute: [median]
+  start:
+    - {screen: 10, ridge: 3.0, scale: standard}
+    - {screen: 150, ridge: 100.0, scale: robust}
+    - {screen: 5, ridge: 3.0, scale: standard}
+    - {screen: 20, ridge: 10.0, scale: robust}
+    - {screen: 50, ridge: 30.0, scale: quantile}
+    - {screen: 3, ridge: 3.0, scale: standard}
+    - {screen: 500, ridge: 300.0, scale: standard}
+    - {ridge: 3000.0, scale: standard}

@@ -44,7 +44,7 @@ class Duration:
     def once_fitted(self) -> float:
         """To score the untouched rows, register, and end the process."""
         bests, share = self._bests, self.untouched_rows / len(self.cohort.train)
-        registering = 0.2 + (0.02 + 3e-5 * len(self.cohort.schema.levels)) * (len(bests) + 3)
+        registering = 0.5 + (0.04 + 3e-5 * len(self.cohort.schema.levels)) * (len(bests) + 3)
         predicting = (0.3 * sum(trial.seconds for trial in bests) * share + 0.5) if share else 0
         return registering + 2e-6 * len(self.cohort.train) + predicting / min(max(self.workers, 1), 4)
 

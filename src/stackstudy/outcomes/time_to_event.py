@@ -16,6 +16,7 @@ from stackstudy.outcomes.outcome import Baseline, Observed, Outcome, Pooled, Wor
 from stackstudy.outcomes.split import Split
 from stackstudy.outcomes.survival import intervals, metrics
 from stackstudy.outcomes.survival.censored_event import CensoredEvent
+from stackstudy.outcomes.survival.cox import PartialLikelihood
 from stackstudy.outcomes.survival.curves import LifeTable
 from stackstudy.outcomes.survival.expansion import Expanded, expand_split
 from stackstudy.outcomes.survival.statuses import find_statuses, read_times, says_which_is_event
@@ -156,6 +157,15 @@ class TimeToEvent(served.TimeToEvent, Outcome):
         absent = ", ".join(repr(event) for event in self.event_labels if not seen[event])
         unseen = f"No row has the event {absent} by {self.last_horizon}, so the figures say nothing of it."
         return self.remarks(targets) + [unseen] * bool(absent)
+
+    def residuals(self, targets: np.ndarray) -> np.ndarray:
+        """Each event's martingale residuals: whether it came, less the hazard that the patient was exposed to."""
+        times, statuses = targets.T
+        events = (statuses == event for event in range(1, len(self.statuses)))
+        nothing = np.empty((len(times), 0))
+        return np.column_stack(
+            [came - PartialLikelihood(nothing, times, came).cumulative_hazard(nothing[0], times) for came in events]
+        )
 
     # What a learner trains on.
 
