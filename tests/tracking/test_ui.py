@@ -263,7 +263,8 @@ def test_any_logged_page_opens_but_runs_no_script(page, own_link, study, home):
     with open_store(embedded(home)) as store:
         stored = StoredStudy.open(store, study.name)
         stored.files.write({"other.html": b"<body><h1>Inert</h1><script>document.body.remove()</script></body>"})
-    page.goto(own_link.partition("#")[0] + stored.links.report(stored.run_id, "other.html"))
+    page.goto(own_link.partition("#")[0] + stored.links.report(stored.run_id, ""))
+    page.get_by_text("other.html", exact=True).first.click()
     page.wait_for_url("**/reports/*/other.html")
     assert page.get_by_role("heading").inner_text() == "Inert"
     assert page.evaluate("window.origin") == "null"

@@ -14,12 +14,13 @@
     }
   }
 
-  // A link in the store names a report as an artifact, which any MLflow can show. Here it has a page of its own.
-  async function openReport() {
-    const artifact = location.hash.match(/\/runs\/(\w+)\/artifacts\/([\w-]+\.html)(\?|$)/);
-    const page = artifact && `/reports/${artifact[1]}/${artifact[2]}`;
-    if (page && (await fetch(page, { method: "HEAD" })).ok) {
-      location.replace(page);
+  // The store's links name a report as an artifact, which any MLflow can show. Here it has a page of its own.
+  async function openReport(clickedName) {
+    const [, run, linkedName] = location.hash.match(/\/runs\/(\w+)\/artifacts\/?([^?]*)/) ?? [];
+    const name = clickedName ?? linkedName;
+    const page = `/reports/${run}/${name}`;
+    if (run && /^[\w-]+\.html$/.test(name) && (await fetch(page, { method: "HEAD" })).ok) {
+      location[clickedName ? "assign" : "replace"](page);
     }
   }
 
@@ -30,12 +31,6 @@
 
   arrive();
   addEventListener("popstate", arrive);
-  // MLflow moves between its pages by these two, which raise no event.
-  for (const name of ["pushState", "replaceState"]) {
-    const move = history[name].bind(history);
-    history[name] = (...details) => {
-      move(...details);
-      openReport();
-    };
-  }
+  // Choosing a file in the list of artifacts leaves the address as it is.
+  addEventListener("click", ({ target }) => openReport(target.textContent.trim()), { capture: true });
 })();
