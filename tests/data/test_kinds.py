@@ -79,6 +79,12 @@ def test_values_that_could_be_real_stay(cells):
     assert profiled(cells).filled == len(cells)
 
 
+def test_a_spreadsheets_days_are_dates_despite_a_few_codes():
+    table = read_table(pd.DataFrame({"seen_date": among(AGES + 44_000, "1", "401404")}), Reading())
+    (profile,) = profile_columns(table, ["seen_date"])
+    assert (profile.column.kind, profile.filled) == ("date", len(AGES))
+
+
 def test_skewed_measurements_lose_no_value():
     random = np.random.default_rng(0)
     for _ in range(300):

@@ -118,7 +118,7 @@ def _guess(cells: pd.Series, spelling: Spelling, gaps: tuple[str, ...] | None, i
         return _as_dates(cells, spelling, gaps)
     if is_named_as_date(str(cells.name)) and sample and not others:
         dates = _as_dates(cells, spelling, gaps)
-        if not dates.unread:
+        if not dates.unread or (len(dates.unread) <= 3 and dates.distinct > FEW_VALUES):  # a few codes for a gap
             return dates
     if sample and len(others) == len(sample) and not numerals and not are_ticks(rows):
         return as_categories(cells, codes)

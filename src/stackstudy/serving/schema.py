@@ -145,7 +145,7 @@ class Column:
         has_long_codes = any(map(_LONG_CODE.fullmatch, self.levels))
         if not (has_long_codes or self.is_verbatim):
             return keys
-        numbers = [cell for cell in cells.dropna().unique().tolist() if isinstance(cell, int | float)]
+        numbers = {cell for cell in cells.dropna().tolist() if isinstance(cell, int | float)}
         twins: dict[str, list[str]] = {}
         for level in self.levels:
             twins.setdefault(category_key(level), []).append(self.key(level))
@@ -156,7 +156,7 @@ class Column:
         if is_rounded or any(len(twins.get(category_key(str(number)), ())) > 1 for number in numbers):
             raise CellError(
                 f"Column {self.name!r} holds codes that were read as numbers, and so lost the digits that tell them "
-                f"apart. Give them as text: pass the file's path, send JSON strings, or read it with dtype=str."
+                "apart. Give them as text: pass the file's path, send JSON strings, or read it with dtype=str."
             )
         sole = {plain: found[0] for plain, found in twins.items() if len(found) == 1}
         return [key if key in self.code_of_key else sole.get(category_key(key), key) for key in keys]
