@@ -81,7 +81,8 @@ def permutation_importance(probe: Probe, targets: np.ndarray, seed: int, seconds
     rises = []
     for _ in _rounds(min(PERMUTATION_PREDICTIONS // (size * len(masks)), MAX_PERMUTATIONS), seconds, fewest=2):
         rows = rng.choice(len(targets), size, replace=False)
-        losses = probe.outcome.row_losses(targets[rows], probe.mixed(masks, rows, rng.permutation(rows))).mean(axis=1)
+        by_row = probe.outcome.row_losses(targets[rows], probe.mixed(masks, rows, rng.permutation(rows)))
+        losses = probe.outcome.mean_loss(by_row)
         rises.append(losses[1:] - losses[0])
     order = np.argsort(-np.mean(rises, axis=0), kind="stable")
     return Importance(columns[order], np.transpose(rises)[order])

@@ -18,6 +18,7 @@ from stackstudy.outcomes.sample_size import minimum_patients
 from stackstudy.serving.outcomes import classes as served
 from stackstudy.serving.parsing.spelling import Spelling
 from stackstudy.serving.schema import counted
+from stackstudy.serving.stored import Stored
 from stackstudy.settings import Columns, Params
 
 FEW_PATIENTS = 30  # in a class, below which resampling them shows too little of how an AUC varies
@@ -124,7 +125,10 @@ class Classes(served.Classes, Outcome):
         """The positive class, or else each against the rest."""
         return {name: index for index, name in enumerate(self.classes) if self.positive in (None, name)}
 
-    def contrasts(self, weights: np.ndarray) -> np.ndarray:
+    def coefficients(self, model: Stored) -> np.ndarray | None:
+        if model.kind != "linear":
+            return None
+        weights = model.arrays["weights"]
         if (positive := self.positive_index) is None:
             return weights - weights.mean(axis=1, keepdims=True)
         return weights[:, [positive]] - weights[:, [1 - positive]]
@@ -148,6 +152,8 @@ class Classes(served.Classes, Outcome):
         return Wording(
             summary=f"{self.width} classes" if self.positive is None else f"positive class “{self.positive}”",
             link="log odds",
+            raises=f"raise the predicted risk of “{self.positive}”",
+            ratio="odds ratio",
             blend="a weighted sum of its members' log probabilities plus an intercept for each class",
             empty_blend="the classes' overall frequencies",
             decision=decision,

@@ -1,6 +1,6 @@
 """The names of all metrics, which way each is better, and their summaries over folds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +49,18 @@ def label(metric: str) -> str:
 
 def lower_is_better(metric: str) -> bool:
     return find_metric(metric).lower_is_better
+
+
+def decimals(values: Iterable[float | None], usual: int = 3) -> int:
+    """How many to show for figures that stand together. A number's unit can put them anywhere from 0.0001 to 10,000."""
+    largest = max((abs(value) for value in values if value is not None and np.isfinite(value)), default=0)
+    if not largest or 0.01 <= largest < 100:
+        return usual
+    return max(usual - int(np.floor(np.log10(largest))) - (largest < 1), 0) if largest > 1e-9 else usual
+
+
+def shown(value: float, usual: int = 3) -> str:
+    return f"{value:,.{decimals([value], usual)}f}"
 
 
 def as_loss(metric: str, value: float | None) -> float:

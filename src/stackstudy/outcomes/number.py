@@ -135,6 +135,9 @@ class Number(served.Number, Outcome):
     def row_losses(self, targets: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         return np.square((predictions[..., 0] - targets) / self.spread)
 
+    def mean_loss(self, row_losses: np.ndarray) -> np.ndarray:
+        return self.spread * np.sqrt(row_losses.mean(axis=-1))
+
     def score(self, targets: np.ndarray, predictions: np.ndarray) -> Scores:
         """Coverage too, for predictions that have their interval."""
         errors = predictions[:, 0] - targets
@@ -194,6 +197,10 @@ class Number(served.Number, Outcome):
     def explained_outputs(self) -> dict[str, int]:
         return {self.column: 0}
 
+    def coefficients(self, model: Stored) -> np.ndarray | None:
+        scale, (learner,) = Scale(**model.settings), model.parts
+        return scale.spread * learner.arrays["weights"] if learner.kind == "linear" and scale.shift is None else None
+
     def describe(self, counts: Mapping[str, int]) -> str:
         kind = "a skewed number" if self.is_skewed else "a number"
         return f"{kind}, with mean {self.mean:,.10g} and standard deviation {self.spread:,.10g}"
@@ -210,7 +217,9 @@ class Number(served.Number, Outcome):
         )
         return Wording(
             summary="a number",
-            link=f"“{self.column}”",
+            link="prediction",
+            raises=f"raise the predicted “{self.column}”",
+            ratio="",
             blend="a weighted sum of its members' predictions plus an intercept",
             empty_blend="the outcome's mean",
             decision=(
@@ -220,8 +229,8 @@ class Number(served.Number, Outcome):
                 "spans the middle 95% of the errors divided by that size."
             ),
             assessment=(
-                "They were widened to Wilson's interval for coverage. Calibration was assessed by the slope and "
-                "intercept of observed on predicted values, and by their means in bands of the prediction."
+                "They were widened to Wilson's interval for coverage. Calibration was assessed by the slope of "
+                "observed on predicted values, by the mean residual, and in bands of the prediction."
             ),
         )
 

@@ -40,6 +40,8 @@ class Wording(NamedTuple):
 
     summary: str  # to follow the outcome's name
     link: str  # the scale of `link`
+    raises: str  # what a positive effect does, where one output is explained
+    ratio: str  # the exponential of a coefficient, if that has a meaning
     blend: str  # how the champion combines its members
     empty_blend: str  # what a champion without members predicts
     decision: str  # how a prediction becomes an answer
@@ -185,6 +187,10 @@ class Outcome(served.Outcome):
     def row_losses(self, targets: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         """(..., rows, width) -> (..., rows)."""
 
+    def mean_loss(self, row_losses: np.ndarray) -> np.ndarray:
+        """(..., rows) -> (...,), as the metric `loss`."""
+        return row_losses.mean(axis=-1)
+
     @abstractmethod
     def score(self, targets: np.ndarray, predictions: np.ndarray) -> Scores:
         """Every metric. NaN means undefined on these rows."""
@@ -225,9 +231,9 @@ class Outcome(served.Outcome):
     def explained_outputs(self) -> dict[str, int]:
         """The outputs of `link` that explanations show, by their names."""
 
-    def contrasts(self, weights: np.ndarray) -> np.ndarray:
-        """A linear learner's (columns, outputs) as effects on the explained outputs."""
-        return weights
+    @abstractmethod
+    def coefficients(self, model: Stored) -> np.ndarray | None:
+        """(columns, explained outputs): one fold's effects on the scale of `link`. None if it is not linear there."""
 
     @abstractmethod
     def describe(self, counts: Mapping[str, int]) -> str:

@@ -12,7 +12,6 @@ from stackstudy.report.contents import Effect
 from stackstudy.report.plots.canvas import BLUE, GREY, INK, ORANGE, PALETTE, legend, name_rows, panels, short
 
 LOW_TO_HIGH = LinearSegmentedColormap.from_list("low to high", [BLUE, "#c9c3bd", ORANGE])
-AXIS = "SHAP value (log odds)"
 
 
 def band_summary(effect: Effect, band: Band, event: int) -> tuple[float, float, float]:
@@ -22,7 +21,7 @@ def band_summary(effect: Effect, band: Band, event: int) -> tuple[float, float, 
     return float(values.mean()), float(low), float(high)
 
 
-def summary(figure: Figure, effects: Sequence[Effect], events: Mapping[str, int]) -> None:
+def summary(figure: Figure, effects: Sequence[Effect], events: Mapping[str, int], axis: str) -> None:
     grid = panels(figure, len(events), 4, sharey=True)
     for axes, (title, event) in zip(grid, events.items(), strict=True):
         lines, points, colours = [], [], []
@@ -37,7 +36,7 @@ def summary(figure: Figure, effects: Sequence[Effect], events: Mapping[str, int]
         axes.axvline(0, color=GREY, linewidth=1)
         axes.hlines(lines, low, high, colors=colours, linewidth=1.2)
         axes.scatter(mean, lines, 20, colours, zorder=3)
-        axes.set(title=title, xlabel=AXIS)
+        axes.set(title=title, xlabel=axis)
         axes.locator_params(axis="x", nbins=8 if len(grid) == 1 else 4)
         name_rows(axes, [effect.column for effect in effects])
     if len(grid) == 1:
@@ -46,7 +45,7 @@ def summary(figure: Figure, effects: Sequence[Effect], events: Mapping[str, int]
         legend(grid[0], marks, loc="lower right")
 
 
-def dependence(figure: Figure, effects: Sequence[Effect], events: Mapping[str, int], across: int) -> None:
+def dependence(figure: Figure, effects: Sequence[Effect], events: Mapping[str, int], axis: str, across: int) -> None:
     grid = panels(figure, len(effects), across)
     shifts = np.linspace(-0.3, 0.3, len(events) + 2)[1:]
     for axes, effect in zip(grid, effects, strict=True):
@@ -67,4 +66,4 @@ def dependence(figure: Figure, effects: Sequence[Effect], events: Mapping[str, i
         if axes is grid[0] and len(events) > 1:
             legend(axes, entries, ncols=2, fontsize=7, handletextpad=0, columnspacing=0.5)
     for axes in grid[::across]:
-        axes.set_ylabel(AXIS)
+        axes.set_ylabel(axis)

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure as Canvas
 
 from stackstudy.evaluation.bands import MIN_BAND_PATIENTS
 from stackstudy.outcomes import metrics
+from stackstudy.outcomes.metrics import decimals
 from stackstudy.report.blocks import FULL_WIDTH, HALF_WIDTH, Block, Figure, Section, Table, listed
 from stackstudy.report.contents import Contents, Explanation
 from stackstudy.report.plots import charts, effects
@@ -65,14 +66,14 @@ def _importance(contents: Contents, found: Explanation) -> list[Block]:
             f"How far each column moves the {contents.outcome.wording.link}, on average over "
             f"{counted(len(found.effects[0].values), 'row')}" + (" and all classes." if len(events) > 1 else "."),
             size,
-            partial(charts.bars, values=sizes, axis="Mean |SHAP value|", form="{:.2f}"),
+            partial(charts.bars, values=sizes, axis="Mean |SHAP value|", form=f"{{:,.{decimals(sizes.values(), 2)}f}}"),
             pd.DataFrame(sizes.items(), columns=["column", "mean absolute SHAP value"]),
         ),
     ]
 
 
 def _shap(contents: Contents, found: Explanation) -> list[Block]:
-    events = contents.outcome.explained_outputs
+    events, wording = contents.outcome.explained_outputs, contents.outcome.wording
     banded = [effect for effect in found.effects if effect.bands]
     banded.sort(key=lambda effect: -np.abs(effect.values[:, list(events.values())]).mean())
     if not banded:
@@ -90,11 +91,11 @@ def _shap(contents: Contents, found: Explanation) -> list[Block]:
         for label, index in events.items()
     )
     if len(events) == 1:
-        meaning = f"Values above zero raise the predicted risk of “{next(iter(events))}”."
+        meaning = f"Values above zero {wording.raises}."
     else:
         meaning = "Values above zero favour the class. Blue is low, orange is high, and black is a category or a gap."
         meaning += f" The first {len(drawn)} classes are drawn." * (len(drawn) < len(events))
-    shown = banded[:MOST_DEPENDENCES]
+    shown, axis = banded[:MOST_DEPENDENCES], f"SHAP value ({wording.link})"
     return [
         Figure(
             "shap_summary",
@@ -102,7 +103,7 @@ def _shap(contents: Contents, found: Explanation) -> list[Block]:
             f"Each mark is the mean and middle half of a band of at least {MIN_BAND_PATIENTS} patients. {meaning}",
             (FULL_WIDTH, 0.9 + 0.32 * len(banded)),
             partial(
-                effects.summary, effects=banded, events=drawn if len(events) > 1 else {"": next(iter(events.values()))}
+                effects.summary, effects=banded, events=drawn if len(events) > 1 else {"": next(iter(events.values()))}, axis=axis
             ),
         ),
         Figure(
@@ -110,17 +111,20 @@ def _shap(contents: Contents, found: Explanation) -> list[Block]:
             "SHAP dependence",
             "The same bands for the leading columns, in their own units. Each panel has its own scale.",
             (FULL_WIDTH, 2.6 * math.ceil(len(shown) / ACROSS)),
-            partial(effects.dependence, effects=shown, events=drawn, across=ACROSS),
+            partial(effects.dependence, effects=shown, events=drawn, axis=axis, across=ACROSS),
             numbers,
         ),
     ]
 
 
 def coefficients(contents: Contents) -> Section:
+    wording, baseline = contents.outcome.wording, contents.outcome.baseline
+    title, axis = f"{baseline.name.capitalize()} regression", f"Change in the {wording.link}"
     caption = (
-        "Log odds, as the mean and range over the folds' models. They are penalised, so the range is no confidence "
-        "interval. A term that a fold did not select counts as zero there, and principal components are mapped back "
-        f"to their columns. Categories of fewer than {MIN_BAND_PATIENTS} patients are not listed."
+        f"Changes in the {wording.link}, as the mean and range over the folds' models. They are penalised, so the "
+        "range is no confidence interval. A term that a fold did not select counts as zero there, and principal "
+        f"components are mapped back to their columns. Categories of fewer than {MIN_BAND_PATIENTS} patients are not "
+        "listed."
     )
     if len(contents.outcome.explained_outputs) > 1:
         caption += " Each class is set against the average of all."
@@ -128,12 +132,12 @@ def coefficients(contents: Contents) -> Section:
         caption += " A category's codes follow the alphabetical order of its levels."
     tables: list[Block] = []
     for one in contents.coefficients:
-        model = f"{one.trial.name}, its family's best trial" if one.trial else "plain logistic regression"
+        model = f"{one.trial.name}, its family's best trial" if one.trial else baseline.description
         name = "coefficients_tuned" if one.trial else "coefficients_plain"
         tables.append(Table(name, f"Coefficients of {model}", caption, one.terms, is_folded=True))
     terms = contents.coefficients[-1].terms
     if terms.empty:
-        return Section("Logistic regression", tables)
+        return Section(title, tables)
     by_class = terms.set_index(["column", "term"]).groupby("class", sort=False)
     largest = terms.groupby(["column", "term"])["coefficient"].agg(lambda one: one.abs().max()).nlargest(MOST_TERMS)
     drawn = {label: rows.reindex(largest.index) for label, rows in islice(by_class, MOST_DRAWN_CLASSES)}
@@ -142,14 +146,14 @@ def coefficients(contents: Contents) -> Section:
     def draw(figure: Canvas) -> None:
         for axes, (label, rows) in zip(panels(figure, len(drawn), 4, sharey=True), drawn.items(), strict=True):
             points = rows[["coefficient", "lowest fold", "highest fold"]].to_numpy()
-            charts.ranges(axes, labels, points, "Log odds" if len(drawn) > 1 else f"Log odds of “{short(label)}”", 0)
+            charts.ranges(axes, labels, points, axis if len(drawn) > 1 else f"{axis} of “{short(label)}”", 0)
             axes.set_title(short(label, 16) if len(drawn) > 1 else "")
 
     size = (FULL_WIDTH, height_for(len(labels) + 1))
     figure = Figure(
         "coefficients", f"The largest coefficients of {model}", "Mean and range over the folds.", size, draw
     )
-    return Section("Logistic regression", [figure, *tables])
+    return Section(title, [figure, *tables])
 
 
 def selection(contents: Contents) -> Section:

@@ -1,4 +1,4 @@
-"""Reads what fold models learned, in the user's own columns: logistic coefficients, and selected features."""
+"""Reads what fold models learned, in the user's own columns: regression coefficients, and selected features."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -38,11 +38,11 @@ def selections(trials: Iterable[Trial], ledger: Ledger, cohort: Cohort) -> list[
 
 
 def coefficients(ledger: Ledger, cohort: Cohort, metric: str, seed: int) -> list[Coefficients]:
-    """The best logistic trial's and then, unless those are plain log odds per SD, plain logistic regression's."""
+    """The best logistic trial's and then, unless those are plain effects per SD, the baseline's."""
     found = []
     for best in ranked((trial for trial in ledger.trials if trial.family == "logistic"), metric)[:1]:
         folds = _folds(content) if (content := ledger.model(best)) else []
-        if folds and folds[0][1].kind == "linear":
+        if folds and cohort.outcome.coefficients(folds[0][1]) is not None:
             found.append(Coefficients(best, _table(folds, cohort)))
             preparation = Preparation.of(best.params)
             if preparation.scale == "standard" and not preparation.splines:
@@ -76,10 +76,11 @@ def _table(folds: Sequence[tuple[Transform, Stored]], cohort: Cohort) -> pd.Data
     schema, classes = cohort.schema, cohort.outcome.explained_outputs
     by_term: dict[Term, np.ndarray] = defaultdict(lambda: np.zeros((len(folds), len(classes))))
     for fold, (transform, model) in enumerate(folds):
-        weights = model.arrays["weights"]  # (columns, classes)
+        weights = cohort.outcome.coefficients(model)
+        assert weights is not None
         if "components" in transform.arrays:
             weights = transform.arrays["components"].T @ weights
-        for key, row in zip(_terms(transform), cohort.outcome.contrasts(weights), strict=True):
+        for key, row in zip(_terms(transform), weights, strict=True):
             by_term[key][fold] = row
 
     lines = []
@@ -100,8 +101,11 @@ def _table(folds: Sequence[tuple[Transform, Stored]], cohort: Cohort) -> pd.Data
         elif names[feature] != column.name:
             term = f"{names[feature].removeprefix(column.name).strip(' ()')}, {term}"
         lines += [
-            (column.name, term, label, one.mean(), np.exp(one.mean()), one.min(), one.max())
+            (column.name, term, label, one.mean(), one.min(), one.max())
             for label, one in zip(classes, values.T, strict=True)
         ]
-    headings = ["column", "term", "class", "coefficient", "odds ratio", "lowest fold", "highest fold"]
-    return pd.DataFrame(lines, columns=headings)
+    headings = ["column", "term", "class", "coefficient", "lowest fold", "highest fold"]
+    table = pd.DataFrame(lines, columns=headings)
+    if ratio := cohort.outcome.wording.ratio:
+        table.insert(4, ratio, np.exp(table["coefficient"].astype(float)))
+    return table
