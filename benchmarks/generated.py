@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.datasets import make_classification
 
 
-def made_up(rows: int, columns: int) -> pd.DataFrame:
+def made_up(rows: int, columns: int, *, is_number: bool = False) -> pd.DataFrame:
     """Numbers with a few gaps, every fifth column a category, and an outcome that depends on the first ten."""
     rng = np.random.default_rng(rows)
     values = rng.normal(size=(rows, columns))
@@ -15,7 +15,8 @@ def made_up(rows: int, columns: int) -> pd.DataFrame:
     frame = pd.DataFrame(np.where(rng.random(values.shape) < 0.02, np.nan, values.round(3))).add_prefix("x")
     for index in range(0, columns, 5):
         frame[f"x{index}"] = np.array(list("abcdef"))[np.digitize(values[:, index], [-1, -0.5, 0, 0.5, 1])]
-    return frame.copy().assign(target=(logit + rng.logistic(size=rows) > 0).astype(int))
+    liability = logit + rng.logistic(size=rows)
+    return frame.copy().assign(target=np.exp(liability / 3).round(3) if is_number else (liability > 0).astype(int))
 
 
 def clusters() -> pd.DataFrame:

@@ -34,26 +34,30 @@ SEARCH = {"families": "logistic,lightgbm,decision_tree", "trials": 14}
 
 
 def search(frame: pd.DataFrame, workers: Workers, **options: Any) -> tuple[Cohort, EnsembleJob, float]:
-    """Also gives the best tuning AUC of any trial, which is what a plain tuner would report."""
-    settings = Settings.from_options({"target": "outcome", "positive": "1"} | SEARCH | options)
+    """Also gives the best discrimination of any trial, which is what a plain tuner would report."""
+    settings = Settings.from_options({"target": "outcome"} | SEARCH | options)
     cohort = make_cohort(read_table(frame, settings.reading), settings.columns, settings.validation)
     specs, ledger = line_up(settings.search, settings.ensembles, cohort.outcome), MemoryLedger()
     settings = cohort.outcome.with_metric(settings)
     Tuner(specs, settings, Resources(workers, settings.compute, Listener())).tune(cohort, ledger, None, None)
     job = EnsembleJob(cohort, {spec.name: spec for spec in specs}, settings, ledger, workers)
-    return cohort, job, max(trial.scores.get("roc_auc", 0) for trial in ledger.trials)
+    return cohort, job, max(trial.scores.get(cohort.outcome.discrimination, -np.inf) for trial in ledger.trials)
 
 
-def population(rng: np.random.Generator, rows: int) -> pd.DataFrame:
-    """Correlated measurements, of which some matter: linearly, through a threshold, and in one interaction."""
+def measurements(rng: np.random.Generator, rows: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """Correlated columns, and a z-score that follows some: linearly, through a threshold, and in one interaction."""
     columns = rng.integers(6, 21)
     values = rng.normal(size=(rows, columns)) + 0.5 * rng.normal(size=(rows, 1))
     slopes = rng.normal(size=columns) * (np.arange(columns) < rng.integers(2, 7))
     bends = rng.uniform(0, 1.5) * (2 * (values[:, 0] > 0.5) + 0.7 * values[:, 1] * values[:, 2])
     signal = values @ slopes + bends
-    logit = rng.uniform(0.6, 2.0) * (signal - signal.mean()) / signal.std() + rng.uniform(-1.8, 0)
-    outcome = (logit + rng.logistic(size=rows) > 0).astype(int)
-    return pd.DataFrame(values).add_prefix("x").assign(outcome=outcome)
+    return pd.DataFrame(values).add_prefix("x"), (signal - signal.mean()) / signal.std()
+
+
+def population(rng: np.random.Generator, rows: int) -> pd.DataFrame:
+    people, signal = measurements(rng, rows)
+    logit = rng.uniform(0.6, 2.0) * signal + rng.uniform(-1.8, 0)
+    return people.assign(outcome=(logit + rng.logistic(size=rows) > 0).astype(int))
 
 
 def one_cohort(seed: int, workers: Workers, **options: Any) -> dict[str, float]:

@@ -40,6 +40,13 @@ def followed_patients(rows=200, seed=0, *, events=1):
     return frame.fillna({"marker": 1}).assign(days=times.min(axis=0), status=times.argmin(axis=0))
 
 
+def costs(rows=200, *, seed=0):
+    """The same patients with a skewed number, which their columns multiply."""
+    frame, error = patients(rows, seed=seed), np.random.default_rng(seed + 1000).normal(0, 0.55, rows)
+    logs = (frame["age"] - 60) / 12 + 0.3 * frame["marker"].fillna(1).clip(upper=2) + 0.4 * (frame["site"] == "east")
+    return frame.assign(outcome=(1000 * np.exp(logs + error)).round(2))
+
+
 def classes_of(count=2, positive=1, threshold=None):
     return Classes("outcome", tuple(map(str, range(count))), str(positive) if count == 2 else None, threshold)
 

@@ -163,7 +163,7 @@ class Number(served.Number, Outcome):
         self, members: np.ndarray, targets: np.ndarray, counts: np.ndarray, penalty: float, start: np.ndarray | None
     ) -> Pooled:
         """Non-negative ridge regression. In units of the best member's error, the loss is a log-likelihood."""
-        from scipy.linalg import cho_solve, cholesky, solve_triangular  # commands that only read a study never blend
+        from scipy.linalg import cholesky, solve_triangular  # commands that only read a study never blend
         from scipy.optimize import nnls
 
         mean = np.average(targets, weights=counts)
@@ -173,11 +173,13 @@ class Number(served.Number, Outcome):
         columns, wanted = (members[..., 0] - centres[:, None]) / self.spread, (targets - mean) / self.spread
         variance = max(float((np.square(columns - wanted) @ counts).min() / counts.sum()), 1e-10)
         weighted = columns * (counts / variance)
-        root = cholesky(weighted @ columns.T + penalty * np.eye(len(members)), check_finite=False)
+        hessian = weighted @ columns.T + penalty * np.eye(len(members))
+        root = cholesky(hessian, check_finite=False)
         target = solve_triangular(root, weighted @ wanted, trans="T", check_finite=False)
         weights = nnls(root, target, maxiter=30 * len(members))[0]
-        variances = cho_solve((root, False), np.eye(len(members)), check_finite=False).diagonal()
-        return Pooled(weights, np.array([mean - weights @ centres]), weights**2 / (2 * variances * counts.sum()))
+        used, worth = np.flatnonzero(weights), np.zeros(len(members))
+        worth[used] = weights[used] ** 2 / (2 * np.linalg.inv(hessian[np.ix_(used, used)]).diagonal() * counts.sum())
+        return Pooled(weights, np.array([mean - weights @ centres]), worth)
 
     def fit_interval(
         self, targets: np.ndarray, predictions: np.ndarray, columns: np.ndarray, patients: int

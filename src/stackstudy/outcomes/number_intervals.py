@@ -77,11 +77,8 @@ def _fit_sizes(terms: np.ndarray, sizes: np.ndarray, row_weight: float) -> tuple
 
 
 def _ends(ratios: np.ndarray, patients: int) -> list[float]:
-    from scipy.special import stdtrit
-
     # Under Weibull's positions a new ratio falls between the two with the stated chance, however few there are.
-    low, high = np.quantile(ratios, TAILS, method="weibull")
-    if patients + 1 < 1 / TAILS[0]:  # too few for even their extremes to span that much
-        reach = stdtrit(max(patients - 1, 1), TAILS[1]) * np.sqrt(np.square(ratios).mean() * (1 + 1 / patients))
-        low, high = min(low, -reach), max(high, reach)
+    ends = np.quantile(ratios, TAILS, method="weibull")
+    # Under 39 patients even their extremes span less than that. This power makes up for it, where errors are normal.
+    low, high = ends * max(1, 1 / (TAILS[0] * (patients + 1))) ** 0.35
     return [float(f"{end:.3g}") for end in (min(low, 0), max(high, 0))]

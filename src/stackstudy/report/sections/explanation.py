@@ -103,7 +103,10 @@ def _shap(contents: Contents, found: Explanation) -> list[Block]:
             f"Each mark is the mean and middle half of a band of at least {MIN_BAND_PATIENTS} patients. {meaning}",
             (FULL_WIDTH, 0.9 + 0.32 * len(banded)),
             partial(
-                effects.summary, effects=banded, events=drawn if len(events) > 1 else {"": next(iter(events.values()))}, axis=axis
+                effects.summary,
+                effects=banded,
+                events=drawn if len(events) > 1 else {"": next(iter(events.values()))},
+                axis=axis,
             ),
         ),
         Figure(

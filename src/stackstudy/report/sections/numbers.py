@@ -78,7 +78,10 @@ def residuals(contents: Contents) -> Section | None:
         {"band": band.label, "rows": len(band.rows), plots.PREDICTED: predicted[band.rows].mean()}
         | {"mean residual": errors[band.rows].mean()}
         | dict(zip(("lower quartile", "upper quartile"), np.quantile(errors[band.rows], [0.25, 0.75]), strict=True))
-        | {"mean lower end": (low - predicted)[band.rows].mean(), "mean upper end": (high - predicted)[band.rows].mean()}
+        | {
+            "mean lower end": (low - predicted)[band.rows].mean(),
+            "mean upper end": (high - predicted)[band.rows].mean(),
+        }
         for band in _bands(scored, scored.champion, DRAWN_BANDS)
     )
     if bands.empty:
