@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 import pyreadstat
 import pytest
-from cohorts import patients
+from cohorts import costs, patients
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -19,7 +19,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import stackstudy
-from stackstudy import StackStudyClassifier
+from stackstudy import StackStudyClassifier, StackStudyRegressor
 
 QUICK = {"families": ["logistic"], "trials": 1, "folds": 2}
 
@@ -108,6 +108,16 @@ def test_the_estimator_knows_a_leak_by_the_outcomes_name(folder):
     assert list(fitted.study_.to_json()["left_out"]) == ["days_to_stroke"]
 
 
+def test_the_regressor_reads_a_named_outcome_and_keeps_its_intervals_through_pickling(folder):
+    frame = costs(400)
+    frame.assign(outcome=frame["outcome"].map("${:,.2f}".format).mask(frame.index < 3)).to_csv("costs.csv", index=False)
+    fitted = pickle.loads(pickle.dumps(StackStudyRegressor(**QUICK).fit("costs.csv", "outcome")))
+    low, high = fitted.predict_interval(frame).T
+    assert fitted.study_.cohort.rows == 397
+    assert fitted.score(frame, frame["outcome"]) > 0.4
+    assert 0.92 < frame["outcome"].between(low, high).mean() < 0.98
+
+
 def test_each_fit_into_a_store_is_a_study_of_its_own(folder):
     estimator = StackStudyClassifier(**QUICK, tracking_uri="sqlite:///store/mlflow.db", name="risk")
     assert estimator.fit(patients(), "outcome").study_.name == "risk"
@@ -142,6 +152,8 @@ def test_a_network_with_another_releases_code_predicts_once_its_folder_has_gone(
 EXCEPTIONS = {"check_pipeline_consistency": "each column of its data gives the outcome away, and is left out as a leak"}
 
 
-@parametrize_with_checks([StackStudyClassifier(**QUICK)], expected_failed_checks=lambda _: EXCEPTIONS)
+@parametrize_with_checks(
+    [StackStudyClassifier(**QUICK), StackStudyRegressor(**QUICK)], expected_failed_checks=lambda _: EXCEPTIONS
+)
 def test_scikit_learns_estimator_checks(folder, estimator, check):
     check(estimator)

@@ -1,4 +1,4 @@
-"""Tune classifier families, track every trial in MLflow, and register ensembles."""
+"""Tune model families, track every trial in MLflow, and register ensembles."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -7,10 +7,10 @@ from stackstudy.errors import InputError, StudyError
 
 if TYPE_CHECKING:
     from stackstudy.api import load, run
-    from stackstudy.estimator import StackStudyClassifier
+    from stackstudy.estimator import StackStudyClassifier, StackStudyRegressor
 
-__all__ = ["InputError", "StackStudyClassifier", "StudyError", "load", "run"]
-_HOMES = {"StackStudyClassifier": "estimator", "load": "api", "run": "api"}
+__all__ = ["InputError", "StackStudyClassifier", "StackStudyRegressor", "StudyError", "load", "run"]
+_HOMES = {"StackStudyClassifier": "estimator", "StackStudyRegressor": "estimator", "load": "api", "run": "api"}
 
 
 def __getattr__(name: str) -> Any:

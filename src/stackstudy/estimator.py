@@ -1,14 +1,15 @@
-"""A whole study as one scikit-learn classifier."""
+"""A whole study as one scikit-learn classifier or regressor."""
 
 import tempfile
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -16,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from stackstudy.bundle import open_model
 from stackstudy.data.reading import Table, read_table
 from stackstudy.errors import InputError
+from stackstudy.outcomes.number_values import read_values
 from stackstudy.serving.outcomes.classes import typed_labels
 from stackstudy.serving.parsing.cells import category_key, read_categories
 from stackstudy.serving.parsing.spelling import Spelling
@@ -24,19 +26,7 @@ from stackstudy.study import models, running
 from stackstudy.study.listener import Listener
 
 
-def _without_outcome(table: Table, name: str) -> tuple[pd.DataFrame, pd.Series]:
-    """The labelled rows, and their labels. A file's are typed as pandas would read them."""
-    cells = table.frame[table.column(name, "y")]
-    classes = read_categories(cells)
-    is_labelled = classes.codes >= 0
-    labels = cells[is_labelled]
-    if table.path:
-        typed = typed_labels(tuple(map(classes.label, range(len(classes.keys)))))
-        labels = pd.Series(typed[classes.codes[is_labelled]], name=cells.name)
-    return table.frame.drop(columns=cells.name)[is_labelled], labels
-
-
-class StackStudyClassifier(ClassifierMixin, BaseEstimator):
+class _StackStudy(BaseEstimator, ABC):
     """`fit` runs a study and keeps its champion.
 
     The parameters are the options of `stackstudy run`; `options` takes any others, such as `{"group": "patient"}`.
@@ -44,6 +34,8 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
     `X` may also be a file's path, and `y` the name of one of its columns.
     After fitting, `study_` has the leaderboard and the estimate.
     """
+
+    _outcome: ClassVar[str]
 
     def __init__(
         self,
@@ -84,45 +76,39 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
         table = Table(pd.DataFrame())
         if self._names_outcome or isinstance(X, str | Path):
             table = read_table(X, self._reading())
-            X, y = _without_outcome(table, y) if self._names_outcome else (table.frame, y)
+            X = table.frame
+        if self._names_outcome:
+            y = self._known(table.cells(y, "y"), table)
+            X = X.drop(columns=y.name).loc[y.index]
         frame = self._frame(X, reset=True)
-        labels = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
-        check_consistent_length(frame, labels)
-        if not self._names_outcome:
-            check_classification_targets(labels)
-        self.classes_ = np.unique(labels)
-        if len({category_key(str(label)) for label in self.classes_} - {""}) < len(self.classes_):
-            raise InputError(f"Among the classes {self.classes_}, one is blank or two differ only in case or spaces.")
+        targets = self._checked(check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y"))
+        check_consistent_length(frame, targets)
         # Under its own name, by which a column such as `days_to_stroke` is known for a leak.
         target = name if isinstance(name := getattr(y, "name", None), str) and name.strip() else "outcome"
         while target in frame:
             target += "_"
         options = self.get_params() | {"seed": self.random_state, "target": target, "no_report": True}
-        options |= {"outcome": "classes", "as_given": True}
+        options |= {"outcome": self._outcome, "as_given": True}
         del options["random_state"], options["options"]
         with tempfile.TemporaryDirectory(prefix="stackstudy-") as scratch:
             options["tracking_uri"] = self.tracking_uri or f"sqlite:///{scratch}/mlflow.db"
             options |= self.options or {}
-            labelled = replace(table, frame=frame.assign(**{target: labels}), path=None)
+            labelled = replace(table, frame=frame.assign(**{target: targets}), path=None)
             self.study_ = running.run(labelled, options, Listener(), continues=False)
-            with models.model_folder(f"{self.study_.name}@champion", options["tracking_uri"], Listener()) as (
-                folder,
-                _,
-            ):
+            champion = f"{self.study_.name}@champion"
+            with models.model_folder(champion, options["tracking_uri"], Listener()) as (folder, _):
                 files = (path for path in folder.rglob("*") if path.is_file())
                 # As bytes, so that the estimator can be pickled and outlives its store.
                 self._files = {path.relative_to(folder): path.read_bytes() for path in files}
-        # The model's classes are text, in natural order.
-        self._order = self.study_.cohort.outcome.read_targets([pd.Series(self.classes_)], Spelling())
         self._model = self._open()
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        return self._predict_table(X).filter(regex="^probability_").to_numpy()[:, self._order]
+    @abstractmethod
+    def _known(self, cells: pd.Series, table: Table) -> pd.Series:
+        """The cells of a table's outcome column as `y`, without its blanks."""
 
-    def predict(self, X: Any) -> np.ndarray:
-        predicted = self._predict_table(X)["prediction"]
-        return self.classes_[pd.Index(self._model.classes_[self._order]).get_indexer(predicted)]
+    @abstractmethod
+    def _checked(self, targets: np.ndarray) -> np.ndarray: ...
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in super().__getstate__().items() if key != "_model"}
@@ -160,3 +146,55 @@ class StackStudyClassifier(ClassifierMixin, BaseEstimator):
                 Path(folder, name).parent.mkdir(exist_ok=True)
                 Path(folder, name).write_bytes(content)
             return models.LoadedModel(open_model(Path(folder)), None, Listener())
+
+
+class StackStudyClassifier(ClassifierMixin, _StackStudy):
+    __doc__ = f"A study of two classes or more. {_StackStudy.__doc__}"
+    _outcome = "classes"
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._predict_table(X).filter(regex="^probability_").to_numpy()[:, self._order]
+
+    def predict(self, X: Any) -> np.ndarray:
+        predicted = self._predict_table(X)["prediction"]
+        return self.classes_[pd.Index(self._model.classes_[self._order]).get_indexer(predicted)]
+
+    @property
+    def _order(self) -> np.ndarray:
+        """The model's classes are text, in natural order."""
+        return self._model.outcome.read_targets([pd.Series(self.classes_)], Spelling())
+
+    def _known(self, cells: pd.Series, table: Table) -> pd.Series:
+        """A file's labels are typed as pandas would read them."""
+        classes = read_categories(cells)
+        labels = cells[classes.codes >= 0]
+        if not table.path:
+            return labels
+        typed = typed_labels(tuple(map(classes.label, range(len(classes.keys)))))
+        return pd.Series(typed[classes.codes[classes.codes >= 0]], labels.index, name=cells.name)
+
+    def _checked(self, targets: np.ndarray) -> np.ndarray:
+        if not self._names_outcome:
+            check_classification_targets(targets)
+        self.classes_ = np.unique(targets)
+        if len({category_key(str(label)) for label in self.classes_} - {""}) < len(self.classes_):
+            raise InputError(f"Among the classes {self.classes_}, one is blank or two differ only in case or spaces.")
+        return targets
+
+
+class StackStudyRegressor(RegressorMixin, _StackStudy):
+    __doc__ = f"A study of a number. {_StackStudy.__doc__}"
+    _outcome = "number"
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._predict_table(X)["prediction"].to_numpy(copy=True)
+
+    def predict_interval(self, X: Any) -> np.ndarray:
+        """(rows, 2): the ends of each row's 95% prediction interval."""
+        return self._predict_table(X)[["low", "high"]].to_numpy(copy=True)
+
+    def _known(self, cells: pd.Series, table: Table) -> pd.Series:
+        return pd.Series(read_values(cells, table.spelling), cells.index, name=cells.name).dropna()
+
+    def _checked(self, targets: np.ndarray) -> np.ndarray:
+        return check_array(targets, ensure_2d=False, dtype=np.float64, input_name="y")

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from cohorts import cohort_of, costs, patients, settings_of
+from cohorts import cohort_of, costs, followed_patients, patients, settings_of
 from numpy.testing import assert_allclose
 
 from stackstudy.families import BUILT_IN, find_family
@@ -19,6 +19,7 @@ from stackstudy.trials.training import TrialBatch, fit_again, run_trials
 COHORTS = {
     "classes": lambda: cohort_of(patients(240), folds=2),
     "number": lambda: cohort_of(costs(240), folds=2),
+    "time_to_event": lambda: cohort_of(followed_patients(240), target="status", follow_up="days", folds=2),
 }
 MIN_SKILL = 0.1  # of the outcome's discrimination, above chance
 

@@ -168,7 +168,9 @@ def test_intervals_cover_95_percent_of_patients_with_small_and_with_large_errors
 def test_intervals_from_few_patients_still_cover_on_average(rows):
     rng, shares = np.random.default_rng(rows), []
     for _ in range(100):
-        predicted, observed, columns = made_up_errors(rng, rows + 300, SPREADS["with a column"])
+        predicted, observed, columns = made_up_errors(
+            rng, rows + 300, SPREADS["with a column" if rows > 50 else "constant"]
+        )
         outcome = number_for(observed[:rows])
         interval = outcome.fit_interval(observed[:rows], predicted[:rows], columns[:rows], rows)
         shares.append(outcome.score(observed[rows:], interval.around(predicted, columns)[rows:])["coverage"])

@@ -313,6 +313,7 @@ def ui(
 @app.command(epilog="Example: stackstudy demo --time 60")
 def demo(
     context: typer.Context,
+    outcome: o.DemoOutcome = None,
     time: o.Time = None,
     trials: o.Trials = None,
     families: o.Families = None,
@@ -321,8 +322,8 @@ def demo(
     no_report: o.NoReport = None,
     json: o.Json = False,
 ) -> None:
-    """A whole run on scikit-learn's breast-cancer table, in 20 seconds unless told otherwise."""
+    """A whole run on a table that comes with stackstudy, in 20 seconds unless told otherwise."""
     from stackstudy.study import demo
 
-    budget = {} if time or trials else {"time": demo.SECONDS}
-    _run(demo.write_table(), _options(context) | demo.OPTIONS | budget, json, builds=True)
+    chosen, budget = demo.find_demo(outcome), {} if time or trials else {"time": demo.SECONDS}
+    _run(chosen.write_table(), _options(context) | chosen.options | budget, json, builds=True)

@@ -10,8 +10,8 @@ from rich.table import Table
 
 from stackstudy.cli.shell import command
 from stackstudy.evaluation.estimate import Estimate
-from stackstudy.evaluation.verdict import caveats, comparison, kind_of_figure
-from stackstudy.outcomes.metrics import label
+from stackstudy.evaluation.verdict import caveats, comparison, kind_of_figure, spelled
+from stackstudy.outcomes.metrics import label, shown
 from stackstudy.outcomes.outcome import Outcome
 from stackstudy.settings import ENSEMBLES
 from stackstudy.study.listener import Listener
@@ -77,8 +77,10 @@ def print_check(intake: "Intake", as_json: bool) -> None:
 
 
 def _print_estimate(estimate: Estimate, outcome: Outcome, metrics: Iterable[str]) -> None:
-    shown = {name: estimate.metrics[name] for name in (*outcome.headline_metrics, *metrics) if name in estimate.metrics}
-    lines = ([label(name), f"{one.value:.3f}", f"{one.low:.3f} to {one.high:.3f}"] for name, one in shown.items())
+    figures = {
+        name: estimate.metrics[name] for name in (*outcome.headline_metrics, *metrics) if name in estimate.metrics
+    }
+    lines = ([label(name), *spelled(one)] for name, one in figures.items())
     _print_table(["", "estimate", "95% interval"], lines)
     _say(outcome.metric_definitions)
 
@@ -88,7 +90,7 @@ def _print_leaderboard(study: Study, lines: Sequence[dict[str, Any]]) -> None:
         if line.get(key) is None:
             return "-"
         has_spread = study.shows_spread and f"{key}_std" in line
-        return f"{line[key]:.3f} ± {line[f'{key}_std']:.3f}" if has_spread else f"{line[key]:.4f}"
+        return f"{shown(line[key])} ± {shown(line[f'{key}_std'])}" if has_spread else shown(line[key], 4)
 
     def trials(line: dict[str, Any]) -> str:
         return f"{line['trials'] or ''}" + (f" ({line['failed']} failed)" if line["failed"] else "")
@@ -163,7 +165,7 @@ def print_studies(studies: list[dict[str, Any]], as_json: bool) -> None:
     def line(study: dict[str, Any]) -> list[str]:
         estimate = study["estimate"] or {}
         figures = [
-            f"{label(name)} {estimate[name]['value']:.3f}" for name in study["headline_metrics"] if name in estimate
+            f"{label(name)} {shown(estimate[name]['value'])}" for name in study["headline_metrics"] if name in estimate
         ]
         texts = [study["study"], study["created"][:10], study["target"], study["estimate_kind"] or "-"]
         return [*texts, ", ".join(figures), f"{study['rows']:,}", f"{study['trials']:,}"]

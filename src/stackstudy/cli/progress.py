@@ -51,7 +51,7 @@ class Display(Listener):
         self._status.update(Text(text))
 
     def progress(self, progress: "Progress") -> None:
-        from stackstudy.outcomes.metrics import label
+        from stackstudy.outcomes.metrics import label, shown
 
         now, best = time.monotonic(), progress.best
         if self._first_count is None:
@@ -59,7 +59,9 @@ class Display(Listener):
             self._since = now
         parts = [f"{progress.trials:,} trials" + (f" ({progress.failed} failed)" if progress.failed else "")]
         if best and progress.metric in best.scores:
-            parts.append(f"best tuning {label(progress.metric)} {best.scores[progress.metric]:.4f} ({best.family})")
+            parts.append(
+                f"best tuning {label(progress.metric)} {shown(best.scores[progress.metric], 4)} ({best.family})"
+            )
         if progress.seconds_left is not None:
             parts.append(f"{_clock(progress.seconds_left)} left")
         elif progress.remaining is not None and (done := progress.trials - self._first_count):

@@ -1,14 +1,20 @@
 """An estimate in plain sentences, for the console, MLflow's UI and the report."""
 
 from stackstudy.evaluation.estimate import Estimate, Interval
-from stackstudy.outcomes.metrics import label
+from stackstudy.outcomes.metrics import decimals, label
 from stackstudy.outcomes.outcome import Outcome
 
 SHORT_KINDS = {"corrected": "corrected for selection", "nested": "nested cross-validation"}
 
 
+def spelled(interval: Interval, sign: str = "") -> tuple[str, str]:
+    """The value, and its range."""
+    form = f"{sign},.{decimals([interval.low, interval.high])}f"
+    return f"{interval.value:{form}}", f"{interval.low:{form}} to {interval.high:{form}}"
+
+
 def with_interval(interval: Interval, sign: str = "") -> str:
-    return f"{interval.value:{sign}.3f} (95% interval {interval.low:{sign}.3f} to {interval.high:{sign}.3f})"
+    return "{} (95% interval {})".format(*spelled(interval, sign))
 
 
 def kind_of_figure(estimate: Estimate) -> str:
@@ -21,8 +27,8 @@ def kind_of_figure(estimate: Estimate) -> str:
 def headline(estimate: Estimate, outcome: Outcome) -> str:
     """The one figure, for a place that has room for a single line."""
     metric = next(metric for metric in outcome.headline_metrics if metric in estimate.metrics)
-    figure, kind = estimate.metrics[metric], SHORT_KINDS.get(estimate.kind, estimate.description)
-    return f"Publish {label(metric)} {figure.value:.3f} ({figure.low:.3f} to {figure.high:.3f}), {kind}"
+    (value, ends), kind = spelled(estimate.metrics[metric]), SHORT_KINDS.get(estimate.kind, estimate.description)
+    return f"Publish {label(metric)} {value} ({ends}), {kind}"
 
 
 def performance(estimate: Estimate, outcome: Outcome, model: str = "The champion") -> str:

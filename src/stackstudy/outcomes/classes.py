@@ -153,6 +153,7 @@ class Classes(served.Classes, Outcome):
             summary=f"{self.width} classes" if self.positive is None else f"positive class “{self.positive}”",
             link="log odds",
             raises=f"raise the predicted risk of “{self.positive}”",
+            coefficient="log odds",
             ratio="odds ratio",
             blend="a weighted sum of its members' log probabilities plus an intercept for each class",
             empty_blend="the classes' overall frequencies",

@@ -53,7 +53,7 @@ def lower_is_better(metric: str) -> bool:
 
 def decimals(values: Iterable[float | None], usual: int = 3) -> int:
     """How many to show for figures that stand together. A number's unit can put them anywhere from 0.0001 to 10,000."""
-    largest = max((abs(value) for value in values if value is not None and np.isfinite(value)), default=0)
+    largest = max((abs(value) for value in values if isinstance(value, float) and np.isfinite(value)), default=0)
     if not largest or 0.01 <= largest < 100:
         return usual
     return max(usual - int(np.floor(np.log10(largest))) - (largest < 1), 0) if largest > 1e-9 else usual

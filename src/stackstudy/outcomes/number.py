@@ -171,7 +171,10 @@ class Number(served.Number, Outcome):
             return Pooled(np.empty(0), np.array([mean]), np.empty(0))
         centres = members[..., 0] @ counts / counts.sum()
         columns, wanted = (members[..., 0] - centres[:, None]) / self.spread, (targets - mean) / self.spread
-        variance = max(float((np.square(columns - wanted) @ counts).min() / counts.sum()), 1e-10)
+        squares, disagreement = np.square(columns - wanted), columns.var(axis=0) + 1e-30
+        least = squares[(squares @ counts).argmin()]
+        # The rows on which members disagree decide the weights, so it is the errors there that say how sure those are.
+        variance = max(np.average(least, weights=counts), np.average(least, weights=counts * disagreement), 1e-10)
         weighted = columns * (counts / variance)
         hessian = weighted @ columns.T + penalty * np.eye(len(members))
         root = cholesky(hessian, check_finite=False)
@@ -221,6 +224,7 @@ class Number(served.Number, Outcome):
             summary="a number",
             link="prediction",
             raises=f"raise the predicted “{self.column}”",
+            coefficient="prediction",
             ratio="",
             blend="a weighted sum of its members' predictions plus an intercept",
             empty_blend="the outcome's mean",

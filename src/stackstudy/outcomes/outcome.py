@@ -41,6 +41,7 @@ class Wording(NamedTuple):
     summary: str  # to follow the outcome's name
     link: str  # the scale of `link`
     raises: str  # what a positive effect does, where one output is explained
+    coefficient: str  # the scale of `coefficients`
     ratio: str  # the exponential of a coefficient, if that has a meaning
     blend: str  # how the champion combines its members
     empty_blend: str  # what a champion without members predicts
@@ -233,7 +234,7 @@ class Outcome(served.Outcome):
 
     @abstractmethod
     def coefficients(self, model: Stored) -> np.ndarray | None:
-        """(columns, explained outputs): one fold's effects on the scale of `link`. None if it is not linear there."""
+        """(columns, explained outputs): one fold's effects. None unless it is linear on the baseline's scale."""
 
     @abstractmethod
     def describe(self, counts: Mapping[str, int]) -> str:

@@ -297,8 +297,8 @@ class TimeToEvent(served.TimeToEvent, Outcome):
     def explained_outputs(self) -> dict[str, int]:
         return {name: index for index, name in enumerate(self.event_labels) if self.positive in (None, name)}
 
-    def contrasts(self, weights: np.ndarray) -> np.ndarray:
-        return weights[:, list(self.explained_outputs.values())]
+    def coefficients(self, model: Stored) -> np.ndarray | None:
+        return model.arrays["weights"][:, list(self.explained_outputs.values())] if model.kind == "cox" else None
 
     def describe(self, counts: Mapping[str, int]) -> str:
         events = ", ".join(f"{event!r} in {counts[event]:,}" for event in self.event_labels)
@@ -323,6 +323,9 @@ class TimeToEvent(served.TimeToEvent, Outcome):
         return Wording(
             summary=f"a time to an event, with follow-up in “{self.follow_up}”",
             link=f"log odds by {self.last_horizon}",
+            raises=f"raise the predicted risk of “{next(iter(self.explained_outputs))}”",
+            coefficient="log hazard",
+            ratio="hazard ratio",
             blend="a weighted sum of its members' log hazards plus an intercept for each status",
             empty_blend="the cohort's overall risk",
             decision=(

@@ -12,6 +12,7 @@ import pandas as pd
 
 from stackstudy.data.writing import write_csv
 from stackstudy.evaluation.verdict import caveats, comparison, performance
+from stackstudy.outcomes.metrics import decimals
 from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Section, Table
 from stackstudy.report.contents import Contents
 from stackstudy.report.names import FIGURES, PAGE, SIGNATURE, TABLES
@@ -23,6 +24,7 @@ from stackstudy.report.sections import (
     explanation,
     methods,
     models,
+    numbers,
     risk_groups,
     risks,
     search,
@@ -38,6 +40,9 @@ OUTCOME_SECTIONS: dict[str, Callable[[Contents], Section | None]] = {
     "calibration": risks.calibration,
     "decisions": risks.decisions,
     "predicted_classes": classes.predicted_classes,
+    "predicted_against_observed": numbers.predicted_against_observed,
+    "residuals": numbers.residuals,
+    "coverage": numbers.coverage,
 }
 
 
@@ -68,7 +73,7 @@ class Cell:
 def write_report(contents: Contents) -> dict[str, bytes]:
     """The files by their paths: the page, then what is under `figures/` and `tables/`."""
     files: dict[str, bytes] = {}
-    numbers = {Table: itertools.count(1), Figure: itertools.count(1)}
+    counters = {Table: itertools.count(1), Figure: itertools.count(1)}
 
     def view(block: Block) -> dict[str, Any]:
         if isinstance(block, str):
@@ -82,7 +87,7 @@ def write_report(contents: Contents) -> dict[str, bytes]:
             suffix: f"data:{MEDIA_TYPES[suffix]};base64,{base64.b64encode(content).decode()}"
             for suffix, content in own.items()
         }
-        shown = {"block": block, "number": next(numbers[type(block)]), "links": links}
+        shown = {"block": block, "number": next(counters[type(block)]), "links": links}
         if isinstance(block, Figure):
             return shown | {"is_half": block.size[0] < FULL_WIDTH}
         return shown | {"columns": _columns(block.frame.head(MAX_SHOWN_ROWS)), "most": MAX_SHOWN_ROWS}
@@ -119,13 +124,13 @@ def _cell(row: Mapping[str, Any], name: str) -> Cell:
     value = row[name]
     if isinstance(value, str):
         return Cell(value)
-    detail = ""
+    detail, places = "", decimals([value, *(row.get(f"{name} {part}") for part in ("low", "high"))])
     if pd.notna(row.get(f"{name} low")):
-        detail = f"({_number(row[f'{name} low'])} to {_number(row[f'{name} high'])})"
+        detail = f"({_number(row[f'{name} low'], places)} to {_number(row[f'{name} high'], places)})"
     elif pd.notna(row.get(f"{name} SD")):
-        detail = f"± {_number(row[f'{name} SD'])}"
-    return Cell("\N{EN DASH}" if pd.isna(value) else _number(value), detail, is_number=True)
+        detail = f"± {_number(row[f'{name} SD'], places)}"
+    return Cell("\N{EN DASH}" if pd.isna(value) else _number(value, places), detail, is_number=True)
 
 
-def _number(value: float) -> str:
-    return (f"{value:,}" if isinstance(value, int) else f"{value:z,.3f}").replace("-", "\N{MINUS SIGN}")
+def _number(value: float, places: int) -> str:
+    return (f"{value:,}" if isinstance(value, int) else f"{value:z,.{places}f}").replace("-", "\N{MINUS SIGN}")

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from stackstudy.outcomes.metrics import shown
 from stackstudy.report.plots.canvas import BLUE, GREY, INK, name_rows, panels, short
 
 MAX_ANNOTATED_CELLS = 250
@@ -48,7 +49,7 @@ def heatmap(figure: Figure, scores: pd.DataFrame, losses: pd.DataFrame) -> None:
     """Models by metrics, shaded by rank within each metric, so that one very poor model does not flatten the rest."""
     axes = figure.subplots()
     shades = losses.rank(ascending=False, pct=True).fillna(0).to_numpy()
-    texts = scores.map(lambda value: "" if pd.isna(value) else f"{value:.3f}").to_numpy()
+    texts = scores.map(lambda value: "" if pd.isna(value) else shown(value)).to_numpy()
     matrix(axes, shades, texts, [short(name) for name in scores.index], [name.replace(" ", "\n") for name in scores])
     axes.xaxis.tick_top()
     axes.tick_params(length=0)

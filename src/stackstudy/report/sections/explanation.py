@@ -122,12 +122,12 @@ def _shap(contents: Contents, found: Explanation) -> list[Block]:
 
 def coefficients(contents: Contents) -> Section:
     wording, baseline = contents.outcome.wording, contents.outcome.baseline
-    title, axis = f"{baseline.name.capitalize()} regression", f"Change in the {wording.link}"
+    title, axis = f"{baseline.name.capitalize()} regression", f"Change in the {wording.coefficient}"
     caption = (
-        f"Changes in the {wording.link}, as the mean and range over the folds' models. They are penalised, so the "
-        "range is no confidence interval. A term that a fold did not select counts as zero there, and principal "
-        f"components are mapped back to their columns. Categories of fewer than {MIN_BAND_PATIENTS} patients are not "
-        "listed."
+        f"Changes in the {wording.coefficient}, as the mean and range over the folds' models. They are penalised, "
+        "so the range is no confidence interval. A term that a fold did not select counts as zero there, and "
+        f"principal components are mapped back to their columns. Categories of fewer than {MIN_BAND_PATIENTS} patients "
+        "are not listed."
     )
     if len(contents.outcome.explained_outputs) > 1:
         caption += " Each class is set against the average of all."

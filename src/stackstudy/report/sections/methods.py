@@ -6,7 +6,7 @@ from pathlib import PurePath
 import pandas as pd
 
 from stackstudy.outcomes.metrics import label
-from stackstudy.preprocessing.preparation import Preparation
+from stackstudy.preprocessing.preparation import Preparation, model_params
 from stackstudy.report.blocks import Section, Table, listed
 from stackstudy.report.contents import Contents
 from stackstudy.serving.schema import counted
@@ -134,7 +134,7 @@ def _search(contents: Contents, finished: list[Trial]) -> list[str]:
         text.append(f"The latest search had a limit of {search.seconds:,g} seconds, so its trials are not repeatable.")
     elif contents.was_timed:
         text.append("An earlier search had a time limit, so its trials are not repeatable.")
-    if any(trial.settled for trial in finished):
+    if any(model_params(trial.settled) for trial in finished):
         text.append("Where training stopped early, it stopped at one point for all folds, chosen on their pooled loss.")
     return text
 
@@ -178,7 +178,9 @@ def _imbalance(contents: Contents, finished: list[Trial]) -> list[str]:
         f"{sum(trial.key in members for trial in trials)}."
         for name, trials in corrections.items()
         if trials
-    ] or ["Class imbalance was not corrected, by resampling or by weights."]
+    ]
+    if not text and "smote" in contents.outcome.own_parameters:
+        text.append("Class imbalance was not corrected, by resampling or by weights.")
     return [*text, contents.outcome.wording.decision]
 
 

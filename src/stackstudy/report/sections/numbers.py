@@ -1,6 +1,7 @@
 """The sections that only a number has: how near the predictions come, and whether their intervals hold."""
 
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -102,7 +103,7 @@ def residuals(contents: Contents) -> Section | None:
 def _bars(errors: np.ndarray, patients: np.ndarray) -> pd.DataFrame:
     count = int(np.clip(count_patients(patients) // (3 * MIN_BAND_PATIENTS), 3, MOST_BARS))
     edges = np.asarray(MaxNLocator(count).tick_values(*np.quantile(errors, [0.02, 0.98])))
-    bars = ((start, end, (start <= errors) & (errors < end)) for start, end in zip(edges, edges[1:], strict=False))
+    bars = ((start, end, (start <= errors) & (errors < end)) for start, end in pairwise(edges))
     return pd.DataFrame(
         {"from": start, "to": end, "rows": int(rows.sum())}
         for start, end, rows in bars
