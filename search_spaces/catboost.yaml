@@ -28,5 +28,13 @@ start:
   - {learning_rate: 0.1, depth: 5, rsm: 0.7, border_count: 254, rows: [1000, 9999]}
   - {learning_rate: 0.25, depth: 6, rsm: 0.5, border_count: 254, rows: [10000, 1000000000]}
   - {learning_rate: 0.12, depth: 8, rsm: 0.5, border_count: 128, rows: [10000, 1000000000]}
+regression:
+  start:
+    - {learning_rate: 0.1, depth: 4, rsm: 0.4, border_count: 64, rows: [0, 999]}
+    - {learning_rate: 0.08, depth: 5, l2_leaf_reg: 1.0, rsm: 1.0, border_count: 128, rows: [0, 999]}
+    - {learning_rate: 0.12, depth: 6, l2_leaf_reg: 1.0, rsm: 0.5, border_count: 64, rows: [1000, 9999]}
+    - {learning_rate: 0.1, depth: 5, rsm: 0.7, border_count: 254, rows: [1000, 9999]}
+    - {learning_rate: 0.25, depth: 6, rsm: 0.5, border_count: 254, rows: [10000, 1000000000]}
+    - {learning_rate: 0.12, depth: 8, rsm: 0.5, border_count: 128, rows: [10000, 1000000000]}
 wide:
   ranges: {screen: [30, 200, 10]}

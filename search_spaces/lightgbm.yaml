@@ -45,5 +45,38 @@ start:
      reg_lambda: 1.0, max_bin: 1023, rows: [10000, 1000000000]}
   - {learning_rate: 0.05, num_leaves: 128, min_child_samples: 20, colsample_bytree: 0.6, extra_trees: false,
      subsample: 0.8, reg_lambda: 1.0, max_bin: 255, rows: [10000, 1000000000]}
+regression:
+  ranges:
+    learning_rate: {low: 0.02, high: 0.15, log: true}
+    num_leaves: {low: 3, high: 128, log: true}
+    min_child_samples: {low: 2, high: 64, log: true}
+    colsample_bytree: {low: 0.3, high: 1.0}
+    extra_trees: [true, false]
+    linear_tree: [true, false]  # a line in each leaf, where a measured outcome seldom moves in steps
+    linear_lambda: {low: 0.5, high: 50.0, log: true, when: {linear_tree: true}}
+    reg_lambda: {low: 0.001, high: 20.0, log: true}
+    subsample: {low: 0.5, high: 1.0}
+    max_bin: [255, 63, 1023]
+    subsample_freq: [1]
+    max_cat_to_onehot: [8]
+    feature_pre_filter: [false]
+    impute: [native]
+  start:
+    - {learning_rate: 0.1, num_leaves: 5, min_child_samples: 10, colsample_bytree: 0.8, extra_trees: true,
+       linear_tree: true, linear_lambda: 3.0, subsample: 0.8, max_bin: 255, rows: [0, 2999]}
+    - {learning_rate: 0.07, num_leaves: 16, min_child_samples: 5, colsample_bytree: 0.8, extra_trees: true,
+       linear_tree: true, linear_lambda: 10.0, subsample: 0.8, max_bin: 255, rows: [0, 9999]}
+    - {learning_rate: 0.06, num_leaves: 24, min_child_samples: 10, colsample_bytree: 0.5, extra_trees: false,
+       linear_tree: false, subsample: 0.8, max_bin: 255, rows: [1000, 9999]}
+    - {learning_rate: 0.1, num_leaves: 8, min_child_samples: 2, colsample_bytree: 0.8, extra_trees: true,
+       linear_tree: false, subsample: 0.8, max_bin: 255, rows: [0, 9999]}
+    - {learning_rate: 0.06, num_leaves: 8, min_child_samples: 5, colsample_bytree: 0.5, extra_trees: false,
+       linear_tree: false, subsample: 0.6, max_bin: 255, rows: [0, 999]}
+    - {learning_rate: 0.1, num_leaves: 31, min_child_samples: 20, colsample_bytree: 0.6, extra_trees: false,
+       linear_tree: false, max_bin: 255, rows: [10000, 1000000000]}
+    - {learning_rate: 0.12, num_leaves: 24, min_child_samples: 20, colsample_bytree: 0.8, extra_trees: true,
+       linear_tree: true, linear_lambda: 10.0, max_bin: 255, rows: [10000, 1000000000]}
+    - {learning_rate: 0.05, num_leaves: 128, min_child_samples: 20, colsample_bytree: 0.6, extra_trees: false,
+       linear_tree: false, subsample: 0.8, reg_lambda: 1.0, max_bin: 255, rows: [10000, 1000000000]}
 wide:
   ranges: {screen: [20, 300, 8, 100, 1000]}

@@ -31,5 +31,17 @@ start:
      optimizer: adamw, weight_decay: 0.2, frequencies: 4, frequency_scale: 1.0}
   - {rows: [1200, 1000000000], scale: quantile, depth: 3, width: 128, activation: relu, dropout: 0.1, learning_rate: 0.007,
      optimizer: adamw, weight_decay: 0.4, frequencies: 8, frequency_scale: 3.0}
+regression:
+  start:
+    - {scale: standard, depth: 3, width: 64, activation: relu, dropout: 0.0, learning_rate: 0.01,
+       weight_decay: 0.002, frequencies: 4, frequency_scale: 1.0, patience: 12, rows: [0, 4999]}
+    - {scale: standard, depth: 3, width: 64, activation: silu, dropout: 0.05, learning_rate: 0.01,
+       optimizer: adamw, weight_decay: 0.2, frequencies: 4, frequency_scale: 0.4, patience: 10}
+    - {scale: standard, depth: 3, width: 128, activation: silu, dropout: 0.0, learning_rate: 0.005,
+       optimizer: adamw, weight_decay: 0.2, frequencies: 0, patience: 12}
+    - {scale: robust, depth: 2, width: 64, activation: relu, dropout: 0.1, learning_rate: 0.01,
+       weight_decay: 0.006, frequencies: 0, rows: [0, 4999]}
+    - {scale: quantile, depth: 3, width: 128, activation: relu, dropout: 0.05, learning_rate: 0.007,
+       optimizer: adamw, weight_decay: 0.4, frequencies: 8, frequency_scale: 2.0, rows: [1200, 1000000000]}
 wide:
   ranges: {screen: [150, 10, 500, 40]}

@@ -30,5 +30,15 @@ start:
      rows: [10000, 1000000000]}
   - {learning_rate: 0.08, max_depth: 10, min_child_weight: 2.0, subsample: 0.8, colsample_bynode: 0.3, max_bin: 256,
      rows: [10000, 1000000000]}
+regression:
+  start:
+    - {learning_rate: 0.06, max_depth: 6, min_child_weight: 2.0, subsample: 0.5, colsample_bynode: 0.4, max_bin: 256,
+       rows: [0, 9999]}
+    - {learning_rate: 0.06, max_depth: 4, min_child_weight: 1.0, subsample: 0.6, colsample_bynode: 0.5, max_bin: 256,
+       rows: [0, 9999]}
+    - {learning_rate: 0.12, max_depth: 6, min_child_weight: 5.0, subsample: 0.9, colsample_bynode: 0.4, max_bin: 256,
+       rows: [10000, 1000000000]}
+    - {learning_rate: 0.08, max_depth: 10, min_child_weight: 10.0, subsample: 0.8, colsample_bynode: 0.3, max_bin: 256,
+       rows: [10000, 1000000000]}
 wide:
   ranges: {screen: [50, 10, 300]}

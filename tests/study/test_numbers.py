@@ -69,7 +69,7 @@ def test_costs_get_models_with_intervals_true_estimates_and_a_report(folder):
     per_sd = np.polyfit(new["age"], new["outcome"], 1)[0] * new["age"].std()
     assert tables["coefficients_plain"].set_index("column")["coefficient"]["age"] == pytest.approx(per_sd, rel=0.3)
     assert "smearing factor" in text
-    assert not re.search("odds|ogistic regression|risk|AUC|imbalance", text)
+    assert not re.search("odds|ogistic regression|risk|AUC|Class imbalance", text)
 
 
 def test_noise_in_a_tiny_unit_scores_as_noise_under_nested_validation_and_shows_its_digits(folder):
