@@ -16,12 +16,20 @@ from stackstudy.data.reading import Table, read_table
 from stackstudy.doubts import ask, describe
 from stackstudy.errors import InputError, NoSuchSheet
 from stackstudy.evaluation.estimate import Kind
+from stackstudy.preprocessing.reference import fit_reference
 from stackstudy.search.lineup import line_up
+from stackstudy.serving.parsing.names import split_names
+from stackstudy.serving.screening import Screening
 from stackstudy.settings import Reading, Settings
 from stackstudy.study.asking import command_of
 from stackstudy.study.listener import Listener
 from stackstudy.study.summary import CohortSummary
 from stackstudy.trials.family_spec import FamilySpec
+
+BLANK_REMEDY = "Write the values as training has them, or leave them blank in the test file to go on without them."
+TEST_REMEDY = (
+    BLANK_REMEDY + " --exclude {names!r} leaves them out of the study. If they are right, pass --keep {names!r}."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +40,7 @@ class Intake:
     cohort: Cohort
     test: Rows | None
     outer_splits: Sequence[OuterSplit] = ()
+    test_question: str = ""  # about columns of the test file that are unlike those of training
 
     @property
     def untouched(self) -> dict[Kind, Rows]:
@@ -53,7 +62,8 @@ class Intake:
     @property
     def doubts(self) -> list[str]:
         doubts = self.cohort.findings.doubts
-        return describe(doubts, command_of(self.path, self.settings)) if doubts else []
+        described = describe(doubts, command_of(self.path, self.settings)) if doubts else []
+        return [*described, f"In the test file: {self.test_question}"] if self.test_question else described
 
     def ask(self) -> None:
         if not self.settings.columns.as_given:
@@ -92,15 +102,22 @@ def take_in(source: Any, settings: Settings, listener: Listener, stored: Stored 
     specs = [spec.for_cohort(cohort) for spec in line_up(settings.search, settings.ensembles, cohort.outcome)]
     table.names(settings.output.subgroups, "--subgroups")
     cohort.outcome.under(settings.ensembles)
-    test = read_test(settings.validation.test, settings.reading, table, cohort, listener)
+    test, question = read_test(settings, table, cohort, listener, TEST_REMEDY)
     splits = outer_splits(cohort, settings.validation)
-    return Intake(table.path, cohort.outcome.with_metric(settings), specs, cohort, test, splits)
+    return Intake(table.path, cohort.outcome.with_metric(settings), specs, cohort, test, splits, question)
 
 
-def read_test(path: Path | None, reading: Reading, training: Table, cohort: Cohort, listener: Listener) -> Rows | None:
-    if path is None:
-        return None
-    return new_rows(read_test_table(path, reading, listener), training, cohort, listener)
+def read_test(
+    settings: Settings, training: Table, cohort: Cohort, listener: Listener, remedy: str
+) -> tuple[Rows | None, str]:
+    """The rows to score, and the question that their columns raise, if any."""
+    if settings.validation.test is None:
+        return None, ""
+    named = set(map(training.find, split_names(settings.columns.keep, list(training.frame.columns))))
+    kept = [column.name for column in cohort.schema.columns if column.name in named]
+    screening = Screening(cohort.schema, fit_reference(cohort.schema, cohort.train), keep=kept)
+    table = read_test_table(settings.validation.test, settings.reading, listener)
+    return new_rows(table, training, cohort, listener, screening), screening.question(remedy)
 
 
 def read_test_table(path: Path, reading: Reading, listener: Listener) -> Table:
@@ -111,10 +128,14 @@ def read_test_table(path: Path, reading: Reading, listener: Listener) -> Table:
         return read_table(path, reading.model_copy(update={"sheet": None}))
 
 
-def new_rows(table: Table, training: Table, cohort: Cohort, listener: Listener) -> Rows:
+def new_rows(
+    table: Table, training: Table, cohort: Cohort, listener: Listener, screening: Screening | None = None
+) -> Rows:
     """The test table's labelled rows, less those of patients who were trained on."""
     notes, group = list(table.notes), cohort.findings.group
     rows = labelled_rows(table, cohort.schema, cohort.outcome, group, notes)
+    if screening is not None:
+        screening.see(rows.features, notes)
     overlap = find_overlap(training, cohort, table, rows)
     if overlap.is_seen.all():
         raise InputError(

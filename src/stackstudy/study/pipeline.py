@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from stackstudy.data.cohort import Cohort
+from stackstudy.errors import InputError
 from stackstudy.settings import Params, Reading, Settings
 from stackstudy.study import naming
 from stackstudy.study.continuing import as_first_stored
 from stackstudy.study.ensembling import build_and_register
-from stackstudy.study.intake import Intake, read_test, take_in
+from stackstudy.study.intake import BLANK_REMEDY, Intake, read_test, take_in
 from stackstudy.study.reporting import report_after_run
 from stackstudy.study.restoring import rebuild_rows, restore
 from stackstudy.study.summary import Study, summarise
@@ -65,7 +66,9 @@ def ensemble(name: str, tracking_uri: str | None, tables: Tables, resources: Res
             validation = settings.validation.model_copy(update={"test": tables.test.resolve()})
             reading = settings.reading.overlaid(tables.reading)
             settings = settings.model_copy(update={"validation": validation, "reading": reading})
-        test = read_test(settings.validation.test, settings.reading, training, cohort, listener)
+        test, question = read_test(settings, training, cohort, listener, BLANK_REMEDY)
+        if tables.test and question:  # the study's own test file was asked about when it was given
+            raise InputError(f"In the test file: {question}")
         with _ledger(stored, cohort, resources) as ledger:
             pass  # opening it to write mends what a killed search left
         specs = list(stored.record.families.values())
