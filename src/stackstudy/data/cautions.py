@@ -40,9 +40,11 @@ def column_cautions(profiles: list[Profile], rows: np.ndarray) -> Iterator[str]:
                 "hold results: a prediction refuses text that is new to it."
             )
     for reason, names in islice(explained.items(), MAX_EXPLAINED):
-        yield f"In {listed(names)}, {reason}. A data dictionary (--columns) can say otherwise."
+        yield f"In {listed(names)}, {reason}."
     if others := [name for names in islice(explained.values(), MAX_EXPLAINED, None) for name in names]:
         yield f"There are such readings in {listed(others)} too. `stackstudy check -o FILE` lists them all."
+    if explained:
+        yield "To read a column otherwise, give its `kind` or `gaps` in a data dictionary (--columns)."
     if sparse:
         yield f"Over half of the values are missing in {listed(sparse)}."
     for code, names in coded.items():
