@@ -10,6 +10,7 @@ from stored import QUICK, write_table
 
 from stackstudy.permissions import allowed_mode
 from stackstudy.study import running
+from stackstudy.tracking.store.opening import open_store
 
 
 @pytest.fixture(autouse=True)
@@ -32,6 +33,9 @@ def test_a_private_table_gives_a_private_store(folder):
     (table := write_table(folder)).chmod(0o600)
     running.run(table, QUICK, Watcher())
     assert not open_to_others(folder / "mlruns")
+    (open_folder := folder / "open").mkdir()
+    with open_store("sqlite:///open/mlflow.db", create=True, table=table):
+        assert open_to_others(open_folder) == [open_folder]
 
 
 def test_a_study_is_closed_in_a_store_that_stays_open(folder, table):

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from platformdirs import user_cache_path
 
 from stackstudy.errors import InputError
-from stackstudy.permissions import allowed_mode, restrict
+from stackstudy.permissions import restrict
 from stackstudy.tracking.store import databases
 from stackstudy.tracking.store.files import make_folder, write_whole
 from stackstudy.tracking.store.sqlite_reader import connect
@@ -101,13 +101,14 @@ def create(database: Path, table: Path | None) -> None:
             f"{database.parent} is an MLflow file store, which would take a study's files for experiments. Put the "
             f"store in another folder, as with --tracking-uri {sqlite_uri(BESIDE_A_FILE_STORE)}"
         )
-    is_new_folder = not database.parent.exists()
-    database.parent.mkdir(allowed_mode(table, database.parent), parents=True, exist_ok=True)
-    if is_new_folder:
-        restrict(database.parent, table)  # only now is its group known
+    for folder in (database.parent, database.parent / "artifacts"):
+        if not folder.exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            restrict(folder, table)
     with lock(database), draft_of(database) as draft:
         if exists(database):
             return
+        restrict(beside(database, "lock"), table)
         _write_empty_store(draft)
         with closing(connect(draft)) as connection:
             with connection:

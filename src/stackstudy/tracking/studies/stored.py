@@ -242,7 +242,7 @@ class StoredStudy:
 
     def _keep(self, named: dict[str, bytes]) -> str:
         [name] = named
-        if self._find(name) is None:
+        if not self.files.has(name) or self._find(name) is None:  # a server is slow to refuse a download
             self.files.write(named)
         return name
 

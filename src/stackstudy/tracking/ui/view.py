@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 from stackstudy.outcomes.metrics import Scores, label, lower_is_better
-from stackstudy.tracking.keys import FAMILY_TAG, KIND_TAG, LISTED_TAG
+from stackstudy.tracking.keys import FAMILY_TAG, KIND_TAG, LISTED_TAG, VIEW_TAG
 from stackstudy.trials.records import Trial, by_family
 
 LEADERBOARD, TRIALS = "leaderboard", "trials"
@@ -57,7 +57,7 @@ def saved_views(metrics: Sequence[str], trials: Sequence[Trial], created: int) -
             "columnWidths": {column: _width(column) for column in columns},
         }
         saved = {"name": name, "createdAt": created, "state": json.dumps(state)}
-        return {f"mlflow.sharedViewState.{key}": json.dumps(saved)}
+        return {f"{VIEW_TAG}.{key}": json.dumps(saved)}
 
     ranking = [*(f"metrics.`cv_{metric}`" for metric in metrics), "metrics.`trials`"]
     scores = [f"metrics.`{_trial_column(metric)}`" for metric in metrics[:BRIEF_METRICS]]
