@@ -72,6 +72,12 @@ def test_refusals(values, options, message):
         cohort_with(values, **options)
 
 
+def test_a_code_far_from_all_values_is_a_gap_and_is_named():
+    cohort = cohort_with([-999] * 4 + [*WHOLE[4:]])
+    assert_array_equal(cohort.train.targets, WHOLE[4:])
+    assert "'-999' counts as blank" in " ".join(cohort.findings.notes)
+
+
 def test_a_few_patients_with_many_visits_still_fill_the_folds():
     visits = costs(300).assign(who=np.arange(300) % 6, outcome=np.arange(300) % 6 * 100 + np.arange(300) / 100)
     cohort = cohort_of(visits, group="who")

@@ -1,8 +1,13 @@
+import json
+
 import pytest
-from cohorts import CLASSIFIERS, settings_of
+from cohorts import CLASSIFIERS, cohort_of, costs, patients, settings_of
+from sklearn.linear_model import LogisticRegression
 
 from stackstudy.errors import InputError
 from stackstudy.outcomes.classes import Classes
+from stackstudy.outcomes.number import Number
+from stackstudy.preprocessing.cache import FoldCache
 from stackstudy.search.lineup import line_up
 from stackstudy.search.recipes import built_in_recipes
 
@@ -110,3 +115,28 @@ def test_a_wrong_recipe_is_refused_with_its_file(tmp_path, text, message):
 @pytest.mark.parametrize(("typed", "seconds"), [("90", 90), ("90s", 90), ("1.5m", 90), ("2H", 7200), (None, 120)])
 def test_time_is_read_as_people_type_it(typed, seconds):
     assert settings_of(time=typed).search.seconds == seconds
+
+
+def test_a_number_gets_the_regression_part_of_a_space_and_if_skewed_both_scales(tmp_path):
+    skewed = Number("outcome").fitted(costs()["outcome"].to_numpy())
+    forest = specs(skewed)["random_forest"].space
+    assert "criterion" not in forest.ranges
+    assert [start["outcome_scale"] for start in forest.starts(200)] == ["log", "linear"] * 2
+
+    text = "grid: {C: [1, 2]}\nfixed: {class_weight: balanced}\nregression: {fixed: {epsilon: 0.3}}"
+    assert next(with_space(tmp_path, text, outcome=skewed)["svm"].space.all_cells()) == {"C": 1, "epsilon": 0.3}
+    assert with_space(tmp_path, text)["svm"].space.fixed == {"class_weight": "balanced"}
+
+
+@pytest.mark.parametrize(
+    ("labels", "weights"), [(("0", "1"), "{0: 1, 1: 5}"), (("1", "2"), "{2: 5, 1: 1}"), (("no", "yes"), "{yes: 5}")]
+)
+def test_class_weights_go_by_label(tmp_path, labels, weights):
+    cohort = cohort_of(patients().replace(dict(zip(("no", "yes"), labels, strict=True))), positive=labels[1])
+    spec = with_space(tmp_path, f"fixed: {{class_weight: {weights}}}", "logistic", outcome=cohort.outcome)["logistic"]
+    folds, (trained,) = spec.trainer("cpu").train(FoldCache(cohort, 0), [json.loads(json.dumps(spec.space.fixed))])
+    split = folds.splits[0]
+    expected = LogisticRegression(class_weight={0: 1, 1: 5}).fit(split.train, split.train_targets)
+    assert trained.valid_predictions[0] == pytest.approx(expected.predict_proba(split.valid))
+    with pytest.raises(InputError, match="class_weight names '7', which is not a class"):
+        with_space(tmp_path, "grid: {class_weight: [{7: 2}]}", "logistic", outcome=cohort.outcome)

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from stackstudy.data.declarations import Declared
+from stackstudy.data.gap_codes import proved_numbers
 from stackstudy.data.reading import Table
 from stackstudy.doubts import Answer, Doubt
 from stackstudy.outcomes.kinds import find_outcome
+from stackstudy.outcomes.number_values import looks_like_number, read_with_unit
 from stackstudy.outcomes.outcome import Outcome
 from stackstudy.serving.parsing.cells import category_key, distinct, read_categories, tidy
 from stackstudy.serving.parsing.gap_codes import GapCodes
@@ -56,6 +58,12 @@ def _lone_gap_code(cells: pd.Series) -> str | None:
     return codes.pop() if len(codes) == 1 and keys - codes in ({"0", "1"}, {"1", "2"}) else None
 
 
+def _proved_gap_codes(cells: pd.Series, table: Table) -> tuple[str, ...]:
+    """Such as -999 among measurements."""
+    is_measured = looks_like_number(cells, table.spelling)
+    return proved_numbers(read_with_unit(cells, table.spelling).values) if is_measured else ()
+
+
 def learn_outcome(table: Table, declared: Declared) -> tuple[Outcome, list[Doubt]]:
     columns, codings, doubts = declared.columns, {}, []
 
@@ -78,6 +86,8 @@ def learn_outcome(table: Table, declared: Declared) -> tuple[Outcome, list[Doubt
                     Answer("If it is a third class", "--outcome", "classes"),
                 )
                 doubts.append(Doubt(f"Is {code} in the outcome {name!r} a code for a gap?", answers))
+            elif name not in declared.gaps and not gaps and option == "--target":
+                coding["gaps"] = (*coding["gaps"], *_proved_gap_codes(_as_coded(written, coding), table))
         codings[name] = coding
         return _as_coded(written, coding)
 
