@@ -19,7 +19,7 @@ from stackstudy.settings import Params
 _DEFAULT_ROUNDS = 100
 _PARAMETERS = (
     *TREE_PARAMETERS,
-    *("n_estimators", "learning_rate", "subsample", "loss", "alpha", "init"),
+    *("n_estimators", "learning_rate", "subsample", "loss", "alpha", "init", "criterion"),
     *("n_iter_no_change", "validation_fraction", "tol", "verbose", "warm_start"),
 )
 
