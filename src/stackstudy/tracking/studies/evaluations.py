@@ -8,7 +8,10 @@ from stackstudy.tracking.studies.stored import StoredStudy
 from stackstudy.tracking.ui.notes import note
 
 
-def log_evaluation(study: StoredStudy, estimate: Estimate, params: Mapping[str, object], sentence: str) -> str:
+def log_evaluation(study: StoredStudy, estimate: Estimate, params: Mapping[str, object], sentence: str) -> str | None:
+    """Gives the run's id, unless the store is read-only."""
+    if study.store.is_read_only:
+        return None
     write = study.store.write
     tags = {keys.KIND_TAG: "evaluation", keys.NOTE_TAG: note(sentence, study.links)}
     run_id = write.create_run(study.experiment_id, f"{estimate.kind} validation", tags).run_id
