@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from stackstudy.study.intake import Intake
 
 BRIEF_FAMILIES = 5
+MAX_LISTED_COLUMNS = 1000
+LISTED_A_ROLE = 20  # in a table that has more
 
 
 def _console() -> Console:
@@ -54,6 +57,17 @@ def _cohort_line(cohort: CohortSummary) -> str:
     return f"{size}. Outcome {cohort.outcome.column!r} is {cohort.outcome.describe(cohort.counts)}."
 
 
+def _role_lines(roles: dict[str, str]) -> Iterator[tuple[str, str]]:
+    """Nobody reads thousands of lines, and drawing them takes longer than the check."""
+    totals, seen = Counter(roles.values()), Counter[str]()
+    for column, role in roles.items():
+        seen[role] += 1
+        if len(roles) <= MAX_LISTED_COLUMNS or seen[role] <= LISTED_A_ROLE:
+            yield column, role
+        elif seen[role] == totals[role]:
+            yield f"and {totals[role] - LISTED_A_ROLE:,} more; -o FILE lists them", role
+
+
 def print_check(intake: "Intake", as_json: bool) -> None:
     if as_json:
         intake.tell(Listener())
@@ -62,7 +76,7 @@ def print_check(intake: "Intake", as_json: bool) -> None:
     summary, cohort = intake.summary, intake.cohort
     _say(_cohort_line(summary) + "\n")
     left_out = {column: f"left out: {reason}" for column, reason in summary.findings.left_out.items()}
-    _print_table(["column", "role"], ({summary.outcome.column: "outcome"} | summary.kinds | left_out).items(), 2)
+    _print_table(["column", "role"], _role_lines({summary.outcome.column: "outcome"} | summary.kinds | left_out), 2)
     grouping = f", grouped by {summary.findings.grouped_by!r}" if summary.findings.grouped_by else ""
     repeats = f", repeated {len(cohort.folds)} times" if len(cohort.folds) > 1 else ""
     held_out = f", with {len(cohort.holdout):,} rows held out" if cohort.holdout else ""
