@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import mlflow
+import numpy as np
 import pandas as pd
 import pytest
 from cohorts import CLASSIFIERS, patients, stackstudy
@@ -74,6 +75,14 @@ def test_leaderboard_list_and_check_agree_with_run(here, studied, command):
     assert (listed["study"], listed["trials"], listed["estimate"]) == ("cohort", 17, studied[1]["estimate"])
     checked = json.loads(command("check", "cohort.csv", "--target", "outcome", "--json").out)
     assert all(checked[key] == studied[1][key] for key in ("rows", "features", "kinds", "classes", "positive", "group"))
+
+
+def test_check_takes_the_header_row_and_sums_up_a_very_wide_table(tmp_path, command):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 1200)).round(2)).assign(y=[0, 1] * 15)
+    (tmp_path / "wide.csv").write_text("Spectra\n\n" + frame.to_csv(index=False))
+    text = command("check", tmp_path / "wide.csv", "--target", "y", "--header-row", 3).out
+    assert "30 rows, 1,200 features" in text
+    assert "and 1,180 more" in text
 
 
 def test_the_leaderboard_is_plain_when_piped_and_says_what_its_figures_are(here, command):
