@@ -158,7 +158,7 @@ def test_new_sites_ticked_boxes_and_earlier_searches_are_reported(folder):
 
     table(90, 1).assign(site=np.resize(["Leeds", "York"], 90)).to_csv("test.csv", index=False)
     study_of(table(200, 0), sampler="grid", time=600)
-    study_of(table(200, 0), trials=3, test="test.csv")
+    study_of(table(200, 0), trials=3, test="test.csv", keep="site")
     report = Report(subgroups="site")
 
     assert report.table("subgroups_1")["subgroup"].tolist() == ["Leeds", "York"]
