@@ -95,9 +95,9 @@ def test_the_leaderboard_is_plain_when_piped_and_says_what_its_figures_are(here,
 @pytest.mark.parametrize("alias", [*CLASSIFIERS, "champion", "stack", "super_learner"])
 def test_every_alias_loads_with_mlflow_and_agrees_with_predict(here, command, monkeypatch, alias):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{here}/mlruns/mlflow.db")
-    written = pd.read_csv(io.StringIO(command("predict", f"cohort@{alias}", "new.csv").out))
+    written = pd.read_csv(io.StringIO(command("predict", f"cohort@{alias}", "new.csv").out), keep_default_na=False)
     served = mlflow.pyfunc.load_model(f"models:/cohort@{alias}").predict(pd.read_csv("new.csv"))
-    assert list(written) == ["prediction", *(f"probability_stage {label}" for label in range(3))]
+    assert list(written) == ["prediction", *(f"probability_stage {label}" for label in range(3)), "note"]
     assert_frame_equal(served, written, check_dtype=False, atol=1e-12)
 
 
@@ -137,7 +137,9 @@ def test_predict_takes_rows_as_they_come(here, command, tmp_path):
     assert predict(new[new.columns[::-1]].rename(columns=str.upper)).out.splitlines() == whole
     assert predict(new.head(0)).out.splitlines() == whole[:1]
     assert len(predict(new.head(1).assign(age=None, site=None)).out.splitlines()) == 2
-    assert "20 rows" in predict(new.assign(site="west")).err
+    assert "19 rows" in predict(new.assign(site="west")[1:]).err
+    assert "--exclude 'site'" in predict(new.assign(site="west"), status=2).err
+    assert "effect_site" in command("predict", "cohort", tmp_path / "rows.csv", "--exclude", "site", "--explain").out
     assert "'marker'" in predict(new.drop(columns="marker"), status=2).err
     assert "'age'" in predict(new.assign(age="old"), status=2).err
 
@@ -146,7 +148,7 @@ def test_notes_on_a_file_of_many_chunks_come_once_with_the_total(here, command, 
     rows = pd.read_csv("new.csv").assign(site="west", padding="x" * 2000)
     pd.concat([rows] * 1000).to_csv(tmp_path / "large.csv", index=False)
     assert len(list(read_in_chunks(tmp_path / "large.csv", Reading()))) > 1
-    (note,) = command("predict", "cohort@logistic", tmp_path / "large.csv").err.splitlines()
+    (note,) = command("predict", "cohort@logistic", tmp_path / "large.csv", "--keep", "site").err.splitlines()
     assert "in 20,000 rows" in note
 
 

@@ -7,7 +7,9 @@ from stackstudy.serving import effects as module
 from stackstudy.serving.combining import softmax
 from stackstudy.serving.outcomes.classes import Classes
 from stackstudy.serving.outcomes.number import Number
+from stackstudy.serving.outcomes.time_to_event import TimeToEvent
 from stackstudy.serving.schema import Column, Schema
+from stackstudy.serving.timeline import Timeline
 
 
 def explain(predict, outcome, features, schema=None):
@@ -47,3 +49,16 @@ def test_effects_add_up_to_the_predicted_class_and_ignore_the_other_rows(monkeyp
     assert_allclose(expit(together.sum(axis=1)), predict(features).max(axis=1))
     assert_allclose(explain(predict, outcome, features[6:], schema), together[6:])
     assert explain(predict, outcome, features[:0], schema).shape == (0, 4)
+
+
+def test_a_time_to_an_event_is_explained_for_the_named_event_at_the_last_horizon():
+    timeline = Timeline((0.0, 5.0, 10.0), (0.0, 1.0, 2.0), 2)
+    outcome = TimeToEvent("status", "years", "well", ("death", "relapse"), "relapse", ("8", "2"), timeline)
+    rng = np.random.default_rng(0)
+    weights, features = rng.normal(size=(4, 6)), rng.normal(size=(5, 4))
+
+    def predict(rows):
+        return softmax((rows @ weights).reshape(-1, 2, 3)).reshape(-1, 6)
+
+    risks = outcome.table(predict(features))["risk_relapse_8"]
+    assert_allclose(expit(explain(predict, outcome, features).sum(axis=1)), risks)

@@ -131,16 +131,13 @@ def test_a_model_with_other_code_runs_that_code_beside_ours(pulled, tmp_path):
         zipfile.ZipFile(other / "code.zip", "w") as new,
     ):
         for name in old.namelist():
-            new.writestr(
-                name.replace(package, "stackstudy_model_other"), old.read(name).replace(b'"prediction"', b'"call"')
-            )
+            swapped = old.read(name).replace(b"np.hstack(columns))", b"np.hstack(columns))[:, ::-1]")
+            new.writestr(name.replace(package, "stackstudy_model_other"), swapped)
     rows = pd.read_csv(pulled / "new.csv")
 
-    assert [load(folder).predict_table(rows).columns[0] for folder in (other, pulled / "model")] == [
-        "call",
-        "prediction",
-    ]
-    assert mlflow.pyfunc.load_model(str(other)).predict(rows).columns[0] == "call"
+    ours = load(pulled / "model").predict_proba(rows)
+    assert (load(other).predict_proba(rows) == ours[:, ::-1]).all()
+    assert (mlflow.pyfunc.load_model(str(other)).predict(rows)["probability_no"] == ours[:, 1]).all()
     with pytest.raises(InputError, match="'age'"):
         load(other).predict(rows.assign(age="old"))
 

@@ -12,7 +12,7 @@ from .reference import Reference
 from .schema import CellError
 from .screening import Screening
 
-PARAMETERS = {"exclude": "", "keep": "", "explain": False}  # of a request, beside the outcome's own
+PARAMETERS: dict[str, Any] = {"exclude": "", "keep": "", "explain": False}  # beside the outcome's own
 REMEDY = (
     "Send the values as training had them. To go on without them, leave them blank or send the params "
     '{{"exclude": "{names}"}}. If they are right, send {{"keep": "{names}"}}.'
@@ -31,7 +31,7 @@ class Pyfunc:
         notes: list[str] = []
         try:
             outcome = model.outcome.at(asked.get("horizon", ""))
-            screening = Screening(model.schema, self.reference, str(asked["exclude"]), str(asked["keep"]))
+            screening = Screening(model.schema, self.reference, asked["exclude"], asked["keep"])
             features = model.schema.encode(screening.blanked(frame), notes)
             row_notes = screening.see(features, notes)
             screening.ask(REMEDY)
@@ -39,7 +39,7 @@ class Pyfunc:
             raise MlflowException.invalid_parameter_value(str(error)) from None  # a served model answers 400
         for note in notes:
             logging.getLogger("stackstudy").warning(note)
-        table = answers(model.predict_encoded, outcome, screening, features, row_notes, bool(asked["explain"]))
+        table = answers(model.predict_encoded, outcome, screening, features, row_notes, asked["explain"])
         return table.set_axis(frame.index)
 
 

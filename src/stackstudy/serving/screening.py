@@ -78,7 +78,7 @@ class Screening:
         is_odd = np.maximum(self._below, self._above) >= OFF_SCALE_SHARE * filled
         is_odd |= self._unseen >= UNSEEN_SHARE * filled
         is_odd &= (filled >= FEWEST_VALUES) & (self._rows >= FEWEST_ROWS)
-        odd = {self._columns[feature].name: feature for feature in np.flatnonzero(is_odd)}
+        odd = {self._columns[feature].name: feature for feature in np.flatnonzero(is_odd).tolist()}
         if not (names := [name for name in odd if name not in self._kept]):
             return ""
         doubts = [self._doubt(odd[name]) for name in names[:MOST_LISTED]]
