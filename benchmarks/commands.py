@@ -103,6 +103,7 @@ def time_shape(shape: str, folder: Path) -> None:
     command("pull", "pull", "cohort", "pulled")
     for name, count in (("one", 1), ("many", len(new)), ("more", 4 * len(new))):
         command(f"predict, {count:,} rows", "predict", "cohort", f"{name}.csv")
+    command("predict --explain, 1 row", "predict", "cohort", "one.csv", "--explain")
     command("evaluate, 1,000 rows", "evaluate", "cohort", "some.csv")
     command("report", "report", "cohort")
     command("ensemble", "ensemble", "cohort")
