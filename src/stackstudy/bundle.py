@@ -50,7 +50,10 @@ def open_model(folder: Path) -> Model:
     Every format has `manifest` and `predict_encoded`.
     """
     if not (folder / DATA / MANIFEST).is_file():
-        raise InputError(f"{folder} is not a stackstudy model. Give a folder that `stackstudy pull` wrote.")
+        raise InputError(
+            f"{folder} is not a stackstudy model: it has no {DATA}/{MANIFEST}. Give a folder that `stackstudy pull` "
+            "wrote. If a study's model has lost files, `stackstudy ensemble` rebuilds them."
+        )
     try:
         return _open(folder)
     except (InputError, MemoryError):

@@ -206,4 +206,5 @@ def print_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
         return
     _say(f"Figures {kind_of_figure(estimate)}:")
     _print_estimate(estimate, outcome, estimate.metrics)
-    _say("Logged to the study." if evaluation.run_id else "Not logged, since the model did not come from the registry.")
+    unlogged = "Not logged, since the model is not from the registry of a store that can be written to."
+    _say("Logged to the study." if evaluation.run_id else unlogged)
