@@ -15,6 +15,7 @@ from stackstudy.errors import InputError
 from stackstudy.settings import Settings
 from stackstudy.study.naming import default_name
 from stackstudy.study.restoring import restore
+from stackstudy.tracking.store.files import DamagedFile
 from stackstudy.tracking.store.opening import NoStore, open_store
 from stackstudy.tracking.studies.stored import StoredStudy
 
@@ -25,7 +26,7 @@ def as_first_stored(source: Any, settings: Settings, path: Path | None) -> tuple
     names = re.compile(re.escape(given) if given else rf"{re.escape(default_name(path))}(-\d+)?")
     with suppress(NoStore), open_store(settings.output.tracking_uri) as store:
         for name in sorted(study.name for study in store.read.studies() if names.fullmatch(study.name)):
-            with suppress(InputError):  # it is another study, and naming it says how
+            with suppress(InputError, DamagedFile):  # naming then says how it differs, or mends it
                 stored = StoredStudy.open(store, name)
                 if stored.record.findings.rules != RULES and _deciding(stored.record.settings) == _deciding(settings):
                     table, cohort = restore(stored, source)
