@@ -10,7 +10,7 @@ from stackstudy.ensemble.intervals import Intervals
 from stackstudy.ensemble.library import Library, read_library
 from stackstudy.evaluation.estimate import MIN_DRAWS, paired_scores, resample
 from stackstudy.outcomes.metrics import Scores
-from stackstudy.outcomes.outcome import Outcome
+from stackstudy.outcomes.outcome import Outcome, Pooled
 from stackstudy.preprocessing.cache import FoldCache
 from stackstudy.trials.records import BEST_PER_FAMILY, Ledger, Trial
 
@@ -19,7 +19,7 @@ MAX_MEMBERS = 10
 MIN_WEIGHT_SHARE = 0.02
 MIN_WORTH = 2e-4  # of the loss
 MAX_WEIGHT_RIDGE = 15.0  # on the summed loss, so that it fades as the cohort grows
-# Rows times a prediction's width. A few dozen weights are settled long before the rows run out.
+# Rows times the outcome's cells per row. A few dozen weights are settled long before the rows run out.
 FITTED_CELLS = 100_000
 REFITTED_CELLS = 10_000
 REVIEWED_CELLS = 4_000
@@ -51,6 +51,7 @@ class MemberSelector:
         self._row_weight = len(np.unique(patients)) / len(patients)
         self._families = list(library.families.values())
         self._is_steady = ~library.is_noisy
+        self._is_baseline = np.array([outcome.baseline.is_fitted_by(one.family, one.params) for one in library.trials])
         self._starts = np.flatnonzero([trial.is_start for trial in library.trials])
 
     def choose(self, counts: np.ndarray, cells: int, losses: np.ndarray | None = None) -> Blend:
@@ -61,19 +62,23 @@ class MemberSelector:
         candidates = np.unique(np.concatenate([self._starts, *best]))
         if self._is_steady[losses.argmin()]:
             candidates = candidates[self._is_steady[candidates]]
-        rows, stands_for = self._sample(np.flatnonzero(counts), max(cells // self._library.risks.shape[2], 1))
+        rows, stands_for = self._sample(np.flatnonzero(counts), max(cells // self._outcome.cells_per_row, 1))
         risks = self._library.risks[np.ix_(candidates, rows)]
         shown = self._targets[rows], counts[rows] * stands_for * self._row_weight
 
-        penalty = weight_ridge(len(candidates))
-        weights = self._outcome.fit_blend(risks, *shown, penalty, None).weights
+        penalty, is_baseline = weight_ridge(len(candidates)), self._is_baseline[candidates]
+
+        def fit(members: np.ndarray | slice, start: np.ndarray | None) -> Pooled:
+            return self._outcome.fit_blend(risks[members], *shown, penalty, start, is_baseline[members])
+
+        weights = fit(slice(None), None).weights
         heaviest = np.argsort(-weights, kind="stable")[:MAX_MEMBERS]
         kept = heaviest[weights[heaviest] > MIN_WEIGHT_SHARE * weights.sum()]
-        weights, intercepts, worth = self._outcome.fit_blend(risks[kept], *shown, penalty, weights[kept])
+        weights, intercepts, worth = fit(kept, weights[kept])
         while len(kept) > 1 and worth.min() < MIN_WORTH:
             stays = np.arange(len(kept)) != worth.argmin()
             kept = kept[stays]
-            weights, intercepts, worth = self._outcome.fit_blend(risks[kept], *shown, penalty, weights[stays])
+            weights, intercepts, worth = fit(kept, weights[stays])
         order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
         return Blend(candidates[kept][order], weights[order], intercepts)
 
@@ -102,7 +107,7 @@ def fit_champion(cache: FoldCache, library: Library) -> tuple[Blend, list[np.nda
 
 
 def count_draws(cohort: Cohort) -> int:
-    return int(np.clip(DRAWN_CELLS // (len(cohort.train) * cohort.outcome.width), MIN_DRAWS, MAX_DRAWS))
+    return int(np.clip(DRAWN_CELLS // (len(cohort.train) * cohort.outcome.cells_per_row), MIN_DRAWS, MAX_DRAWS))
 
 
 def score_draws(
@@ -128,7 +133,7 @@ def quick_blend(cohort: Cohort, trials: Sequence[Trial], ledger: Ledger) -> list
     """Likely members with their shares, which tell the search where its seconds pay."""
     if not trials:
         return []
-    rows = slice(None, None, -(-len(cohort.train) * cohort.outcome.width // REVIEWED_CELLS))
+    rows = slice(None, None, -(-len(cohort.train) * cohort.outcome.cells_per_row // REVIEWED_CELLS))
     library, targets = read_library(cohort, trials, ledger, rows), cohort.train.targets[rows]
     selector = MemberSelector(library, cohort.outcome, targets, cohort.train.patients[rows])
     quick = selector.choose(np.ones(len(targets)), REVIEWED_CELLS)

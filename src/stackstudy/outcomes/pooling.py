@@ -16,9 +16,12 @@ MAX_STEPS = 30
 
 
 def fit_blend(
-    risks: np.ndarray, labels: np.ndarray, counts: np.ndarray, penalty: float, start: np.ndarray | None = None
+    risks: np.ndarray, labels: np.ndarray, counts: np.ndarray, penalty: float | np.ndarray, start: np.ndarray | None = None, expected: np.ndarray | float = 0
 ) -> Pooled:
-    """(members, rows, classes), (rows,), and each row's multiplicity."""
+    """(members, rows, classes), (rows,), and each row's multiplicity.
+
+    `penalty` is a ridge, or a (members, members) matrix. It pulls the weights toward `expected`.
+    """
     from scipy.linalg import cho_solve, cholesky, solve_triangular  # commands that only read a study never blend
     from scipy.optimize import nnls
 
@@ -29,22 +32,23 @@ def fit_blend(
     votes[:members] = log_risks(risks).transpose(0, 2, 1)
     votes[members:] = np.eye(classes)[:, :, None]
     observed = votes[:, labels, np.arange(rows)] @ counts
-    ridge = np.repeat([penalty, INTERCEPT_RIDGE], [members, classes])
+    ridge, centre = INTERCEPT_RIDGE * np.eye(members + classes), np.zeros(members + classes)
+    ridge[:members, :members], centre[:members] = np.dot(np.eye(members), penalty), expected
 
     def objective(theta: np.ndarray) -> tuple[float, np.ndarray]:
         logits = np.tensordot(theta, votes, axes=1)
         fitted = softmax(logits, axis=0)
         normaliser = logits.max(axis=0) - np.log(fitted.max(axis=0))
-        return normaliser @ counts - theta @ observed + ridge @ theta**2 / 2, fitted
+        return normaliser @ counts - theta @ observed + (theta - centre) @ ridge @ (theta - centre) / 2, fitted
 
     theta = np.zeros(members + classes)
     theta[:members] = 1 / max(members, 1) if start is None else start
     value, fitted = objective(theta)
     for _ in range(MAX_STEPS):
-        expected = np.einsum("mcr,cr->mr", votes, fitted)
-        gradient = expected @ counts - observed + ridge * theta
-        spread = ((votes - expected[:, None]) * np.sqrt(fitted * counts)).reshape(len(theta), -1)
-        hessian = spread @ spread.T + np.diag(ridge)
+        mean_votes = np.einsum("mcr,cr->mr", votes, fitted)
+        gradient = mean_votes @ counts - observed + ridge @ (theta - centre)
+        spread = ((votes - mean_votes[:, None]) * np.sqrt(fitted * counts)).reshape(len(theta), -1)
+        hessian = spread @ spread.T + ridge
         root = cholesky(hessian, check_finite=False)
         target = solve_triangular(root, hessian @ theta - gradient, trans="T", check_finite=False)
         step = nnls(root, target, maxiter=30 * len(theta))[0] - theta

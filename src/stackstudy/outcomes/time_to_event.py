@@ -9,12 +9,12 @@ import pandas as pd
 
 from stackstudy.doubts import Answer, Doubt
 from stackstudy.errors import InputError
-from stackstudy.outcomes import class_labels, class_metrics, pooling
+from stackstudy.outcomes import class_labels, class_metrics
 from stackstudy.outcomes.event import Event
 from stackstudy.outcomes.metrics import Scores, defined_mean
 from stackstudy.outcomes.outcome import Baseline, Observed, Outcome, Pooled, Wording
 from stackstudy.outcomes.split import Split
-from stackstudy.outcomes.survival import intervals, metrics
+from stackstudy.outcomes.survival import blending, intervals, metrics
 from stackstudy.outcomes.survival.censored_event import CensoredEvent
 from stackstudy.outcomes.survival.cox import PartialLikelihood
 from stackstudy.outcomes.survival.curves import LifeTable
@@ -33,7 +33,8 @@ FEW_FOLLOWED = 10  # patients at a horizon
 FEW_EVENTS = 30  # below which resampling them shows too little of how discrimination varies
 HEAVY_TIES = 0.5  # of the events sharing their time with a twentieth of them or more
 BRIER_STEPS = 10
-MIN_CHANCE = 1e-15
+MAX_ROW_LOSS = 16.0  # or one wild value, which Cox regression takes at its word, would outweigh the cohort
+MAX_TIME_BANDS, ROWS_PER_TIME_BAND = 4, 40
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,15 @@ class TimeToEvent(served.TimeToEvent, Outcome):
         return np.column_stack([read_times(cells[1], spelling), class_labels.read_labels(cells[0], self.statuses)])
 
     def strata(self, targets: np.ndarray) -> np.ndarray:
-        """The events, and then censoring, which a fold can do without."""
+        """Each status in bands of time. The first are each event's earliest, since a fold can do without the rest."""
         times, statuses = targets.T
-        return np.where(np.isnan(times) | (statuses < 0), -1, (statuses - 1) % len(self.statuses)).astype(np.int64)
+        strata = np.full(len(times), -1)
+        for status in range(len(self.statuses)):
+            if len(rows := np.flatnonzero((statuses == status) & ~np.isnan(times))):
+                count = np.clip(len(rows) // ROWS_PER_TIME_BAND, 1, MAX_TIME_BANDS)
+                bands = np.searchsorted(np.quantile(times[rows], np.arange(1, count) / count), times[rows])
+                strata[rows] = bands * len(self.statuses) + (status - 1) % len(self.statuses)
+        return strata
 
     def counts(self, targets: np.ndarray) -> dict[str, int]:
         rows = np.bincount(targets[:, 1].astype(np.intp), minlength=len(self.statuses))
@@ -194,12 +201,17 @@ class TimeToEvent(served.TimeToEvent, Outcome):
 
     # Scoring and blending.
 
+    @property
+    def cells_per_row(self) -> int:
+        """A patient's intervals share one event at most, so they tell far less than as many rows would."""
+        return 2 * len(self.statuses)
+
     def row_losses(self, targets: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         """The negative log of the censored likelihood."""
         shares, labels = intervals.exposure(self.timeline, *targets.T)
         places = labels + len(self.statuses) * np.arange(self.timeline.intervals)
         chances = predictions[..., np.arange(len(targets))[:, None], places]
-        return -(shares * np.log(np.maximum(chances, MIN_CHANCE))).sum(axis=-1)
+        return np.minimum(-(shares * np.log(np.maximum(chances, np.finfo(np.float32).tiny))).sum(axis=-1), MAX_ROW_LOSS)
 
     def score(self, targets: np.ndarray, predictions: np.ndarray) -> Scores:
         times, statuses = targets.T
@@ -251,12 +263,12 @@ class TimeToEvent(served.TimeToEvent, Outcome):
         return any(evidence(statuses == event, risk) > errors for event, risk in enumerate(self.link(predictions).T, 1))
 
     def fit_blend(
-        self, members: np.ndarray, targets: np.ndarray, counts: np.ndarray, penalty: float, start: np.ndarray | None
+        self, members: np.ndarray, targets: np.ndarray, counts: np.ndarray, penalty: float, start: np.ndarray | None, is_baseline: np.ndarray
     ) -> Pooled:
         shares, labels = intervals.exposure(self.timeline, *targets.T)
         is_seen = shares > 0
         cells = self.hazards(members)[:, is_seen], labels[is_seen], (shares * counts[:, None])[is_seen]
-        return pooling.fit_blend(*cells, penalty, start)
+        return blending.fit_blend(*cells, is_baseline, start)
 
     def events(self, targets: np.ndarray, predictions: np.ndarray) -> list[Event]:
         """Each event at each horizon, from the earliest."""
