@@ -10,7 +10,7 @@ from stackstudy.ensemble.intervals import Intervals
 from stackstudy.ensemble.library import Library, read_library
 from stackstudy.evaluation.estimate import MIN_DRAWS, paired_scores, resample
 from stackstudy.outcomes.metrics import Scores
-from stackstudy.outcomes.outcome import Outcome, Pooled
+from stackstudy.outcomes.outcome import BASELINE, Outcome, Pooled
 from stackstudy.preprocessing.cache import FoldCache
 from stackstudy.trials.records import BEST_PER_FAMILY, Ledger, Trial
 
@@ -51,7 +51,8 @@ class MemberSelector:
         self._row_weight = len(np.unique(patients)) / len(patients)
         self._families = list(library.families.values())
         self._is_steady = ~library.is_noisy
-        self._is_baseline = np.array([outcome.baseline.is_fitted_by(one.family, one.params) for one in library.trials])
+        is_baseline = outcome.baseline.is_fitted_by
+        self._sources = np.array([BASELINE if is_baseline(one.family, one.params) else one.family for one in library.trials])
         self._starts = np.flatnonzero([trial.is_start for trial in library.trials])
 
     def choose(self, counts: np.ndarray, cells: int, losses: np.ndarray | None = None) -> Blend:
@@ -66,10 +67,10 @@ class MemberSelector:
         risks = self._library.risks[np.ix_(candidates, rows)]
         shown = self._targets[rows], counts[rows] * stands_for * self._row_weight
 
-        penalty, is_baseline = weight_ridge(len(candidates)), self._is_baseline[candidates]
+        penalty, sources = weight_ridge(len(candidates)), self._sources[candidates]
 
         def fit(members: np.ndarray | slice, start: np.ndarray | None) -> Pooled:
-            return self._outcome.fit_blend(risks[members], *shown, penalty, start, is_baseline[members])
+            return self._outcome.fit_blend(risks[members], *shown, penalty, start, sources[members])
 
         weights = fit(slice(None), None).weights
         heaviest = np.argsort(-weights, kind="stable")[:MAX_MEMBERS]

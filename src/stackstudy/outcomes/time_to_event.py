@@ -263,12 +263,12 @@ class TimeToEvent(served.TimeToEvent, Outcome):
         return any(evidence(statuses == event, risk) > errors for event, risk in enumerate(self.link(predictions).T, 1))
 
     def fit_blend(
-        self, members: np.ndarray, targets: np.ndarray, counts: np.ndarray, penalty: float, start: np.ndarray | None, is_baseline: np.ndarray
+        self, members: np.ndarray, targets: np.ndarray, counts: np.ndarray, penalty: float, start: np.ndarray | None, sources: np.ndarray
     ) -> Pooled:
         shares, labels = intervals.exposure(self.timeline, *targets.T)
         is_seen = shares > 0
         cells = self.hazards(members)[:, is_seen], labels[is_seen], (shares * counts[:, None])[is_seen]
-        return blending.fit_blend(*cells, is_baseline, start)
+        return blending.fit_blend(*cells, sources, start)
 
     def events(self, targets: np.ndarray, predictions: np.ndarray) -> list[Event]:
         """Each event at each horizon, from the earliest."""

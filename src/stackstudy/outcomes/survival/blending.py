@@ -6,34 +6,35 @@ On a few hundred events no learner can be shown to beat it, and weights that are
 import numpy as np
 
 from stackstudy.outcomes import pooling
-from stackstudy.outcomes.outcome import Pooled
+from stackstudy.outcomes.outcome import BASELINE, Pooled
 from stackstudy.serving.combining import log_risks
 
-BASELINE_SHARE = 0.5
-TOLERATED_LOSS = 3.0  # summed; a member that is so much worse than the baseline is expected a third of a good one's share
+OTHERS = "others"
+# Smooth learners get the most, since with few events the cuts of trees are mostly noise.
+SHARES = {BASELINE: 0.45, "mlp": 0.3, "cox": 0.1, OTHERS: 0.15}
+TOLERATED_LOSS = 5.0  # summed over patients; a member that is so much worse than the baseline keeps a third of its part
 RIDGE, RIDGE_TIMES_EVENTS = 20.0, 20_000.0
 # Out of fold, members are fitted on fewer rows and look more in need of softening than they are.
 SUM_RIDGE = 300.0
 
 
 def fit_blend(
-    hazards: np.ndarray, labels: np.ndarray, counts: np.ndarray, is_baseline: np.ndarray, start: np.ndarray | None
+    hazards: np.ndarray, labels: np.ndarray, counts: np.ndarray, sources: np.ndarray, start: np.ndarray | None
 ) -> Pooled:
     """(members, cells, statuses), then each cell's status and multiplicity. A cell is one patient's interval."""
     losses = -log_risks(hazards[:, np.arange(len(labels)), labels]) @ counts
-    expected = expected_weights(losses, is_baseline)
+    expected = expected_weights(losses, sources)
     ridge = RIDGE + RIDGE_TIMES_EVENTS / max(counts[labels > 0].sum(), 1)
     penalty = ridge * np.eye(len(hazards)) + SUM_RIDGE
     return pooling.fit_blend(hazards, labels, counts, penalty, expected if start is None else start, expected)
 
 
-def expected_weights(losses: np.ndarray, is_baseline: np.ndarray) -> np.ndarray:
-    """The baseline's share, and the rest spread over the members that do about as well as it, or better."""
-    if is_baseline.all():
-        return np.full(len(losses), 1 / max(len(losses), 1))
-    best = losses[~is_baseline].min()
-    to_beat = losses[is_baseline].max(initial=best + TOLERATED_LOSS)
-    shares = np.exp(np.minimum(to_beat - losses, 0) / TOLERATED_LOSS) * ~is_baseline
-    if not is_baseline.any():
-        return shares / shares.sum()
-    return (1 - BASELINE_SHARE) * shares / shares.sum() + BASELINE_SHARE * is_baseline / is_baseline.sum()
+def expected_weights(losses: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    """Each source's share, spread over its members. One that does clearly worse than the baseline loses its part."""
+    sources = np.where(np.isin(sources, list(SHARES)), sources, OTHERS)
+    to_beat = losses[sources == BASELINE].max(initial=losses.min(initial=np.inf))
+    standing, weights = np.exp(np.minimum(to_beat - losses, 0) / TOLERATED_LOSS), np.zeros(len(losses))
+    for source, share in SHARES.items():
+        own = sources == source
+        weights[own] = share * standing[own] / max(standing[own].sum(), 1)
+    return weights / weights.sum()
