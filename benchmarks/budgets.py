@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from generated import made_up
+from generated import followed, made_up
 from measuring import STACKSTUDY, TABLES, measure
 
 from stackstudy.tracking.store.opening import open_store
@@ -24,6 +24,7 @@ RUNS = (
     (TABLES / "pima.csv", 60),
     (TABLES / "adult.csv", 60),
     ("costs.csv", 120),
+    ("followed.csv", 120, "--follow-up", "days"),
 )
 
 
@@ -31,6 +32,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         made_up(60_000, 30).to_csv(Path(folder, "large.csv"), index=False)
         made_up(100_000, 30, is_number=True).to_csv(Path(folder, "costs.csv"), index=False)
+        followed(100_000, 30).to_csv(Path(folder, "followed.csv"), index=False)
         for number, (table, seconds, *options) in enumerate(RUNS):
             if sys.argv[1:] and Path(table).stem not in sys.argv[1:]:
                 continue

@@ -19,6 +19,13 @@ def made_up(rows: int, columns: int, *, is_number: bool = False) -> pd.DataFrame
     return frame.copy().assign(target=np.exp(liability / 3).round(3) if is_number else (liability > 0).astype(int))
 
 
+def followed(rows: int, columns: int) -> pd.DataFrame:
+    """The same columns, with `days` until an event that about half the patients are seen to have."""
+    frame = made_up(rows, columns, is_number=True)
+    days, lost = 1500 / frame["target"], np.random.default_rng(0).uniform(0, 4500, rows)
+    return frame.assign(days=np.ceil(np.minimum(days, lost)), target=(days <= lost).astype(int))
+
+
 def clusters() -> pd.DataFrame:
     """Four classes of two clusters each, with some wrong labels."""
     values, labels = make_classification(1500, 25, n_informative=8, n_classes=4, flip_y=0.05, random_state=0)

@@ -1,7 +1,12 @@
 """Made-up patients, and short ways to study them."""
 
+import html
+import io
+import re
 import subprocess
 import sys
+import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +16,7 @@ from stackstudy.data.reading import read_table
 from stackstudy.families import BUILT_IN, find_family
 from stackstudy.outcomes.classes import Classes
 from stackstudy.search.recipes import settings_from
+from stackstudy.study import reporting
 from stackstudy.study.listener import Listener
 
 CLASSIFIERS = [name for name in BUILT_IN if "log_loss" in find_family(name).losses]
@@ -66,6 +72,14 @@ class Notes(Listener):
 
     def note(self, text):
         self.text += text + "\n"
+
+
+def report_of(name, **options):
+    path = reporting.report(name, None, {"output": Path("all.zip"), **options}, Notes())
+    with zipfile.ZipFile(path) as archive:
+        text = html.unescape(re.sub(r"<[^>]*>", "", archive.read("report.html").decode()))
+        names = (name for name in archive.namelist() if name.endswith(".csv"))
+        return text, {Path(name).stem: pd.read_csv(io.BytesIO(archive.read(name))) for name in names}
 
 
 def stackstudy(*words, cwd, status=0):

@@ -1,34 +1,23 @@
 """A study of a number, from the table to its models, estimates and report."""
 
-import html
-import io
 import re
-import zipfile
 from pathlib import Path
 
 import mlflow
 import numpy as np
 import pandas as pd
 import pytest
-from cohorts import Notes, costs, patients
+from cohorts import Notes, costs, patients, report_of
 from numpy.testing import assert_allclose
 from sklearn.metrics import root_mean_squared_error
 
 import stackstudy
 from stackstudy.evaluation.bands import MIN_BAND_PATIENTS
-from stackstudy.study import evaluating, models, reporting
+from stackstudy.study import evaluating, models
 from stackstudy.study.demo import DEMOS
 
 QUICK = {"target": "outcome", "families": "logistic,lightgbm", "trials": 2, "folds": 3, "no_report": True}
 METRICS = {"rmse", "mae", "r2", "coverage"}
-
-
-def report_of(name, **options):
-    path = reporting.report(name, None, {"output": Path("all.zip"), **options}, Notes())
-    with zipfile.ZipFile(path) as archive:
-        text = html.unescape(re.sub(r"<[^>]*>", "", archive.read("report.html").decode()))
-        names = (name for name in archive.namelist() if name.endswith(".csv"))
-        return text, {Path(name).stem: pd.read_csv(io.BytesIO(archive.read(name))) for name in names}
 
 
 def test_costs_get_models_with_intervals_true_estimates_and_a_report(folder):

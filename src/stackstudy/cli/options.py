@@ -44,7 +44,7 @@ Trials = Annotated[int | None, _option("N", "Trials per family, in total. Repeat
 
 Target = Annotated[str | None, _option("COL", "The outcome column.")]
 Outcome = Annotated[str | None, _option("KIND", "classes or number. Default: a number if it has many values.")]
-DemoOutcome = Annotated[str | None, _option("KIND", "Which to show: classes (default) or number.")]
+DemoOutcome = Annotated[str | None, _option("KIND", "Which to show: classes (default), number or time_to_event.")]
 Exclude = Annotated[str | None, _option("A,B", "Columns to leave out.")]
 Keep = Annotated[str | None, _option("A,B", "Columns to keep although they look like leaks.")]
 Unmeasured = Annotated[str | None, _option("A,B", "Columns to go on without, as if they were blank.")]

@@ -52,7 +52,9 @@ class MemberSelector:
         self._families = list(library.families.values())
         self._is_steady = ~library.is_noisy
         is_baseline = outcome.baseline.is_fitted_by
-        self._sources = np.array([BASELINE if is_baseline(one.family, one.params) else one.family for one in library.trials])
+        self._sources = np.array(
+            [BASELINE if is_baseline(one.family, one.params) else one.family for one in library.trials]
+        )
         self._starts = np.flatnonzero([trial.is_start for trial in library.trials])
 
     def choose(self, counts: np.ndarray, cells: int, losses: np.ndarray | None = None) -> Blend:

@@ -108,7 +108,13 @@ class Classes(served.Classes, Outcome):
         return any(evidence(targets == index, risk) > errors for index, risk in enumerate(predictions.T))
 
     def fit_blend(
-        self, members: np.ndarray, targets: np.ndarray, counts: np.ndarray, penalty: float, start: np.ndarray | None
+        self,
+        members: np.ndarray,
+        targets: np.ndarray,
+        counts: np.ndarray,
+        penalty: float,
+        start: np.ndarray | None,
+        sources: np.ndarray,
     ) -> Pooled:
         return fit_blend(members, targets, counts, penalty, start)
 

@@ -160,7 +160,13 @@ class Number(served.Number, Outcome):
         return bool(correlation * math.sqrt(patients) > errors)
 
     def fit_blend(
-        self, members: np.ndarray, targets: np.ndarray, counts: np.ndarray, penalty: float, start: np.ndarray | None
+        self,
+        members: np.ndarray,
+        targets: np.ndarray,
+        counts: np.ndarray,
+        penalty: float,
+        start: np.ndarray | None,
+        sources: np.ndarray,
     ) -> Pooled:
         """Non-negative ridge regression. In units of the best member's error, the loss is a log-likelihood."""
         from scipy.linalg import cholesky, solve_triangular  # commands that only read a study never blend

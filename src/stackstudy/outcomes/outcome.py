@@ -20,6 +20,8 @@ from stackstudy.serving.predictors.outputs import Loss
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Columns, Ensembles, Params, Settings
 
+BASELINE = "baseline"
+
 
 @dataclass(frozen=True)
 class Baseline:
@@ -29,6 +31,9 @@ class Baseline:
     description: str
     family: str
     params: Params
+
+    def is_fitted_by(self, family: str, params: Params) -> bool:
+        return family == self.family and self.params.items() <= params.items()
 
     @property
     def title(self) -> str:
@@ -184,6 +189,11 @@ class Outcome(served.Outcome):
 
     # Scoring and blending.
 
+    @property
+    def cells_per_row(self) -> int:
+        """What a row weighs when a blend is fitted on a sample."""
+        return self.width
+
     @abstractmethod
     def row_losses(self, targets: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         """(..., rows, width) -> (..., rows)."""
@@ -206,9 +216,16 @@ class Outcome(served.Outcome):
 
     @abstractmethod
     def fit_blend(
-        self, members: np.ndarray, targets: np.ndarray, counts: np.ndarray, penalty: float, start: np.ndarray | None
+        self,
+        members: np.ndarray,
+        targets: np.ndarray,
+        counts: np.ndarray,
+        penalty: float,
+        start: np.ndarray | None,
+        sources: np.ndarray,
     ) -> Pooled:
-        """`counts` is each row's multiplicity, and `start` a guess of the weights."""
+        """`counts` is each row's multiplicity, `start` a guess of the weights, and `sources` names
+        each member's family, or is BASELINE for the baseline itself."""
 
     def fit_interval(
         self, targets: np.ndarray, predictions: np.ndarray, columns: np.ndarray, patients: int

@@ -16,7 +16,12 @@ MAX_STEPS = 30
 
 
 def fit_blend(
-    risks: np.ndarray, labels: np.ndarray, counts: np.ndarray, penalty: float | np.ndarray, start: np.ndarray | None = None, expected: np.ndarray | float = 0
+    risks: np.ndarray,
+    labels: np.ndarray,
+    counts: np.ndarray,
+    penalty: float | np.ndarray,
+    start: np.ndarray | None = None,
+    expected: np.ndarray | float = 0,
 ) -> Pooled:
     """(members, rows, classes), (rows,), and each row's multiplicity.
 

@@ -263,7 +263,13 @@ class TimeToEvent(served.TimeToEvent, Outcome):
         return any(evidence(statuses == event, risk) > errors for event, risk in enumerate(self.link(predictions).T, 1))
 
     def fit_blend(
-        self, members: np.ndarray, targets: np.ndarray, counts: np.ndarray, penalty: float, start: np.ndarray | None, sources: np.ndarray
+        self,
+        members: np.ndarray,
+        targets: np.ndarray,
+        counts: np.ndarray,
+        penalty: float,
+        start: np.ndarray | None,
+        sources: np.ndarray,
     ) -> Pooled:
         shares, labels = intervals.exposure(self.timeline, *targets.T)
         is_seen = shares > 0

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from sklearn.datasets import load_breast_cancer, load_diabetes
 
@@ -44,9 +45,41 @@ def _diabetes() -> pd.DataFrame:
     return load_diabetes(as_frame=True, scaled=False).frame.rename(columns=names)
 
 
+def _heart_failure() -> pd.DataFrame:
+    """Made-up patients, who join over six years. Both high and low sodium are bad, and the class matters most early."""
+    rng, rows = np.random.default_rng(0), 1200
+    age, sodium = rng.normal(70, 10, rows).round(), rng.normal(138, 4, rows).round()
+    ejection_fraction = rng.normal(38, 10, rows).clip(12, 70).round()
+    creatinine, nyha, diabetes = (
+        rng.lognormal(0.1, 0.35, rows).round(2),
+        rng.integers(4, size=rows),
+        rng.random(rows) < 0.3,
+    )
+    log_ratio = 0.04 * (age - 70) + 0.05 * np.maximum(40 - ejection_fraction, 0) + np.log(creatinine) + 0.3 * diabetes
+    log_ratio += 0.015 * (sodium - 139) ** 2 + 0.25 * nyha
+    death = 4000 * (rng.exponential(size=rows) / np.exp(log_ratio)) ** (0.8 + 0.15 * nyha)
+    last_contact = rng.uniform(180, 2370, rows)
+    return pd.DataFrame(
+        {
+            "age": age,
+            "sex": rng.choice(["female", "male"], rows),
+            "nyha_class": np.array(["I", "II", "III", "IV"])[nyha],
+            "ejection_fraction": ejection_fraction,
+            "creatinine": creatinine,
+            "sodium": np.where(rng.random(rows) < 0.05, np.nan, sodium),
+            "diabetes": np.where(diabetes, "yes", "no"),
+            "days": np.ceil(np.minimum(death, last_contact)).astype(int),
+            "status": np.where(death <= last_contact, "dead", "alive"),
+        }
+    )
+
+
 DEMOS = {
     "classes": Demo(Path("breast_cancer_demo.csv"), _breast_cancer, {"target": "diagnosis", "positive": "malignant"}),
     "number": Demo(Path("diabetes_demo.csv"), _diabetes, {"target": "progression"}),
+    "time_to_event": Demo(
+        Path("heart_failure_demo.csv"), _heart_failure, {"target": "status", "follow_up": "days", "horizon": "365,1825"}
+    ),
 }
 
 

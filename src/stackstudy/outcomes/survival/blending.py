@@ -13,7 +13,7 @@ OTHERS = "others"
 # Smooth learners get the most, since with few events the cuts of trees are mostly noise.
 SHARES = {BASELINE: 0.45, "mlp": 0.3, "cox": 0.1, OTHERS: 0.15}
 TOLERATED_LOSS = 5.0  # summed over patients; a member that is so much worse than the baseline keeps a third of its part
-RIDGE, RIDGE_TIMES_EVENTS = 20.0, 20_000.0
+RIDGE, RIDGE_TIMES_EVENTS = 20.0, 40_000.0
 # Out of fold, members are fitted on fewer rows and look more in need of softening than they are.
 SUM_RIDGE = 300.0
 
