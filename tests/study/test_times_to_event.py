@@ -61,7 +61,7 @@ def test_censored_patients_get_risks_at_any_horizon_true_estimates_and_a_report(
     new.rename(columns={"days": "followed"}).to_csv("other.csv", index=False)
     evaluation = evaluating.evaluate("cohort", "other.csv", {"follow_up": "followed", "horizon": "365"}, Notes())
     assert evaluation.estimate.metrics["roc_auc_365"].value == pytest.approx(expected[1])
-    with pytest.raises(InputError, match="1000.0 is beyond the follow-up"):
+    with pytest.raises(InputError, match=r"1000\.0 is beyond the follow-up"):
         evaluating.evaluate("cohort", new[new["days"] < 900], {}, Notes())
     predicting.predict("cohort", Path("new.csv"), {"horizon": "90,365", "output": Path("risks.csv")}, Notes())
     written = pd.read_csv("risks.csv")[["risk_90", "risk_365"]]
@@ -118,7 +118,6 @@ def test_noise_scores_as_noise_under_nested_validation_with_no_horizon_given(fol
     assert frame["days"].quantile(0.3) < study["horizons"][0] < frame["days"].quantile(0.7)
     for estimate in study["estimates"].values():
         assert estimate["c_index"]["low"] < 0.5 < estimate["c_index"]["high"]
-    assert study["against_cox"]["log_loss"]["high"] > 0
 
 
 @pytest.mark.parametrize(

@@ -162,6 +162,7 @@ class Classes(served.Classes, Outcome):
             coefficient="log odds",
             ratio="odds ratio",
             blend="a weighted sum of its members' log probabilities plus an intercept for each class",
+            contrast="Each class is set against the average of all.",
             empty_blend="the classes' overall frequencies",
             decision=decision,
             assessment=(

@@ -52,6 +52,7 @@ class Wording(NamedTuple):
     empty_blend: str  # what a champion without members predicts
     decision: str  # how a prediction becomes an answer
     assessment: str  # how intervals were widened, and how calibration and usefulness were judged
+    contrast: str = ""  # what the coefficients are, where several outputs are explained
 
 
 class Observed(NamedTuple):

@@ -345,6 +345,7 @@ class TimeToEvent(served.TimeToEvent, Outcome):
             coefficient="log hazard",
             ratio="hazard ratio",
             blend="a weighted sum of its members' log hazards plus an intercept for each status",
+            contrast="Each event has its own cause-specific model.",
             empty_blend="the cohort's overall risk",
             decision=(
                 f"The status “{self.censored}” was taken as censoring, and assumed to be independent of risk. "

@@ -64,7 +64,7 @@ def _importance(contents: Contents, found: Explanation) -> list[Block]:
             "shap_importance",
             "SHAP importance",
             f"How far each column moves the {contents.outcome.wording.link}, on average over "
-            f"{counted(len(found.effects[0].values), 'row')}" + (" and all classes." if len(events) > 1 else "."),
+            f"{counted(len(found.effects[0].values), 'row')}" + (" and all outcomes." if len(events) > 1 else "."),
             size,
             partial(charts.bars, values=sizes, axis="Mean |SHAP value|", form=f"{{:,.{decimals(sizes.values(), 2)}f}}"),
             pd.DataFrame(sizes.items(), columns=["column", "mean absolute SHAP value"]),
@@ -93,8 +93,8 @@ def _shap(contents: Contents, found: Explanation) -> list[Block]:
     if len(events) == 1:
         meaning = f"Values above zero {wording.raises}."
     else:
-        meaning = "Values above zero favour the class. Blue is low, orange is high, and black is a category or a gap."
-        meaning += f" The first {len(drawn)} classes are drawn." * (len(drawn) < len(events))
+        meaning = "Values above zero make it likelier. Blue is low, orange is high, and black is a category or a gap."
+        meaning += f" The first {len(drawn)} are drawn." * (len(drawn) < len(events))
     shown, axis = banded[:MOST_DEPENDENCES], f"SHAP value ({wording.link})"
     return [
         Figure(
@@ -130,7 +130,7 @@ def coefficients(contents: Contents) -> Section:
         "are not listed."
     )
     if len(contents.outcome.explained_outputs) > 1:
-        caption += " Each class is set against the average of all."
+        caption += f" {contents.outcome.wording.contrast}"
     if any(one.trial and one.trial.params.get("encoding") == "ordinal" for one in contents.coefficients):
         caption += " A category's codes follow the alphabetical order of its levels."
     tables: list[Block] = []

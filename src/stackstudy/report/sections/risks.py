@@ -120,7 +120,7 @@ def calibration(contents: Contents) -> Section | None:
                 "Calibration slope and intercept",
                 "With 95% intervals. The ideal slope is 1, and below that the risks are too extreme. The ideal "
                 "intercept, fitted with the slope held at 1, is 0, and below that the risks run high. There is no "
-                "slope where the risks separate the classes completely.",
+                "slope where the risks separate the events from the rest completely.",
                 pd.DataFrame(fits),
             ),
         ],
