@@ -188,7 +188,7 @@ class AmountAssociation:
 
     def __init__(self, sample: Sample, amounts: np.ndarray) -> None:
         self._rows, self._has_repeats, self.amounts = sample.rows, sample.has_repeats, amounts[sample.index]
-        self.quartiles = (4 * (ranks(self.amounts) - 1) / len(self.amounts)).astype(int)
+        self.labels = (4 * (ranks(self.amounts) - 1) / len(self.amounts)).astype(int)  # quartiles
 
     def closeness(self, profile: Profile) -> float:
         """The rank correlation over the most that the ties allow: 1 for a copy on any scale, rounded or in bands."""

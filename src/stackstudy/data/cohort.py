@@ -29,8 +29,8 @@ class Rows:
         return len(self.targets)
 
     def take(self, index: np.ndarray) -> Self:
-        parts = (self.features, self.targets, self.patients, self.positions)
-        return type(self)(*(part[index] for part in parts), None if self.clusters is None else self.clusters[index])
+        clusters = None if self.clusters is None else self.clusters[index]
+        return type(self)(self.features[index], self.targets[index], self.patients[index], self.positions[index], clusters)
 
     @property
     def units(self) -> Units:

@@ -63,7 +63,7 @@ def find_grouping(roles: Roles, strata: np.ndarray) -> Grouping:
         roles.leave_out(column, identifies.value)
     _ask_about_other_rows(roles, strata >= 0)
     originals = _find_copies(roles, positions, patients)
-    return Grouping(patients and patients.column, cluster and cluster.column, identified, originals, clusters)
+    return Grouping(patients.column if patients else None, cluster.column if cluster else None, identified, originals, clusters)
 
 
 def _find_identifiers(roles: Roles) -> None:

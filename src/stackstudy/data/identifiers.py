@@ -176,7 +176,7 @@ def share_a_visit(identifiers: Categories, patients: int) -> bool:
     keys = identifiers.keys
     endings = Counter(key[-100:][match.end(1) :] for key in keys if (match := _VISIT_SUFFIX.fullmatch(key[-100:])))
     is_unique = len(keys) >= 0.9 * np.count_nonzero(identifiers.codes >= 0)
-    return 2 * max(endings.values(), default=0) >= patients and is_unique
+    return bool(2 * max(endings.values(), default=0) >= patients and is_unique)
 
 
 def is_on_first_rows(codes: np.ndarray) -> bool:

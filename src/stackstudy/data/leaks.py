@@ -88,9 +88,8 @@ class LeakDetector:
     def find(self) -> Leaks:
         found, profiles = self._found, list(self._profiles.values())
         is_linked = np.zeros(len(profiles), dtype=bool)
-        for labels in (self._classes and self._classes.labels, self._amounts and self._amounts.quartiles):
-            if labels is not None:
-                is_linked |= screen(profiles, self._rows, labels)
+        for association in filter(None, (self._classes, self._amounts)):
+            is_linked |= screen(profiles, self._rows, association.labels)
         names, edges = follow_up.FollowUpNames(self._target), set(at_the_edges(list(self._profiles)))
         for profile, is_screened in zip(profiles, is_linked, strict=True):
             words = self._words[profile.name]

@@ -39,7 +39,7 @@ def find_overlap(training: Table, cohort: Cohort, other: Table, rows: Rows) -> O
         codes = patient_codes(pd.concat([one.astype(object) for one in cells], ignore_index=True))
         known, new = codes[positions], codes[len(cells[0]) + rows.positions]
         is_shared = (new >= 0) & np.isin(new, known)
-        if not _is_numbered_afresh(*cells, name == findings.group):
+        if not _is_numbered_afresh(cells[0], cells[1], name == findings.group):
             is_seen, is_stranger = is_seen | is_shared, is_stranger | ((new >= 0) & ~is_shared)
         elif _are_the_same_people(features, known, rows.features, new, is_category, name == findings.group):
             is_seen |= is_shared

@@ -75,7 +75,7 @@ class PatientFinder:
 
     def are_sites(self, profile: Profile, codes: np.ndarray) -> bool:
         """Whether the groups of --group are a few large ones, such as hospitals, with many patients in each."""
-        groups, rows = len(pd.unique(codes[codes >= 0])), np.count_nonzero(codes >= 0)
+        groups, rows = len(pd.unique(codes[codes >= 0])), int(np.count_nonzero(codes >= 0))
         is_large = groups <= FEW_GROUPS and rows >= groups * (LARGE_GROUP if groups >= MIN_GROUPED_PATIENTS else 5)
         if self._roles.get(profile.name) is Identifies.PATIENTS or not groups:
             return False
@@ -197,7 +197,7 @@ def _describes_a_person(profile: Profile) -> bool:
 
 def _comes_in_runs(codes: np.ndarray) -> bool:
     codes = codes[codes >= 0]
-    return np.count_nonzero(np.diff(codes)) < 1.1 * len(pd.unique(codes)) < 0.9 * len(codes)
+    return int(np.count_nonzero(np.diff(codes))) < 1.1 * len(pd.unique(codes)) < 0.9 * len(codes)
 
 
 def _outcome_follows(codes: np.ndarray, labels: np.ndarray) -> bool:
