@@ -53,6 +53,8 @@ FOLLOW_UP = Terms(
     "ueberleben overleving opvolg uppfoljning opfølgning oppfølging overlevnad overlevelse obserwacj przezyci sagkalim "
     "наблюдени выживаем 随访 生存时间 生存期 追跡 観察期間 추적",
 )
+TIME_ITSELF = Terms("tiempo temps zeit tijd tid czas время 时间 時間")
+UNTIL = Terms("hasta bis zum zur jusqu jusquau fino alla ate tot till til до")
 # The end points of cancer studies, each of which comes as a status and a time.
 END_POINTS = Terms("os pfs dfs rfs efs dss pfi dfi dmfs mfs css bcss ttp")
 DEATH = Terms(
@@ -86,8 +88,8 @@ NEGATING_PREFIXES = ("no", "not", "non", "un", "without", "nicht", "не", "未"
 NOT_AVAILABLE = re.compile(
     "(data)?not(available|applicable|reported|known|recorded|evaluated|evaluable|assessed|done|stated|specified"
     "|collected|documented)|un(available|known|recorded|specified|reported|k)|missing(data|value)?|nodata|pending"
-    "|noinformation|dontknow|refused|na|nk|nd|tbd|desconocid[oa]|desconhecid[oa]|ignorado|sindatos?|semdados|noconsta"
-    "|n(o|on|ao)disponi(ble|bile|vel)|inconnue?|nonrenseignee?|manquante?|nsp|unbekannt|keineangaben?|ka|fehlend"
+    "|noinformation|dontknow|refused|tbd|desconocid[oa]|desconhecid[oa]|ignorado|sindatos?|semdados|noconsta"
+    "|n(o|on|ao)disponi(ble|bile|vel)|inconnue?|nonrenseignee?|manquante?|unbekannt|keineangaben?|fehlend"
     "|nichtbekannt|sconosciut[oa]|nonnoto|mancante|onbekend|okand|ukendt|ukjent|nieznany|brakdanych|bilinmiyor"
     "|неизвестно|нетданных|未知|不详|不明|미상"
 )

@@ -43,7 +43,11 @@ def test_a_dictionary_given_back_settles_the_doubts_and_changes_nothing(folder):
     assert "gives the outcome away" in lines["reason"]["flag"]
     again = running.check("cohort.csv", {"columns": "columns.csv"}, Notes()).cohort
     assert first.findings.doubts and not again.findings.doubts
-    assert (again.schema, again.fingerprint(), again.folds.tolist()) == (first.schema, first.fingerprint(), first.folds.tolist())
+    assert (again.schema, again.fingerprint(), again.folds.tolist()) == (
+        first.schema,
+        first.fingerprint(),
+        first.folds.tolist(),
+    )
     for path in ("cohort.csv", "columns.xlsx"):
         with pytest.raises(InputError):
             running.check("cohort.csv", {"target": "outcome"}, Notes(), folder / path)
@@ -172,7 +176,12 @@ def test_unknown_is_a_class_beside_only_one_other_and_nine_is_asked_about():
     assert len(cohort_of(patients(40).assign(outcome=["known", "unknown"] * 20)).counts) == 2
     frame = patients(60).assign(outcome=[0, 1, 9] * 20)
     asked, settled = cohort_of(frame), cohort_of(frame, outcome="classes")
-    assert (len(asked.counts), len(asked.findings.doubts), len(settled.counts), settled.findings.doubts) == (2, 1, 3, ())
+    assert (len(asked.counts), len(asked.findings.doubts), len(settled.counts), settled.findings.doubts) == (
+        2,
+        1,
+        3,
+        (),
+    )
 
 
 def test_value_labels_are_kept_with_the_outcome(tmp_path):

@@ -45,6 +45,7 @@ PROVED = {
     "zero for the others": lambda c: np.where(c.dead & c.chance(0.75), c.days, 0),
     "blank for most events": lambda c: np.where(c.dead & c.chance(0.75), np.nan, c.normal()),
     "one slip": lambda c: (c.dead & c.chance(0.8)) | (np.arange(c.rows) == c.dead.argmin()),
+    "filled for most others": lambda c: np.where(~c.dead & c.chance(0.75), c.normal(), np.nan),
     "a date": lambda c: np.where(c.dead & c.chance(0.75), c.among("2020-01-13", "2021-03-14", "2019-07-21"), ""),
 }
 
@@ -70,6 +71,8 @@ DOUBTED = {
     "Überlebenszeit": lambda c: c.days,
     "随访时间": lambda c: c.days / 30,
     "kesto": lambda c: np.where(c.dead, c.days.clip(max=1400) / 4, 365 - 20 * c.chance(0.5) * c.among(*range(18))),
+    "Tage bis Tod": lambda c: c.normal(500, 100).round(),
+    "viimane": lambda c: np.datetime64("2021-01-01") - (c.normal(90, 60) + c.dead * c.days).astype("timedelta64[D]"),
     "icu_days": lambda c: np.exp(c.normal(1 + 0.9 * c.dead, 0.5)).round(),
     "stroke_at_discharge": lambda c: c.dead ^ c.chance(0.12),
     "causa": lambda c: np.where(c.dead & c.chance(0.4), c.among("a", "b", "c"), ""),
@@ -104,6 +107,7 @@ HONEST = {
     "year_of_diagnosis": lambda c: c.normal(2012 - 4 * c.dead, 3).round(),
     "previous_stroke": lambda c: c.dead ^ c.chance(0.15),
     "stroke_risk_score": lambda c: c.normal(2 * c.dead),
+    "sunnipaev": lambda c: np.datetime64("1960-01-01") - c.normal(7000 * c.dead, 3500).astype("timedelta64[D]"),
     "T3": lambda c: np.exp(c.normal(-1.0 * c.dead, 0.5)),
     "IOP_OS": lambda c: c.normal(15 + 6 * c.dead, 3),
 }
@@ -134,7 +138,10 @@ def test_follow_up_is_asked_about_once_and_only_for_two_classes():
     cohort = Followed(0)
     columns = {"OS_MONTHS": cohort.days / 30, "days_to_death": np.where(cohort.dead, cohort.days, np.nan)}
     (doubt,) = cohort.findings(columns).doubts
-    assert [(one.option, one.value) for one in doubt.answers[:2]] == [("--follow-up", "OS_MONTHS"), ("--exclude", "OS_MONTHS")]
+    assert [(one.option, one.value) for one in doubt.answers[:2]] == [
+        ("--follow-up", "OS_MONTHS"),
+        ("--exclude", "OS_MONTHS"),
+    ]
     settled = cohort.findings(columns, exclude="OS_MONTHS")
     assert (settled.doubts, set(settled.left_out), settled.follow_up) == ((), set(columns), "OS_MONTHS")
     stages = cohort.findings({"time": cohort.days, "outcome": cohort.among("I", "II", "III")})
@@ -165,6 +172,32 @@ def test_a_copy_of_a_number_is_left_out_on_any_scale(kind):
     columns = {"outcome": cohort.days, "k7": NUMBER_LEAKS[kind](cohort.days), "time": cohort.normal(9).round(1)}
     findings = cohort.findings(columns | {"at_baseline": cohort.days + cohort.normal(0, 80)})
     assert (list(findings.left_out), findings.doubts) == (["k7"], ())
+
+
+@pytest.mark.parametrize("kind", ["rescaled", "rounded", "partly filled"])
+def test_so_is_a_copy_of_the_follow_up_or_of_the_status(kind):
+    cohort = Followed(0)
+    columns = {
+        "aeg": cohort.days,
+        "k7": NUMBER_LEAKS[kind](cohort.days),
+        "k8": PROVED["a level of most events"](cohort),
+    }
+    honest = {name: make(cohort) for name, make in HONEST.items()}
+    findings = cohort.findings(columns | honest, "stroke", follow_up="aeg")
+    assert (list(findings.left_out), findings.doubts, findings.follow_up) == (["k7", "k8"], (), None)
+
+
+def test_a_second_outcome_beside_a_time_to_an_event():
+    cohort = Followed(0)
+    findings = cohort.findings({"aeg": cohort.days, "k7": cohort.relapse_days, "k8": cohort.relapsed}, follow_up="aeg")
+    assert (list(findings.left_out), asked(findings)) == (["k7", "k8"], {"k8"})
+
+
+def test_a_predictor_whose_levels_overlap_is_no_copy_however_strong():
+    cohort = Followed(0)
+    dose = cohort.among(*range(14))
+    findings = cohort.findings({"outcome": dose + cohort.normal(0, 0.3), "dose": dose})
+    assert (findings.left_out, findings.doubts) == ({}, ())
 
 
 def test_a_part_of_a_numeric_outcome_is_asked_about():

@@ -50,6 +50,15 @@ def test_a_code_whose_rows_agree_identifies_patients_whatever_its_name(kind, see
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+def test_so_does_one_whose_rows_are_merely_alike_in_most_columns(seed):
+    random, (frame, who) = np.random.default_rng(seed), visits(seed, columns=())
+    voice = pd.DataFrame(random.normal(size=(PEOPLE, 8))[who] + random.normal(0, 0.5, (len(who), 8))).add_prefix("v")
+    frame = frame.join(voice).assign(tunnus=CODES["names"][who]).sample(frac=1, random_state=0)
+    findings = cohort_of(frame).findings
+    assert (findings.group, findings.doubts) == ("tunnus", ())
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("name", ["patient_id", "tunnus"])
 @pytest.mark.parametrize("kind", ["serial", "numbered in turn"])
 def test_an_identifier_on_first_rows_is_carried_down(kind, name, seed):
@@ -166,7 +175,7 @@ def test_a_few_large_groups_shape_the_folds_only(hospitals):
 
 
 def test_refusals_call_groups_groups():
-    with pytest.raises(InputError, match="4 groups are too few for 5 folds. Pass --folds 4"):
+    with pytest.raises(InputError, match="4 groups are too few for 5 folds"):
         cohort_of(patients().assign(hospital=np.arange(200) % 4), group="hospital")
 
 

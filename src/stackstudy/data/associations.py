@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import lgamma, log
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ MIN_EVENTS_BY_VALUES = 5  # in the second-largest class
 MIN_EVENTS_BY_CUTS = 15
 JUDGED_ROWS_A_CLASS = 10_000
 MAX_CODES = 30
-SCREEN_ERRORS = 2.0  # low, since the screen only saves time
+SCREEN_ERRORS = 2.5  # low, since the screen only saves time
 LINK_ERRORS = 3.5
 STRAYS = 0.02  # "next to no other patient": this share of those who have the value, as slips of the pen
 MAX_CHANCE = 1e-3  # of a value being confined to a class, anywhere in a table of noise
@@ -37,6 +38,11 @@ class Confined:
     filled: float = 0.0
     value: float = 0.0
     levels: tuple[int, ...] = ()  # of a category, the codes that are that class's alone
+
+
+class Closeness(NamedTuple):
+    by_ranks: float = 0.0  # the rank correlation, over the most that the ties allow
+    is_in_step: bool = False  # whether the column next to never turns back as the amount rises
 
 
 def ranks(values: np.ndarray) -> np.ndarray:
@@ -190,26 +196,29 @@ class AmountAssociation:
         self._rows, self._has_repeats, self.amounts = sample.rows, sample.has_repeats, amounts[sample.index]
         self.labels = (4 * (ranks(self.amounts) - 1) / len(self.amounts)).astype(int)  # quartiles
 
-    def closeness(self, profile: Profile) -> float:
-        """The rank correlation over the most that the ties allow: 1 for a copy on any scale, rounded or in bands."""
+    def closeness(self, profile: Profile) -> Closeness:
+        """A copy on any scale, rounded or in bands, is in step with the amount."""
         values = profile.values[self._rows]
         known = ~np.isnan(values)
         values, amounts = values[known], self.amounts[known]
         if self._has_repeats or len(values) < max(MIN_JUDGED_PATIENTS, len(known) / 10):
-            return 0.0
+            return Closeness()
         _, index, counts = np.unique(values, return_inverse=True, return_counts=True)
         commonest = max(counts.max(), np.unique(amounts, return_counts=True)[1].max())
         if len(values) - commonest < MIN_EVENTS_BY_CUTS:
-            return 0.0
+            return Closeness()
         ranked = ranks(amounts) - (len(values) + 1) / 2
         if profile.column.kind == "category":
             if len(counts) > min(MAX_CODES, len(values) / 10):
-                return 0.0
+                return Closeness()
             values = (np.bincount(index, ranked) / counts)[index]
         own = ranks(values) - (len(values) + 1) / 2
-        lead = abs(own @ ranked)
-        is_sure = lead > LINK_ERRORS * own.std() * ranked.std() * np.sqrt(len(values))
-        return float(lead / (np.sort(own) @ np.sort(ranked))) if is_sure else 0.0
+        lead = own @ ranked
+        if abs(lead) <= LINK_ERRORS * own.std() * ranked.std() * np.sqrt(len(values)):
+            return Closeness()
+        rising = own * np.sign(lead)
+        turns = np.count_nonzero(np.diff(rising[np.lexsort((rising, amounts))]) < 0)
+        return Closeness(float(abs(lead) / (np.sort(rising) @ np.sort(ranked))), bool(turns <= len(values) / 100))
 
 
 def ends_earlier(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:

@@ -30,7 +30,9 @@ class Rows:
 
     def take(self, index: np.ndarray) -> Self:
         clusters = None if self.clusters is None else self.clusters[index]
-        return type(self)(self.features[index], self.targets[index], self.patients[index], self.positions[index], clusters)
+        return type(self)(
+            self.features[index], self.targets[index], self.patients[index], self.positions[index], clusters
+        )
 
     @property
     def units(self) -> Units:
@@ -48,7 +50,7 @@ class Findings:
     warnings: tuple[str, ...]  # what the user should look at
     cluster: str | None = None  # the column of --group, where it gives groups of many patients
     site: str | None = None
-    identifiers: tuple[str, ...] = ()  # every column that identifies patients, whether or not it repeats
+    identifiers: tuple[str, ...] = ()  # the columns by which a patient can be known in another table
     doubts: tuple[Doubt, ...] = ()
     dictionary: tuple[Entry, ...] = ()
     rules: int = 1  # the edition of `RULES` that chose all this

@@ -23,7 +23,7 @@ class Declared:
     kept: dict[str, str]  # each with what keeps it
     kinds: dict[str, Kind]
     gaps: dict[str, tuple[str, ...]]
-    has_group_flag: bool
+    flags: Columns  # without the dictionary
 
 
 def declare(table: Table, columns: Columns) -> Declared:
@@ -64,7 +64,7 @@ def declare(table: Table, columns: Columns) -> Declared:
             table.aliases.get(named["target"], {}).get(category_key(columns.positive)) or columns.positive
         )
     gaps = {entry.column: entry.gaps for entry in entries if entry.gaps}
-    return Declared(columns.model_copy(update=decided), excluded, kept, kinds, gaps, bool(columns.group))
+    return Declared(columns.model_copy(update=decided), excluded, kept, kinds, gaps, flags=columns)
 
 
 def _flag(option: str) -> str:

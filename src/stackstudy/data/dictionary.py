@@ -60,19 +60,16 @@ DICTIONARY = OutputKind("a data dictionary", (".csv",), _is_dictionary)
 
 def read_dictionary(path: Path, table: Table) -> list[Entry]:
     """With each column named as the table has it. The file may be whatever a spreadsheet saves."""
-    sheet = read_table(path, Reading(header_row=1))
-    if sheet.find("column") is None or not any(map(sheet.find, Entry._fields[1:4])):
+    # Without a header, no line can be taken for a row of units.
+    cells = read_table(path, Reading(no_header=True)).frame.to_numpy(dtype=object, na_value="").tolist()
+    header, *rows = [[as_text(cell).strip() for cell in row] for row in cells] or [[]]
+    places = match_names(list(Entry._fields), header)
+    if places[0] is None or places[1:4] == [None] * 3:
         raise InputError(
             f"--columns {path} is no data dictionary: its first row must be {', '.join(Entry._fields)}. "
             "Write one with `stackstudy check -o columns.csv`."
         )
-
-    def texts(field: str) -> list[str]:
-        found = sheet.find(field)
-        cells = sheet.frame[found].tolist() if found else [""] * len(sheet.frame)
-        return ["" if pd.isna(cell) else as_text(cell).strip() for cell in cells]
-
-    lines = [line for line in zip(*map(texts, Entry._fields), strict=True) if any(line[:4])]
+    lines = [line for row in rows if any((line := ["" if at is None else row[at] for at in places])[:4])]
     entries: dict[str, Entry] = {}
     names = _names_in(table, [line[0] for line in lines], path)
     for name, (_, role, kind, gaps, reason) in zip(names, lines, strict=True):

@@ -19,6 +19,7 @@ LONGER = 0.6
 SECOND_OUTCOME = 0.4
 MIN_TIMES = 20  # different values, before their shape says anything
 PAIRED_ROWS = 2000
+STUDY_DAYS = 20 * 365
 
 _SPAN = "(time|times|days?|weeks?|months?|mos?|years?|yrs?|duration|period|length)"
 _FOLLOW_UP = (
@@ -86,7 +87,11 @@ class FollowUpNames:
 
 
 def _is_foreign_name(words: list[str]) -> bool:
-    """`meses_de_seguimiento`, but not a weight at follow-up."""
+    """`meses_de_seguimiento` and `Tage bis Tod`, but not a weight at follow-up."""
+    if len(words) == 1 and words[0] in vocabulary.TIME_ITSELF:
+        return True
+    if vocabulary.UNTIL.among(words) and vocabulary.TIME.among(words):
+        return vocabulary.DEATH.among(words) or vocabulary.RELAPSE.among(words)
     return vocabulary.FOLLOW_UP.among(words) and all(
         len(word) < 3 or word in vocabulary.FOLLOW_UP or word in vocabulary.TIME for word in words
     )
@@ -123,6 +128,13 @@ def sign_of_follow_up(values: np.ndarray, is_event: np.ndarray, is_named: bool) 
     if is_from_zero and link <= -SHORTER and _ends_with_the_study(events, others):
         return "it runs from zero, is shorter where the event happened, and otherwise stops at a fixed end"
     return None
+
+
+def sign_of_last_contact(days: np.ndarray, is_event: np.ndarray) -> str | None:
+    """Patients without the event were last seen near the study's end. Dates of birth are spread much wider."""
+    if somers_d(days, is_event) > -LONGER or np.ptp(np.nanquantile(days, [0.05, 0.95])) > STUDY_DAYS:
+        return None
+    return "it is a date, and is much earlier where the event happened"
 
 
 def _ends_with_the_study(events: np.ndarray, others: np.ndarray) -> bool:

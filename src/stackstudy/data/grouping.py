@@ -40,7 +40,7 @@ def find_grouping(roles: Roles, strata: np.ndarray) -> Grouping:
         patients = Patients(name, identifiers.patient_codes(profile.cells))
         if finder.are_sites(profile, patients.codes):
             patients, cluster = None, patients
-        elif not (declared.has_group_flag or finder.repeats(patients.codes)):
+        elif not (declared.flags.group or finder.repeats(patients.codes)):
             roles.identifiers[name], patients = Identifies.PATIENTS, None
     if patients is None:
         patients = _find_patients(roles, finder, [*declared.kept, name or "", declared.columns.site or ""])
@@ -63,7 +63,9 @@ def find_grouping(roles: Roles, strata: np.ndarray) -> Grouping:
         roles.leave_out(column, identifies.value)
     _ask_about_other_rows(roles, strata >= 0)
     originals = _find_copies(roles, positions, patients)
-    return Grouping(patients.column if patients else None, cluster.column if cluster else None, identified, originals, clusters)
+    return Grouping(
+        patients.column if patients else None, cluster.column if cluster else None, identified, originals, clusters
+    )
 
 
 def _find_identifiers(roles: Roles) -> None:

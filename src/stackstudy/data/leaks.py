@@ -36,7 +36,8 @@ MOST_OF_THE_COMMONER = 0.75  # against a few healthy controls, an honest sign of
 MANY = 0.2
 # Closeness to a number or a time.
 LEAK_BY_RANKS = 0.998
-NEAR_COPY = 0.95
+NEARLY_A_COPY = 0.9995
+VERY_CLOSE = 0.95
 CLOSE = 0.8
 CLOSE_TO_A_TIME = 0.9
 CLOSE_TO_FOLLOW_UP = 0.5
@@ -137,18 +138,22 @@ class LeakDetector:
         assert self._classes is not None
         found, name, sizes = self._found, profile.name, self._classes.sizes
         is_event, is_rarer = self._is_event is not None and label > 0, sizes[label] == sizes.min()
-        if len(sizes) == 2 and not (is_event or is_rarer):
-            return
         rows = "of the events" if is_event else "of one class"
         filled = f"it is filled in for {confined.filled:.0%} {rows} and next to no other patient"
         valued = f"{confined.value:.0%} {rows} have a value in it that next to no other patient has"
         # Where there are many diagnoses and none is the event, each may well have a sign of its own.
-        bar = np.inf if self._is_event is None else MOST if is_rarer else MOST_OF_THE_COMMONER
+        # And a usual value that no event has, such as no ventilation, is what a good predictor looks like.
+        is_telling = self._is_event is not None and (is_event or (is_rarer and len(sizes) == 2))
+        bar = (MOST if is_rarer else MOST_OF_THE_COMMONER) if is_telling else np.inf
         if confined.filled >= MOST or confined.value >= bar:
             found.proved[name] = f"it gives the outcome away: {filled if confined.filled >= MOST else valued}"
         elif confined.filled >= MANY and is_event:
             found.doubted[name] = filled
-        elif confined.value and (sounds or self._has_level_of_death(profile, confined.levels)):
+        elif (
+            confined.value
+            and (is_telling or self._is_event is None)
+            and (sounds or self._has_level_of_death(profile, confined.levels))
+        ):
             found.doubted[name] = f"{sounds or 'one of its levels speaks of death'}, and {valued}"
 
     @staticmethod
@@ -168,31 +173,37 @@ class LeakDetector:
         if self._amounts is None:
             return
         found, name, amounts = self._found, profile.name, self._amounts.amounts
-        closeness, values = self._amounts.closeness(profile), profile.values[self._rows]
+        (closeness, is_in_step), values = self._amounts.closeness(profile), profile.values[self._rows]
         is_part = profile.column.kind == "number" and any(
             ends_earlier(*pair) is not None for pair in ((values, amounts), (amounts, values))
         )
         tied = f"it equals {self._amount_name!r} in many rows, and is otherwise always on one side of it"
-        if closeness >= LEAK_BY_RANKS:
+        if closeness >= LEAK_BY_RANKS and is_in_step:
             found.proved[name] = f"it gives the outcome away: it puts the rows in the order of {self._amount_name!r}"
         elif is_part and self._classes:
             found.proved[name] = f"it was measured over the same follow-up: {tied}"
         elif is_part:
             found.doubted[name] = tied
+        elif closeness >= NEARLY_A_COPY:
+            found.doubted[name] = f"it is all but a copy of {self._amount_name!r}"
         elif is_time and closeness >= self._bar_for_times:
             found.doubted[name] = f"its name speaks of time, and it goes closely with {self._amount_name!r}"
         elif closeness >= CLOSE and (sounds := self._sounds_like_the_outcome(name)):
             found.doubted[name] = f"{sounds}, and it goes closely with {self._amount_name!r}"
-        elif closeness >= NEAR_COPY:
+        elif closeness >= VERY_CLOSE:
             found.strong.append(name)
 
     def _judge_as_time(self, profile: Profile, is_time: bool, is_at_an_edge: bool) -> None:
+        if self._is_event is None:
+            return
+        name, kind, values = profile.name, profile.column.kind, profile.values[self._rows]
         # Among thousands of assays, some have the shape of a follow-up time by chance.
         is_judged = is_time or (is_at_an_edge and self._amounts is None)
-        if self._is_event is None or profile.column.kind != "number" or not is_judged:
-            return
-        if sign := follow_up.sign_of_follow_up(profile.values[self._rows], self._is_event, is_time):
-            self._found.likely_times[profile.name] = sign
+        if kind == "number" and is_judged and (sign := follow_up.sign_of_follow_up(values, self._is_event, is_time)):
+            self._found.likely_times[name] = sign
+        is_date = kind == "date" and not vocabulary.AGE.among(self._words[name])
+        if is_date and (sign := follow_up.sign_of_last_contact(values, self._is_event)):
+            self._found.doubted.setdefault(name, sign)
 
     def _find_recodings(self) -> None:
         """Yes/no columns that only flag some values of a leak, as its one-hot columns do."""
@@ -225,39 +236,41 @@ class LeakDetector:
             for name, other in ((earlier, later), (later, earlier)):
                 if name in self._profiles:
                     found.likely_times.setdefault(name, f"it equals {other!r} except where {flag!r} marks an event")
-        spans = self._follow_ups(is_event)
-        for name, flag in flags.items():
-            words = self._words[name]
-            if vocabulary.KNOWN_BEFORE.among(words) and name not in goes_with:
-                continue
-            time = goes_with.get(name) or follow_up.named_for(words, list(spans))
-            if time is None and name in linked:
-                time = self._time_that_ends_with(name, flag, spans, is_event)
-            if time is not None:
-                found.doubted.setdefault(name, f"it looks like a second outcome, which goes with the time {time!r}")
-
-    def _follow_ups(self, is_event: np.ndarray) -> dict[str, np.ndarray]:
-        """Their values, with the outcome's own first."""
-        found = self._found
         names = [name for name in (*found.named_times, *found.likely_times) if not self._is_date(name)]
         spans = {name: self._profiles[name].values[self._rows] for name in names}
         if self._amounts:
-            return {self._amount_name: self._amounts.amounts} | spans
+            spans[self._amount_name] = self._amounts.amounts
+        flags = {name: flag for name, flag in flags.items() if not vocabulary.KNOWN_BEFORE.among(self._words[name])}
+        for name in (self._target, *flags):
+            if time := follow_up.named_for(words_of(name), list(spans)):
+                goes_with[name] = time
+        own = self._amount_name if self._amounts else self._own_time(spans, goes_with, is_event)
+        found.own_time = None if self._amounts else own
+        for name, flag in flags.items():
+            time = goes_with.get(name)
+            if time is None and name in linked:
+                time = self._time_that_ends_with(name, flag, spans, own, is_event)
+            if time is not None:
+                found.doubted.setdefault(name, f"it looks like a second outcome, which goes with the time {time!r}")
+
+    def _own_time(self, spans: dict[str, np.ndarray], goes_with: dict[str, str], is_event: np.ndarray) -> str | None:
+        def unlikeliness(name: str) -> tuple[bool, bool, float]:
+            return name != goes_with.get(self._target), name in goes_with.values(), somers_d(spans[name], is_event)
+
         # One that is recorded only for the dead, or only for the living, cannot serve as the follow-up.
         whole = [name for name, values in spans.items() if np.isnan(values).mean() < MANY]
-        by_link = min(whole, key=lambda name: somers_d(spans[name], is_event), default=None)
-        found.own_time = follow_up.named_for(words_of(self._target), whole) or by_link
-        return dict(sorted(spans.items(), key=lambda span: span[0] != found.own_time))
+        return min(whole, key=unlikeliness, default=None)
 
     def _is_date(self, name: str) -> bool:
         return self._profiles[name].column.kind == "date"
 
     def _time_that_ends_with(
-        self, name: str, flag: np.ndarray, spans: dict[str, np.ndarray], is_event: np.ndarray
+        self, name: str, flag: np.ndarray, spans: dict[str, np.ndarray], own: str | None, is_event: np.ndarray
     ) -> str | None:
         # The outcome's own time goes with any strong predictor, so it counts only beside a telling name.
-        for time, values in list(spans.items())[1:]:
-            if abs(somers_d(values, flag)) > max(follow_up.SECOND_OUTCOME, abs(somers_d(values, is_event))):
+        for time, values in spans.items():
+            bar = max(follow_up.SECOND_OUTCOME, abs(somers_d(values, is_event)))
+            if time != own and abs(somers_d(values, flag)) > bar:
                 return time
-        is_named = _names_an_end_point(self._words[name]) or vocabulary.RELAPSE.among(self._words[name])
-        return next(iter(spans), None) if is_named else None
+        words = self._words[name]
+        return own if _names_an_end_point(words) or vocabulary.RELAPSE.among(words) else None

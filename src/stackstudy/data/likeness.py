@@ -11,6 +11,8 @@ MIN_ERRORS = 3.0
 # A column is steady if a row is this seldom nearer to a stranger's value than to its partner's, against the reverse.
 MAX_UPSETS = 0.15
 MAX_TREND = 0.3
+ALIKE = 0.25  # a lead, which an intraclass correlation of 0.6 gives
+MIN_ALIKE_COLUMNS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,13 +20,18 @@ class Likeness:
     """(columns,) each."""
 
     lead: np.ndarray  # the share of rows that are nearer to their partner than to a stranger, less the reverse
-    is_steady: np.ndarray
+    is_alike: np.ndarray  # far beyond chance, as repeated measurements of one person are
+    is_steady: np.ndarray  # nearly always, as an age or a height is
     is_varied: np.ndarray  # whether enough pairs differ for the column to show anything
 
     @property
     def score(self) -> float:
         """A steady age adds about 1, and a steady sex a half."""
         return float(self.lead[self.is_steady].sum())
+
+    @property
+    def is_alike_throughout(self) -> bool:
+        return bool(self.is_alike.sum() >= max(MIN_ALIKE_COLUMNS, len(self.lead) / 2))
 
 
 def distances(first: np.ndarray, second: np.ndarray, is_category: np.ndarray) -> np.ndarray:
@@ -38,7 +45,8 @@ def compare(partners: np.ndarray, strangers: np.ndarray) -> Likeness:
     nearer, farther = (partners < strangers).sum(axis=1), (partners > strangers).sum(axis=1)
     known = np.maximum((~np.isnan(partners + strangers)).sum(axis=1), MIN_PAIRS)
     is_sure = nearer - farther > MIN_ERRORS * np.sqrt(nearer + farther)
-    return Likeness((nearer - farther) / known, is_sure & (farther <= MAX_UPSETS * nearer), farther >= MIN_PAIRS)
+    lead = (nearer - farther) / known
+    return Likeness(lead, is_sure & (lead >= ALIKE), is_sure & (farther <= MAX_UPSETS * nearer), farther >= MIN_PAIRS)
 
 
 def likeness_within(codes: np.ndarray, columns: Sequence[np.ndarray], is_category: np.ndarray) -> Likeness:
@@ -63,4 +71,5 @@ def likeness_within(codes: np.ndarray, columns: Sequence[np.ndarray], is_categor
     )
     partners, next_door, anyone = (distances(own, other, is_category) for other in others)
     found = compare(partners, next_door)
-    return replace(found, is_steady=found.is_steady & (compare(next_door, anyone).lead < MAX_TREND))
+    counts = compare(next_door, anyone).lead < MAX_TREND
+    return replace(found, is_alike=found.is_alike & counts, is_steady=found.is_steady & counts)

@@ -1,8 +1,9 @@
 """Which rows belong to one patient, by an identifier's name or by evidence in the rows."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from stackstudy.data import identifiers
 from stackstudy.data.blocks import at_the_edges
 from stackstudy.data.identifiers import MAX_VISITS, MIN_GROUPED_PATIENTS, Identifies
 from stackstudy.data.kinds import Profile
-from stackstudy.data.likeness import likeness_within
+from stackstudy.data.likeness import ALIKE, Likeness, likeness_within
 from stackstudy.doubts import Answer, Doubt
 from stackstudy.vocabulary import words_of
 
@@ -23,6 +24,7 @@ ONE_STEADY_FLAG = 0.35
 MIN_BLANK_SHARE = 0.3  # before blanks under an identifier raise a doubt
 FEW_GROUPS = 50
 LARGE_GROUP = 20
+FEW_VISITS = 10
 
 
 class Evidence(IntEnum):
@@ -46,6 +48,29 @@ class Patients:
             return Doubt(text, (same, Answer("If each is a patient of its own", "--exclude", name)), (name,))
         text = f"{name!r} may identify patients: its values are many, and each has a few rows that go together."
         return Doubt(text, (same, Answer("If it is a predictor", "--keep", name)), (name,))
+
+
+@dataclass(frozen=True, eq=False)
+class _RowsOfACode:
+    """What the rows that share a code have in common."""
+
+    columns: list[Profile]
+    likeness: Likeness
+
+    def _steady(self) -> Iterator[Profile]:
+        return compress(self.columns, self.likeness.is_steady)
+
+    @property
+    def share_a_trait(self) -> bool:
+        return any(map(_describes_a_person, self._steady()))
+
+    @property
+    def share_a_number(self) -> bool:
+        return any(column.categories is None and column.distinct > FEW_VISITS for column in self._steady())
+
+    def differ_in(self, trait: vocabulary.Terms) -> bool:
+        is_named = np.array([trait.among(words_of(column.name)) for column in self.columns], dtype=bool)
+        return bool((is_named & self.likeness.is_varied).any() and self.likeness.lead[is_named].max() < ALIKE)
 
 
 class PatientFinder:
@@ -74,15 +99,15 @@ class PatientFinder:
         return sorted(found, key=lambda one: (-one.evidence, one.column not in names, len(pd.unique(one.codes))))
 
     def are_sites(self, profile: Profile, codes: np.ndarray) -> bool:
-        """Whether the groups of --group are a few large ones, such as hospitals, with many patients in each."""
+        """Whether the groups of --group are large ones, such as hospitals, with many patients in each."""
         groups, rows = len(pd.unique(codes[codes >= 0])), int(np.count_nonzero(codes >= 0))
-        is_large = groups <= FEW_GROUPS and rows >= groups * (LARGE_GROUP if groups >= MIN_GROUPED_PATIENTS else 5)
         if self._roles.get(profile.name) is Identifies.PATIENTS or not groups:
             return False
-        steady, has_strangers = self._steady_columns(profile, codes)
-        if has_strangers:
-            return rows >= 5 * groups
-        return is_large and 2 * len(steady) <= len(self._witnesses) and not any(map(_describes_a_person, steady))
+        is_large = groups <= FEW_GROUPS and rows >= groups * (LARGE_GROUP if groups >= MIN_GROUPED_PATIENTS else 5)
+        rows_of = self._compare(profile, codes)
+        if rows_of.differ_in(vocabulary.SEX) or rows_of.differ_in(vocabulary.AGE):
+            return not rows_of.likeness.is_alike_throughout and (is_large or rows >= groups * FEW_VISITS)
+        return is_large and not (rows_of.share_a_trait or rows_of.likeness.is_alike_throughout)
 
     def repeats(self, codes: np.ndarray) -> bool:
         labelled = codes[(self._strata >= 0) & (codes >= 0)]
@@ -95,7 +120,7 @@ class PatientFinder:
             return None
         if identifiers.is_on_first_rows(written):
             codes = identifiers.carried_down(written)
-            if self._score(profile, codes) >= ONE_STEADY_COLUMN or self._outcome_changes_with(codes):
+            if self._are_carried_down(profile, codes, ONE_STEADY_COLUMN):
                 return Patients(profile.name, codes, is_carried_down=True)
             if role is Identifies.PATIENTS and np.mean(written < 0) >= MIN_BLANK_SHARE:
                 return Patients(profile.name, codes, Evidence.DOUBT, is_carried_down=True)
@@ -121,7 +146,7 @@ class PatientFinder:
             codes = stems
         if identifiers.is_on_first_rows(codes):
             codes = identifiers.carried_down(codes)
-            is_proved = self._score(profile, codes) >= TWO_STEADY_COLUMNS or self._outcome_changes_with(codes)
+            is_proved = self._are_carried_down(profile, codes, TWO_STEADY_COLUMNS)
             return Patients(profile.name, codes, is_carried_down=True) if is_proved else None
         evidence = self._weigh(profile, codes) if self.repeats(codes) else Evidence.NONE
         return Patients(profile.name, codes, evidence) if evidence else None
@@ -140,29 +165,35 @@ class PatientFinder:
 
     def _weigh(self, profile: Profile, codes: np.ndarray) -> Evidence:
         sizes = np.bincount(codes[codes >= 0])
+        visits = np.median(sizes)
         # The commonest diagnosis holds much of a table, and no patient does.
-        if np.median(sizes) > MAX_VISITS or sizes.max() > max(0.15 * sizes.sum(), 3 * np.median(sizes)):
+        if visits > MAX_VISITS or sizes.max() > max(0.15 * sizes.sum(), 3 * visits):
             return Evidence.NONE
-        steady, has_strangers = self._steady_columns(profile, codes)
-        if has_strangers:
+        rows_of = self._compare(profile, codes)
+        # Children's ages differ between visits too.
+        are_ages_apart = rows_of.differ_in(vocabulary.AGE) and not rows_of.share_a_trait
+        if rows_of.differ_in(vocabulary.SEX) or (are_ages_apart and visits > FEW_VISITS / 2):
             return Evidence.NONE
-        is_text, in_runs, score = profile.categories is not None, _comes_in_runs(codes), sum(steady.values())
-        is_serial = identifiers.has_serial_codes(profile) or (in_runs and (is_text or profile is self._profiles[0]))
+        is_text, in_runs, score = profile.categories is not None, _comes_in_runs(codes), rows_of.likeness.score
+        is_many = is_text and len(sizes) >= 2 * MIN_GROUPED_PATIENTS and 2 <= visits <= FEW_VISITS
+        is_serial = is_many or identifiers.has_serial_codes(profile) or identifiers.has_long_numbers(profile, 5)
         labelled = (self._strata >= 0) & (codes >= 0)
+        is_serial = is_serial or (in_runs and profile is self._profiles[0])
         if is_serial and _outcome_follows(codes[labelled], self._strata[labelled]):
             return Evidence.PROOF
-        is_personal = any(map(_describes_a_person, steady))
-        needed = ONE_STEADY_COLUMN if is_personal or (in_runs and is_text) else TWO_STEADY_COLUMNS
-        if score >= (ONE_STEADY_FLAG if is_personal and is_text else needed):
-            return Evidence.PROOF
-        is_many = len(sizes) >= 2 * MIN_GROUPED_PATIENTS and 2 <= np.median(sizes) <= LARGE_GROUP / 2
-        return Evidence.DOUBT if is_text and is_many and in_runs else Evidence.NONE
+        if rows_of.share_a_trait:
+            needed = ONE_STEADY_FLAG if is_text else ONE_STEADY_COLUMN
+        else:
+            needed = ONE_STEADY_COLUMN if is_text and in_runs else TWO_STEADY_COLUMNS
+        if score >= needed or rows_of.likeness.is_alike_throughout:
+            return Evidence.DOUBT if are_ages_apart else Evidence.PROOF
+        return Evidence.DOUBT if is_many and (in_runs or rows_of.share_a_number) else Evidence.NONE
 
-    def _score(self, profile: Profile, codes: np.ndarray) -> float:
-        return sum(self._steady_columns(profile, codes)[0].values())
+    def _are_carried_down(self, profile: Profile, codes: np.ndarray, needed: float) -> bool:
+        likeness = self._compare(profile, codes).likeness
+        return likeness.score >= needed or likeness.is_alike_throughout or self._outcome_changes_with(codes)
 
-    def _steady_columns(self, profile: Profile, codes: np.ndarray) -> tuple[dict[Profile, float], bool]:
-        """Those that the rows of a code agree on, and whether their ages or sexes show them to be different people."""
+    def _compare(self, profile: Profile, codes: np.ndarray) -> _RowsOfACode:
         # A code's own description is no witness.
         witnesses = [
             other
@@ -170,10 +201,7 @@ class PatientFinder:
             if other is not profile and not (other.categories and 2 * other.distinct > profile.distinct > 10)
         ]
         is_category = np.array([other.categories is not None for other in witnesses])
-        found = likeness_within(codes, [other.values for other in witnesses], is_category)
-        steady = {witnesses[at]: float(found.lead[at]) for at in np.flatnonzero(found.is_steady)}
-        personal = [at for at, other in enumerate(witnesses) if _describes_a_person(other) and found.is_varied[at]]
-        return steady, bool(personal) and bool(found.lead[personal].max() < 0.25)
+        return _RowsOfACode(witnesses, likeness_within(codes, [other.values for other in witnesses], is_category))
 
     def _outcome_changes_with(self, codes: np.ndarray) -> bool:
         """Whether the outcome changes from one patient to the next, and hardly ever between one patient's rows."""

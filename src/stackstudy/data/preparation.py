@@ -75,7 +75,7 @@ def make_cohort(table: Table, columns: Columns, validation: Validation) -> Cohor
         warnings=tuple(roles.warnings),
         cluster=grouping.cluster_column,
         site=declared.columns.site,
-        identifiers=tuple(name for name, what in roles.identifiers.items() if what is Identifies.PATIENTS),
+        identifiers=tuple(roles.identifying(Identifies.PATIENTS, Identifies.SOMETHING)),
         doubts=tuple(roles.doubts),
         dictionary=tuple(sorted(entries, key=lambda entry: places[entry.column])),
         rules=RULES,
@@ -170,5 +170,4 @@ def _schema_of(roles: Roles, learnt: dict[str, Column]) -> Schema:
 
 def _patient_column(roles: Roles, grouping: Grouping) -> str | None:
     """The one that a dictionary gives the role of --group."""
-    named = (name for name, what in roles.identifiers.items() if what is Identifies.PATIENTS)
-    return grouping.cluster_column or grouping.patient_column or next(named, None)
+    return grouping.cluster_column or grouping.patient_column or next(roles.identifying(Identifies.PATIENTS), None)

@@ -1,6 +1,6 @@
 """What becomes of each column other than the outcome: proof leaves it out, and a doubt does so until it is settled."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +9,7 @@ from stackstudy.data.associations import Sample
 from stackstudy.data.cautions import listed
 from stackstudy.data.declarations import Declared
 from stackstudy.data.dictionary import Entry, Role
-from stackstudy.data.identifiers import Identifies
+from stackstudy.data.identifiers import Identifies, is_a_persons_name
 from stackstudy.data.kinds import Profile
 from stackstudy.data.leaks import IS_FOLLOW_UP, LeakDetector, Leaks
 from stackstudy.doubts import Answer, Doubt, about_column
@@ -31,6 +31,9 @@ class Roles:
     @property
     def remaining(self) -> list[Profile]:
         return [profile for profile in self.profiles if profile.name not in self.left_out]
+
+    def identifying(self, *what: Identifies) -> Iterator[str]:
+        return (name for name, found in self.identifiers.items() if found in what and not is_a_persons_name(name))
 
     def is_open(self, name: str) -> bool:
         return name not in self.left_out and name not in self.declared.kept

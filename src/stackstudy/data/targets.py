@@ -23,7 +23,11 @@ Coding = dict[str, Any]  # of one column, as `Outcome.codings` keeps it
 _USUAL_GAP_CODES = frozenset(("9", "88", "98", "99", "888", "998", "999", "9999", "-9", "-99", "-999", "-9999"))
 
 
-def _markers(cells: pd.Series) -> tuple[list[str], int]:
+def _says_not_available(text: str) -> bool:
+    return bool(NOT_AVAILABLE.fullmatch("".join(word for word in words_of(text) if not word.isdecimal())))
+
+
+def find_markers(cells: pd.Series) -> tuple[list[str], int]:
     """The labels that say "not available", and how many others there are."""
     if cells.dtype.kind in "biufmM":
         return [], cells.nunique()
@@ -35,7 +39,7 @@ def _markers(cells: pd.Series) -> tuple[list[str], int]:
     found = [
         text
         for key, text in worded.items()
-        if NOT_AVAILABLE.fullmatch("".join(word for word in words_of(key) if not word.isdecimal()))
+        if _says_not_available(key)
         or (key in bracketed and len(bracketed) + 2 <= labels)
         or (not key.strip("'-\u2013\u2014._?*") and (len(key) > 1 or "+" not in "".join(worded)))
     ]
@@ -45,7 +49,7 @@ def _markers(cells: pd.Series) -> tuple[list[str], int]:
 def _as_coded(cells: pd.Series, coding: Coding) -> pd.Series:
     cells = GapCodes(tuple(coding["gaps"])).blank_cells(cells)
     cells = without_aliases(cells, coding["labels"]) if coding["labels"] else cells
-    markers = _markers(cells)[0] if coding["skips_markers"] else []
+    markers = find_markers(cells)[0] if coding["skips_markers"] else []
     return GapCodes((*coding["gaps"], *markers)).blank_cells(cells)
 
 
@@ -64,38 +68,38 @@ def _proved_gap_codes(cells: pd.Series, table: Table) -> tuple[str, ...]:
     return proved_numbers(read_with_unit(cells, table.spelling).values) if is_measured else ()
 
 
+def _learn_coding(table: Table, name: str, declared: Declared) -> tuple[Coding, list[Doubt]]:
+    cells, flags = table.frame[name], declared.flags
+    gaps = (*declared.gaps.get(name, ()), *table.gap_codes.get(name, ()))
+    coding: Coding = {"gaps": gaps, "labels": table.aliases.get(name, {}), "skips_markers": False}
+    if flags.as_given:
+        return coding, []
+    markers, others = find_markers(_as_coded(cells, coding))
+    # Beside a single other label, `unknown` is what is being predicted. So it is where an option names it.
+    chosen = {category_key(label) for label in (flags.positive, flags.censored) if label}
+    if others > 1 and chosen.isdisjoint(map(category_key, markers)):
+        # A remark in brackets may be one patient's, so it is found again each time instead of being stored.
+        coding |= {"gaps": (*gaps, *filter(_says_not_available, markers)), "skips_markers": True}
+    if not gaps and name == declared.columns.target:
+        coding["gaps"] = (*coding["gaps"], *_proved_gap_codes(_as_coded(cells, coding), table))
+    if gaps or flags.outcome or flags.censored or not (code := _lone_gap_code(_as_coded(cells, coding))):
+        return coding, []
+    answers = (
+        Answer(f"If so, write {code} under its gaps in a data dictionary", "--columns", "columns.csv"),
+        Answer("If it is a competing event, name the code for no event, as in", "--censored", "0")
+        if declared.columns.follow_up
+        else Answer("If it is a third class", "--outcome", "classes"),
+    )
+    doubt = Doubt(f"Is {code} in the outcome {name!r} a code for a gap?", answers)
+    return coding | {"gaps": (*coding["gaps"], code)}, [doubt]
+
+
 def learn_outcome(table: Table, declared: Declared) -> tuple[Outcome, list[Doubt]]:
-    columns, codings, doubts = declared.columns, {}, []
-
-    def cells(name: str, option: str) -> pd.Series:
-        written = table.cells(name, option)
-        name = str(written.name)
-        gaps = (*declared.gaps.get(name, ()), *table.gap_codes.get(name, ()))
-        coding: Coding = {"gaps": gaps, "labels": table.aliases.get(name, {}), "skips_markers": False}
-        if not columns.as_given:
-            markers, others = _markers(_as_coded(written, coding))
-            # Beside a single other label, `unknown` is what is being predicted.
-            coding |= {"gaps": (*gaps, *markers), "skips_markers": True} if others > 1 else {}
-            is_open = not (name in declared.kinds or gaps or columns.outcome or columns.censored)
-            if is_open and (code := _lone_gap_code(_as_coded(written, coding))):
-                coding["gaps"] = (*coding["gaps"], code)
-                answers = (
-                    Answer(
-                        f"If it is, give {code} as the column's gaps in a data dictionary", "--columns", "columns.csv"
-                    ),
-                    Answer("If it is a third class", "--outcome", "classes"),
-                )
-                doubts.append(Doubt(f"Is {code} in the outcome {name!r} a code for a gap?", answers))
-            elif name not in declared.gaps and not gaps and option == "--target":
-                coding["gaps"] = (*coding["gaps"], *_proved_gap_codes(_as_coded(written, coding), table))
-        codings[name] = coding
-        return _as_coded(written, coding)
-
-    outcome = find_outcome(cells, columns, table.spelling)
-    return replace(outcome, codings=tuple(codings[name] for name in outcome.columns)), [
-        *doubts,
-        *outcome.doubts(columns),
-    ]
+    columns = declared.columns
+    learnt = {name: _learn_coding(table, name, declared) for name in filter(None, (columns.target, columns.follow_up))}
+    outcome = find_outcome(lambda name, _: _as_coded(table.frame[name], learnt[name][0]), columns, table.spelling)
+    outcome = replace(outcome, codings=tuple(learnt[name][0] for name in outcome.columns))
+    return outcome, [*learnt[columns.target][1], *outcome.doubts(columns)]
 
 
 def read_targets(table: Table, outcome: Outcome) -> np.ndarray:

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from stackstudy.data.cautions import listed
 from stackstudy.data.cohort import Cohort, Rows
 from stackstudy.data.dictionary import DICTIONARY, to_csv
 from stackstudy.data.outer_splits import OuterSplit, outer_splits
 from stackstudy.data.overlap import find_overlap
 from stackstudy.data.preparation import labelled_rows, make_cohort
 from stackstudy.data.reading import Table, read_table
-from stackstudy.doubts import ask, describe
+from stackstudy.doubts import describe
 from stackstudy.errors import InputError, NoSuchSheet
 from stackstudy.evaluation.estimate import Kind
 from stackstudy.preprocessing.reference import fit_reference
@@ -61,13 +62,12 @@ class Intake:
 
     @property
     def doubts(self) -> list[str]:
+        """Each with the options that settle it."""
+        if self.settings.columns.as_given:
+            return []
         doubts = self.cohort.findings.doubts
-        described = describe(doubts, command_of(self.path, self.settings)) if doubts else []
+        described = describe(doubts, command_of(self.path, self.settings, self.cohort.outcome)) if doubts else []
         return [*described, f"In the test file: {self.test_question}"] if self.test_question else described
-
-    def ask(self) -> None:
-        if not self.settings.columns.as_given:
-            ask(self.doubts)
 
     def write_dictionary(self, path: Path) -> None:
         DICTIONARY.write(path, to_csv(self.cohort.findings.dictionary), self.path)
@@ -98,7 +98,13 @@ def take_in(source: Any, settings: Settings, listener: Listener, stored: Stored 
     """`stored` gives the cohort of a study that is to keep its roles and folds, from the table's path."""
     table = read_table(source, settings.reading)
     cohort = make_cohort(table, settings.columns, settings.validation)
-    table, cohort = stored(table.path) or (table, cohort)
+    if kept := stored(table.path):
+        if suspects := [name for name in cohort.findings.left_out if name not in kept[1].findings.left_out]:
+            listener.note(
+                f"The study keeps the columns that it began with. A new one would leave out {listed(suspects)}: "
+                "`stackstudy check` says why, and another --name starts it."
+            )
+        table, cohort = kept
     specs = [spec.for_cohort(cohort) for spec in line_up(settings.search, settings.ensembles, cohort.outcome)]
     table.names(settings.output.subgroups, "--subgroups")
     cohort.outcome.under(settings.ensembles)

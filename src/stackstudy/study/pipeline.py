@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from stackstudy.data.cohort import Cohort
+from stackstudy.doubts import ask
 from stackstudy.errors import InputError
 from stackstudy.settings import Params, Reading, Settings
 from stackstudy.study import naming
@@ -81,7 +82,7 @@ def _take_in(source: Any, settings: Settings, resources: Resources, continues: b
     resources.listener.stage("Reading the table")
     stored = partial(as_first_stored, source, settings) if continues else lambda path: None
     intake = take_in(source, settings, resources.listener, stored)
-    intake.ask()
+    ask(intake.doubts)
     intake.tell(resources.listener)
     resources.check()
     return intake
