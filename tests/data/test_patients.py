@@ -9,7 +9,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from stackstudy.data.copies import identical_rows
+from stackstudy.data.preparation import labelled_rows
+from stackstudy.data.reading import read_table
 from stackstudy.errors import InputError
+from stackstudy.settings import Reading
 
 SEEDS = range(3)
 PEOPLE = 80
@@ -172,6 +175,11 @@ def test_a_few_large_groups_shape_the_folds_only(hospitals):
     assert cohort.schema.columns[-1].levels == ("local", "usual")
     nested = cohort_of(frame.assign(patient_id=np.arange(600) // (2 * hospitals)), group="hospital", folds=3)
     assert (nested.findings.group, len(set(nested.train.patients))) == ("patient_id", 300)
+
+
+def test_nor_are_they_patients_in_a_table_to_test_on():
+    cohort, other = cohort_of(patients()), read_table(patients(seed=1).assign(hospital=np.arange(200) % 4), Reading())
+    assert len(set(labelled_rows(other, cohort.schema, cohort.outcome, "hospital", []).patients)) == 200
 
 
 def test_refusals_call_groups_groups():

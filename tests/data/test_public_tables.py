@@ -38,6 +38,7 @@ def test_files_as_saved(tables, file, reading, target, classes, columns, left_ou
     cohort = cohort_of(tables / "as_saved" / file, target, **reading)
     assert dict(zip(cohort.outcome.classes, np.bincount(cohort.train.targets), strict=True)) == classes
     assert (len(cohort.schema.columns), set(cohort.findings.left_out)) == (columns, left_out)
+    assert [doubt.columns for doubt in cohort.findings.doubts] == [("Time",)] * ("Time" in left_out)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +61,17 @@ def test_what_the_files_hold(tables):
 
 def test_clean_tables_lose_only_empty_and_constant_columns(tables):
     findings = {path.stem: cohort_of(path, "target").findings for path in tables.glob("*.csv")}
-    assert {name: set(found.left_out) for name, found in findings.items() if found.left_out or found.group} == {
+    assert {name: set(found.left_out) for name, found in findings.items() if found.left_out or found.grouped_by} == {
         "thyroid_sick": {"TBG", "TBG measured"}
     }
     assert any("0 may stand" in text and "'insulin'" in text for text in findings["pima"].warnings)
+
+
+def test_tables_of_time_to_an_event_lose_nothing_and_ask_only_without_their_follow_up(tables):
+    for path in (tables / "survival").glob("*.csv"):
+        table, censored = read_table(path, Reading()), "censored" if path.stem == "mgus2" else None
+        columns = Columns(target="status", follow_up="time", censored=censored)
+        findings = make_cohort(table, columns, Validation()).findings
+        assert (findings.left_out, findings.doubts, findings.group) == ({}, (), None), path.name
+        if not censored:
+            assert [doubt.columns for doubt in cohort_of(path, "status").findings.doubts] == [("time",)], path.name

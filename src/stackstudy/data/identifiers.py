@@ -73,6 +73,10 @@ def is_a_persons_name(column: str) -> bool:
     return "name" in "".join(words_of(column))
 
 
+def is_named_for_patients(column: str) -> bool:
+    return bool(_PATIENT.fullmatch("".join(words_of(column))))
+
+
 def is_a_visit_count(column: str) -> bool:
     return bool(_VISIT_COUNT.fullmatch("".join(words_of(column))))
 

@@ -103,7 +103,7 @@ class PatientFinder:
         groups, rows = len(pd.unique(codes[codes >= 0])), int(np.count_nonzero(codes >= 0))
         if self._roles.get(profile.name) is Identifies.PATIENTS or not groups:
             return False
-        is_large = groups <= FEW_GROUPS and rows >= groups * (LARGE_GROUP if groups >= MIN_GROUPED_PATIENTS else 5)
+        is_large = _are_few_and_large(codes)
         rows_of = self._compare(profile, codes)
         if rows_of.differ_in(vocabulary.SEX) or rows_of.differ_in(vocabulary.AGE):
             return not rows_of.likeness.is_alike_throughout and (is_large or rows >= groups * FEW_VISITS)
@@ -211,6 +211,19 @@ class PatientFinder:
             return False
         by_chance = changes[is_next].mean() * np.count_nonzero(~is_next)
         return bool(by_chance >= 8 and changes[~is_next].sum() <= 0.05 * by_chance)
+
+
+def _are_few_and_large(codes: np.ndarray) -> bool:
+    groups, rows = len(pd.unique(codes[codes >= 0])), int(np.count_nonzero(codes >= 0))
+    return 0 < groups <= FEW_GROUPS and rows >= groups * (LARGE_GROUP if groups >= MIN_GROUPED_PATIENTS else 5)
+
+
+def are_sites_among(codes: np.ndarray, features: np.ndarray, is_category: np.ndarray) -> bool:
+    """As `PatientFinder.are_sites`, for a table of which only a model's features were read."""
+    if not _are_few_and_large(codes):
+        return False
+    likeness = likeness_within(codes, list(features.T), is_category)
+    return likeness.score < ONE_STEADY_FLAG and not likeness.is_alike_throughout
 
 
 def _codes(profile: Profile) -> np.ndarray:

@@ -14,6 +14,7 @@ from stackstudy.data.folds import Units, make_folds, split_holdout
 from stackstudy.data.grouping import Grouping, find_grouping
 from stackstudy.data.identifiers import Identifies
 from stackstudy.data.kinds import learn_column
+from stackstudy.data.patients import are_sites_among
 from stackstudy.data.profiling import profile_columns
 from stackstudy.data.reading import Table
 from stackstudy.data.roles import Roles
@@ -98,6 +99,11 @@ def labelled_rows(table: Table, schema: Schema, outcome: Outcome, group: str | N
     codes = np.full(len(positions), -1)
     if group and (found := table.find(group)):
         codes = identifiers.patient_codes(table.frame[found])[positions]
+        if not identifiers.is_named_for_patients(found) and are_sites_among(
+            codes, features, np.array(schema.levels) > 0
+        ):
+            notes.append(f"{found!r} gives a few groups of many patients, so each row counts as a patient of its own.")
+            codes = np.full(len(positions), -1)
     elif group:
         notes.append(f"The table has no column {group!r}, so each row counts as a patient of its own.")
     originals = find_copies([codes.astype(float), *features.T], len(positions))
