@@ -7,7 +7,7 @@ setup: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,dask,postgres]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,dask,postgres,tabicl]'
 	$(BIN)/python -m compileall -q src
 	touch $@
 
