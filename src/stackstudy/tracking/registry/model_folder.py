@@ -3,6 +3,7 @@
 import hashlib
 import json
 import platform
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from stackstudy.settings import Ensembles
 from stackstudy.versions import pins
 
 ALWAYS_REQUIRED = ("mlflow", "numpy", "pandas", "pyarrow", "safetensors", "scipy")
+MOST_INDENTED_COLUMNS = 1000  # indenting JSON is ten times as slow
 EXAMPLE = "input_example.json"
 MLFLOW_TYPES = {"i": "long", "f": "double", "b": "boolean"}  # by NumPy's kind; any other is a string
 
@@ -62,6 +64,7 @@ class FolderMaker:
             *(one.requires for one in model.members), *map(required_by, model.files.values())
         )
         pinned, python = pins(needed), platform.python_version()
+        is_small = len(self._example["columns"]) <= MOST_INDENTED_COLUMNS
         texts = {
             "MLmodel": self._mlmodel(run_id),
             "requirements.txt": "\n".join(pinned) + "\n",
@@ -72,15 +75,15 @@ class FolderMaker:
                 {"channels": ["conda-forge"], "dependencies": [f"python={python}", "pip", {"pip": pinned}]}
             ),
             EXAMPLE: json.dumps(self._example),
-            f"{DATA}/{MANIFEST}": json.dumps(self.manifest(model), indent=1),
+            f"{DATA}/{MANIFEST}": json.dumps(self.manifest(model), indent=1 if is_small else None),
         }
         data = {one.file: one.content for one in model.members} | model.files
         encoded = {name: text.encode() for name, text in texts.items()} | self._dictionary
         return encoded | {CODE: serving_code()[1]} | {f"{DATA}/{name}": content for name, content in data.items()}
 
-    def _mlmodel(self, run_id: str) -> str:
-        from mlflow.models import Model, ModelSignature
-        from mlflow.pyfunc import add_to_model
+    @cached_property
+    def _signature(self) -> dict[str, Any]:
+        from mlflow.models import ModelSignature
         from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
         # Any narrower type makes MLflow refuse ordinary input, such as a blank in a column of whole numbers.
@@ -90,9 +93,14 @@ class FolderMaker:
             ParamSpec(name, MLFLOW_TYPES.get(np.array(default).dtype.kind, "string"), default)
             for name, default in self._parameters.items()
         ]
-        signature = ModelSignature(inputs, outputs, ParamSchema(specs))
+        return ModelSignature(inputs, outputs, ParamSchema(specs)).to_dict()
+
+    def _mlmodel(self, run_id: str) -> str:
+        from mlflow.models import Model
+        from mlflow.pyfunc import add_to_model
+
         example = {"artifact_path": EXAMPLE, "type": "dataframe", "pandas_orient": "split"}
-        model = Model(run_id=run_id, signature=signature, saved_input_example_info=example)
+        model = Model(run_id=run_id, saved_input_example_info=example)
         add_to_model(
             model,
             f"{serving_code()[0]}.pyfunc",
@@ -101,4 +109,5 @@ class FolderMaker:
             conda_env="conda.yaml",
             python_env="python_env.yaml",
         )
-        return model.to_yaml()
+        # `to_yaml` writes in Python, which takes seconds over the signature of a wide table.
+        return yaml.dump(model.to_dict() | {"signature": self._signature}, Dumper=yaml.CSafeDumper)
