@@ -10,7 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import stackstudy
-from stackstudy.ensemble.whole_fits import fit_whole
+from stackstudy.ensemble.whole_fits import fit_whole, gains_from_whole_fit
+from stackstudy.families import BUILT_IN
 from stackstudy.study import running
 from stackstudy.trials.local import LocalWorkers
 from stackstudy.trials.records import Trial
@@ -33,6 +34,12 @@ def test_from_a_thousand_rows_the_champions_member_is_one_fit_of_all_rows(folder
 
     assert_allclose(gap("study@champion"), 0, atol=1e-6)
     assert min(gap("study@logistic"), gap("fewer@champion")) > 0.01
+
+
+def test_on_a_small_cohort_only_forests_and_boosters_are_fitted_whole():
+    cohort, trials = cohort_of(patients(200)), [Trial(family, 0, {}, True, "FINISHED") for family in (*BUILT_IN, "own")]
+    whole = {trial.family for trial in trials if gains_from_whole_fit(cohort, trial)}
+    assert whole == {"random_forest", "extra_trees", "gradient_boosting", "adaboost", "xgboost", "lightgbm", "catboost"}
 
 
 def test_a_whole_fit_that_would_miss_the_deadline_is_left_out():

@@ -9,20 +9,20 @@ from dataclasses import replace
 from typing import Any
 
 from stackstudy.data.cohort import Cohort
+from stackstudy.families import KNOWN, find_family
+from stackstudy.families.family import MIN_ROWS_FOR_WHOLE_FIT
 from stackstudy.trials.records import Trial
 from stackstudy.trials.training import Trainer, fit_again
 from stackstudy.trials.workers import WorkerLost, Workers
 
-# On fewer rows the average of the fold models is as good. On more, one fit of all rows is sharper, as well as
-# several times quicker to predict with.
-MIN_ROWS = 1000
 MORE_ROUNDS = 1.15  # with more rows, a booster learns for longer before it overfits
 COST_IN_FOLDS = 1.6
 
 
 def gains_from_whole_fit(cohort: Cohort, trial: Trial) -> bool:
     """A trial that trains on a sample would see fewer rows in one fit than in its folds."""
-    return len(cohort.train) >= MIN_ROWS and "max_rows" not in trial.params
+    fewest = find_family(trial.family).whole_fit_rows if trial.family in KNOWN else MIN_ROWS_FOR_WHOLE_FIT
+    return len(cohort.train) >= fewest and "max_rows" not in trial.params
 
 
 def whole_fit_seconds(cohort: Cohort, trial: Trial) -> float:

@@ -11,7 +11,7 @@ from functools import reduce
 import numpy as np
 
 from stackstudy.families.estimators import Estimator, construct, quietly_on_one_thread
-from stackstudy.families.family import BOTH_LOSSES, Family, FitRequest, Size, Trained
+from stackstudy.families.family import BOTH_LOSSES, MIN_ROWS_FOR_WHOLE_TREES, Family, FitRequest, Size, Trained
 from stackstudy.families.growing import train_to_counts
 from stackstudy.families.sklearn_trees import Tree, cells_visited, store_trees
 from stackstudy.outcomes.split import Split
@@ -96,6 +96,7 @@ FAMILY = Family(
     lambda: {"n_estimators", "learning_rate", "loss", "random_state", *_TREE_DEFAULTS},
     losses=BOTH_LOSSES,
     claim=1,
+    whole_fit_rows=MIN_ROWS_FOR_WHOLE_TREES,
     libraries=("sklearn.ensemble",),
     only_under={"squared_error": ("loss",)},
     shares_fit=("n_estimators",),

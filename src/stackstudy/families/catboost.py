@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from stackstudy.families import boosting
-from stackstudy.families.family import BOTH_LOSSES, Family, FitRequest, Size, Trained
+from stackstudy.families.family import BOTH_LOSSES, MIN_ROWS_FOR_WHOLE_TREES, Family, FitRequest, Size, Trained
 from stackstudy.families.growing import cut_at, train_to_counts
 from stackstudy.outcomes.split import Split
 from stackstudy.serving.predictors.outputs import Loss
@@ -195,6 +195,7 @@ FAMILY = Family(
     lambda: (*_PARAMETERS, *_SYNONYMS),
     losses=BOTH_LOSSES,
     claim=8,
+    whole_fit_rows=MIN_ROWS_FOR_WHOLE_TREES,
     libraries=("catboost",),
     only_under={"log_loss": ("auto_class_weights", "class_weights", "scale_pos_weight")},
     encoding="native",

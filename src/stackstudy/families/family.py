@@ -14,6 +14,10 @@ from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
 
 BOTH_LOSSES: tuple[Loss, ...] = ("log_loss", "squared_error")
+# From so many training rows, one fit of them all predicts as well as the average of the fold models, and several times
+# as fast. Forests and boosters are averages already, so they need that steadying far less than a network does.
+MIN_ROWS_FOR_WHOLE_FIT = 1000
+MIN_ROWS_FOR_WHOLE_TREES = 100
 
 
 class OutOfTime(Exception):
@@ -83,6 +87,7 @@ class Family:
     libraries: Sequence[str]  # the slow imports that training makes, which workers make ahead of it
     only_under: Mapping[Loss, Collection[str]] = field(default_factory=dict)  # parameters that one loss alone takes
     is_noisy: bool = False  # a blend would find patterns in its noise, so it joins only where it leads
+    whole_fit_rows: int = MIN_ROWS_FOR_WHOLE_FIT
     encoding: Literal["one_hot", "native"] = "one_hot"  # `native`: takes category codes
     takes_missing: bool = False  # takes NaN, and so `impute: native`
     shares_fit: Collection[str] = ()

@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from stackstudy.families.estimators import Estimator, construct, quietly_on_one_thread
-from stackstudy.families.family import BOTH_LOSSES, Family, FitRequest, Size, Trained
+from stackstudy.families.family import BOTH_LOSSES, MIN_ROWS_FOR_WHOLE_TREES, Family, FitRequest, Size, Trained
 from stackstudy.families.growing import train_to_counts
 from stackstudy.families.sklearn_trees import TREE_PARAMETERS, cells_visited, store_trees
 from stackstudy.outcomes.split import Split
@@ -87,6 +87,7 @@ FAMILY = Family(
     lambda: _PARAMETERS,
     losses=BOTH_LOSSES,
     claim=1,
+    whole_fit_rows=MIN_ROWS_FOR_WHOLE_TREES,
     libraries=("sklearn.ensemble",),
     only_under={"squared_error": ("alpha",)},
     shares_fit=("n_estimators",),

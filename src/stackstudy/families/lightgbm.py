@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from stackstudy.families import boosting
-from stackstudy.families.family import BOTH_LOSSES, Family, FitRequest, Size, Trained
+from stackstudy.families.family import BOTH_LOSSES, MIN_ROWS_FOR_WHOLE_TREES, Family, FitRequest, Size, Trained
 from stackstudy.outcomes.split import Split
 from stackstudy.serving.stored import Stored, as_array
 from stackstudy.settings import Params
@@ -155,6 +155,7 @@ FAMILY = Family(
     lambda: (*_PARAMETERS, *_NATIVE_NAMES),
     losses=BOTH_LOSSES,
     claim=8,
+    whole_fit_rows=MIN_ROWS_FOR_WHOLE_TREES,
     libraries=("lightgbm",),
     only_under={"log_loss": ("class_weight", "is_unbalance", "scale_pos_weight")},
     encoding="native",

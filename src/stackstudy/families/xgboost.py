@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from stackstudy.families import boosting
-from stackstudy.families.family import BOTH_LOSSES, Family, FitRequest, Size, Trained
+from stackstudy.families.family import BOTH_LOSSES, MIN_ROWS_FOR_WHOLE_TREES, Family, FitRequest, Size, Trained
 from stackstudy.families.xgboost_cuts import move_cuts
 from stackstudy.outcomes.split import Split
 from stackstudy.serving.stored import Stored, as_array
@@ -108,6 +108,7 @@ FAMILY = Family(
     lambda: _PARAMETERS,
     losses=BOTH_LOSSES,
     claim=4,
+    whole_fit_rows=MIN_ROWS_FOR_WHOLE_TREES,
     libraries=("xgboost",),
     only_under={"log_loss": ("scale_pos_weight",)},
     encoding="native",
