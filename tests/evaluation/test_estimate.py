@@ -4,7 +4,7 @@ from cohorts import classes_of
 from scipy.stats import norm
 
 from stackstudy.data.cohort import Rows
-from stackstudy.evaluation.estimate import Estimate, Interval, estimate_untouched, resample
+from stackstudy.evaluation.estimate import Estimate, Interval, estimate_corrected, estimate_untouched, resample
 from stackstudy.evaluation.verdict import verdict
 from stackstudy.outcomes.class_metrics import auc, newcombe
 
@@ -94,3 +94,32 @@ def test_the_verdict_says_whether_the_ensemble_is_worth_having(low, high, words)
     assert words in text
     assert "on held-out rows, 80 rows, scored 3 times" in text
     assert "censoring was ignored" in text
+
+
+@pytest.mark.parametrize(
+    "drawn_auc, unseen_auc, share",
+    [(0.9, 0.86, 0.1), (0.6, 0.55, 0.5), (0.6, 0.5, 1), (0.6, 0.4, 1), (0.7, 0.72, 0), (0.48, 0.4, 0)],
+)
+def test_the_correction_takes_off_half_of_each_gap_times_the_share_of_skill_that_did_not_last(
+    drawn_auc, unseen_auc, share
+):
+    rows, wobble = (
+        Rows(np.empty((200, 0)), np.arange(200) % 2, np.arange(200), np.arange(200)),
+        np.linspace(-0.05, 0.05, 79),
+    )
+    unseen = {"roc_auc": unseen_auc + wobble, "log_loss": 0.6 + wobble, "gain_log_loss": -0.02 + wobble}
+    drawn = {"roc_auc": drawn_auc - wobble, "log_loss": 0.5 - wobble, "gain_log_loss": -0.06 - wobble}
+    found = estimate_corrected(rows, classes_of(), unseen, drawn)
+
+    assert found.metrics["roc_auc"].value == pytest.approx(unseen_auc - share * (drawn_auc - unseen_auc) / 2)
+    assert found.against_baseline["log_loss"].value == pytest.approx(-0.02 + share * 0.02)
+    # Of 79 draws, the second and the second last cut off 2.5% each.
+    expected = 0.6 + share * 0.05 + np.array([0, wobble[1], wobble[-2]])
+    assert list(vars(found.metrics["log_loss"]).values()) == pytest.approx(expected)
+
+
+def test_the_correction_keeps_a_metric_within_its_bounds_and_skips_draws_where_it_is_undefined():
+    rows = Rows(np.empty((200, 0)), np.arange(200) % 2, np.arange(200), np.arange(200))
+    unseen = {"roc_auc": np.array([0.5, np.nan, 0.5]), "f1": np.array([0.0, 0.1, 0.5])}
+    found = estimate_corrected(rows, classes_of(), unseen, {"roc_auc": np.full(3, 0.7), "f1": np.full(3, 0.6)}).metrics
+    assert (found["roc_auc"].value, found["f1"].value, found["f1"].low) == pytest.approx((0.4, 0.1, 0))
