@@ -31,7 +31,7 @@ from stackstudy.search.budget import Budget
 from stackstudy.search.coordinator import Coordinator
 from stackstudy.trials.family_spec import FamilySpec
 from stackstudy.trials.local import LocalWorkers
-from stackstudy.trials.records import MemoryLedger, Proposal, Trial
+from stackstudy.trials.records import MemoryLedger, Proposal, Trial, ranked
 
 TREES = {"n_estimators": [5, 12], "max_depth": [2, 3]}
 GRIDS = {
@@ -58,8 +58,8 @@ class Recording(MemoryLedger):
         self.fold_scores[result.trial.key] = result.fold_scores
 
 
-def search(cohort, spaces, workers, seconds=None, **options):
-    ledger, specs = Recording(), [FamilySpec(name, space, True, True) for name, space in spaces.items()]
+def search(cohort, spaces, workers, seconds=None, ledger=None, **options):
+    ledger, specs = ledger or Recording(), [FamilySpec(name, space, True, True) for name, space in spaces.items()]
     budget = seconds and Budget(cohort, specs, time.monotonic() + seconds, lambda *_: 0)
     Coordinator(cohort, specs, settings_of(time=seconds, **options), ledger, workers, budget).run(lambda _: None)
     return ledger
@@ -120,15 +120,29 @@ def test_a_failing_cell_is_logged_with_its_error_and_spares_those_that_shared_it
 def test_only_the_trials_that_an_ensemble_may_want_keep_their_fold_models(workers):
     space = Space(ranges={"C": {"low": 1e-3, "high": 10, "log": True}}, start=[{"C": 1e-5}])
     ledger = search(cohort_of(patients()), {"logistic": space}, workers, trials=12)
-    ranked = sorted(ledger.trials, key=lambda trial: trial.loss("log_loss"))
-    assert [ledger.model(trial) is not None for trial in ranked] == [True] * 3 + [False] * 8 + [True]
+    by_loss = sorted(ledger.trials, key=lambda trial: trial.loss("log_loss"))
+    assert [ledger.model(trial) is not None for trial in by_loss] == [True] * 3 + [False] * 8 + [True]
 
 
-def test_a_trial_that_cannot_finish_in_time_is_never_ranked(workers, monkeypatch):
-    monkeypatch.setattr("stackstudy.search.budget.MOST_MISJUDGED", 1000)  # a busy machine must not stop the other
-    spaces = {"logistic": Space(), "gradient_boosting": Space(fixed={"n_estimators": 10**7})}
-    trials = search(cohort_of(patients()), spaces, workers, seconds=60).trials
-    assert [trial.family for trial in trials if trial.status == "FINISHED"] == ["logistic"]
+def test_a_trial_that_plainly_cannot_finish_in_time_is_not_started(workers):
+    spaces = {"gradient_boosting": Space(fixed={"n_estimators": 10**7})}
+    cohort, ledger = cohort_of(patients()), Recording()
+    search(cohort, {"logistic": Space()}, workers, ledger=ledger, trials=1)
+    assert [trial.family for trial in search(cohort, spaces | {"logistic": Space()}, workers, 60, ledger).trials] == [
+        "logistic"
+    ]
+
+
+def test_a_trial_that_outlasts_its_seconds_is_killed_and_never_ranked(workers):
+    endless = {"max_iter": 10**9, "tol": 0, "n_iter_no_change": 10**9}  # the budget takes it for a small forest
+    spaces = {"logistic": Space(), "endless": Space(estimator="sklearn.neural_network.MLPClassifier", fixed=endless)}
+    cohort, ledger = cohort_of(patients(), folds=2), Recording()
+    search(cohort, {"logistic": Space()}, workers, ledger=ledger, trials=1)
+    finished, killed = search(cohort, spaces, workers, 600, ledger).trials
+    assert (killed.family, killed.status, killed.scores, killed.is_spent) == ("endless", "KILLED", {}, False)
+    assert killed.error == "It was stopped when its time ran out." and killed.seconds > 1
+    assert ranked(ledger.trials, "log_loss") == [finished] and ledger.model(killed) is None
+    assert search(cohort, {"logistic": Space()}, workers, trials=1).trials[0].status == "FINISHED"
 
 
 def test_a_cell_with_no_time_to_wait_for_a_worker_runs_once_one_is_free(workers, monkeypatch):

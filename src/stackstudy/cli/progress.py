@@ -63,7 +63,7 @@ class Display(Listener):
                 f"best tuning {label(progress.metric)} {shown(best.scores[progress.metric], 4)} ({best.family})"
             )
         if progress.seconds_left is not None:
-            parts.append(f"{_clock(progress.seconds_left)} left")
+            parts.append(f"at most {_clock(progress.seconds_left)} left")
         elif progress.remaining is not None and (done := progress.trials - self._first_count):
             parts.append(
                 f"{progress.remaining:,} to go, about {_clock((now - self._since) / done * progress.remaining)} left"

@@ -1,11 +1,12 @@
 """The champion: a blend of each family's starting points and best trials, and what it scores on rows it never saw."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from stackstudy.data.cohort import Cohort
+from stackstudy.ensemble.blend import Blend, earned_share, heaviest
 from stackstudy.ensemble.intervals import Intervals
 from stackstudy.ensemble.library import Library, read_library
 from stackstudy.evaluation.estimate import MIN_DRAWS, paired_scores, resample
@@ -14,10 +15,7 @@ from stackstudy.outcomes.outcome import BASELINE, Outcome, Pooled
 from stackstudy.preprocessing.cache import FoldCache
 from stackstudy.trials.records import BEST_PER_FAMILY, Ledger, Trial
 
-# Members that add next to nothing would only slow every prediction.
-MAX_MEMBERS = 10
-MIN_WEIGHT_SHARE = 0.02
-MIN_WORTH = 2e-4  # of the loss
+MIN_WORTH = 2e-4  # of the loss. A member that adds less would only slow every prediction
 MAX_WEIGHT_RIDGE = 15.0  # on the summed loss, so that it fades as the cohort grows
 # Rows times the outcome's cells per row. A few dozen weights are settled long before the rows run out.
 FITTED_CELLS = 100_000
@@ -27,14 +25,10 @@ MAX_DRAWS = 200
 DRAWN_CELLS = 300_000
 
 
-@dataclass(frozen=True, eq=False)
-class Blend:
-    members: np.ndarray  # indices into the library, the heaviest first
-    weights: np.ndarray
-    intercepts: np.ndarray
-
-    def predict(self, outcome: Outcome, library: Library, rows: np.ndarray) -> np.ndarray:
-        return outcome.blend(library.risks[np.ix_(self.members, rows)], self.weights, self.intercepts)
+class QuickBlend(NamedTuple):
+    members: Sequence[Trial]
+    shares: Sequence[float]
+    loss: float  # the mean, on the rows that it was fitted on
 
 
 def weight_ridge(candidates: int) -> float:
@@ -66,17 +60,29 @@ class MemberSelector:
         if self._is_steady[losses.argmin()]:
             candidates = candidates[self._is_steady[candidates]]
         rows, stands_for = self._sample(np.flatnonzero(counts), max(cells // self._outcome.cells_per_row, 1))
-        risks = self._library.risks[np.ix_(candidates, rows)]
-        shown = self._targets[rows], counts[rows] * stands_for * self._row_weight
+        evidence = counts[rows] * self._row_weight
+        found = self._fit(candidates, rows, evidence * stands_for)
+        starts = np.intersect1d(candidates, self._starts)
+        if not len(starts) or np.isin(found.members, starts).all():
+            return found
+        # The starting points were chosen without these rows. What a search adds to them must be more than luck.
+        plain = self._fit(starts, rows, evidence * stands_for)
+        before, after = (
+            self._outcome.row_losses(self._targets[rows], one.predict(self._outcome, self._library, rows))
+            for one in (plain, found)
+        )
+        share = earned_share(before - after, evidence, stands_for, len(self._library.trials) - len(self._starts))
+        return plain.toward(found, share) if share else plain
 
+    def _fit(self, candidates: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> Blend:
+        risks, shown = self._library.risks[np.ix_(candidates, rows)], (self._targets[rows], counts)
         penalty, sources = weight_ridge(len(candidates)), self._sources[candidates]
 
         def fit(members: np.ndarray | slice, start: np.ndarray | None) -> Pooled:
             return self._outcome.fit_blend(risks[members], *shown, penalty, start, sources[members])
 
         weights = fit(slice(None), None).weights
-        heaviest = np.argsort(-weights, kind="stable")[:MAX_MEMBERS]
-        kept = heaviest[weights[heaviest] > MIN_WEIGHT_SHARE * weights.sum()]
+        kept = heaviest(weights)
         weights, intercepts, worth = fit(kept, weights[kept])
         while len(kept) > 1 and worth.min() < MIN_WORTH:
             stays = np.arange(len(kept)) != worth.argmin()
@@ -132,13 +138,16 @@ def score_draws(
     return scores
 
 
-def quick_blend(cohort: Cohort, trials: Sequence[Trial], ledger: Ledger) -> list[tuple[Trial, float]]:
-    """Likely members with their shares, which tell the search where its seconds pay."""
+def quick_blend(cohort: Cohort, trials: Sequence[Trial], ledger: Ledger) -> QuickBlend:
+    """Likely members with their shares, which tell the search where its seconds pay, and whether they still do."""
     if not trials:
-        return []
+        return QuickBlend([], [], np.inf)
     rows = slice(None, None, -(-len(cohort.train) * cohort.outcome.cells_per_row // REVIEWED_CELLS))
     library, targets = read_library(cohort, trials, ledger, rows), cohort.train.targets[rows]
     selector = MemberSelector(library, cohort.outcome, targets, cohort.train.patients[rows])
     quick = selector.choose(np.ones(len(targets)), REVIEWED_CELLS)
-    shares = quick.weights / quick.weights.sum()
-    return [(trials[member], float(share)) for member, share in zip(quick.members, shares, strict=True)]
+    predictions = quick.predict(cohort.outcome, library, np.arange(len(targets)))
+    loss = float(cohort.outcome.row_losses(targets, predictions).mean())
+    return QuickBlend(
+        [trials[member] for member in quick.members], (quick.weights / quick.weights.sum()).tolist(), loss
+    )

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from stackstudy.data.cohort import Cohort, Rows
+from stackstudy.ensemble.blend import Blend
 from stackstudy.ensemble.built import META_LEARNER_FILE, Built, BuiltModel, Member
-from stackstudy.ensemble.champion import Blend, count_draws, fit_champion, score_draws
+from stackstudy.ensemble.champion import count_draws, fit_champion, score_draws
 from stackstudy.ensemble.duration import Duration
 from stackstudy.ensemble.intervals import fit_intervals
 from stackstudy.ensemble.library import Library, load_library

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from stackstudy.data.cohort import Cohort
+from stackstudy.ensemble.champion import QuickBlend
 from stackstudy.families.family import Family
 from stackstudy.search.costs import Costs
 from stackstudy.trials.family_spec import FamilySpec
@@ -24,6 +25,7 @@ UNTRIED_FIRST_AFTER = 0.5  # of the search
 URGENT_TRIAL = 0.4  # of the search: below this, a promising family's first trial precedes any other's second
 LEAST_USEFUL_SECONDS = 2.0  # for a trial that can stop at any moment
 OWED_TRIAL = 0.04  # of the search: a family that costs more is not put first merely because it is untried
+REVIEWS = 12  # of how the seconds are shared, in one search
 MAX_OPTIONAL_RESERVE = 0.2  # of the budget, for work after the search that can be left out
 
 # The seconds to leave for what follows the search, given the champion's likely members, this machine's slowness, and
@@ -47,6 +49,7 @@ class Budget:
         self._running: dict[tuple[str, int], float] = {}
         self._started_trials: Counter[str] = Counter()
         self._has_result = False
+        self._next_review = self._started
         self._weights: dict[str, float] = {}
         self._named = {spec.name for spec in specs if spec.is_named}
         most = max(family.claim for family in self._families.values())
@@ -61,12 +64,18 @@ class Budget:
     def seconds(self) -> float:
         return max(self.deadline - self._reserved - self._started, 1e-3)
 
-    def review(self, blend: Sequence[tuple[Trial, float]]) -> None:
-        """Take in the members of a blend of the trials so far, with their shares."""
-        self._weights = {name: sum(share for one, share in blend if one.family == name) for name in self._families}
+    @property
+    def is_review_due(self) -> bool:
+        return time.monotonic() >= self._next_review
+
+    def review(self, blend: QuickBlend) -> None:
+        """Take in a blend of the trials so far."""
+        self._next_review = time.monotonic() + self.seconds / REVIEWS
+        members = list(zip(blend.members, blend.shares, strict=True))
+        self._weights = {name: sum(share for one, share in members if one.family == name) for name in self._families}
         slowness = min(max(self._costs.slowness, 1), 2)
         optional = MAX_OPTIONAL_RESERVE * (self.deadline - self._started)
-        self._reserved = self._reserve([trial for trial, _ in blend], slowness, optional)
+        self._reserved = self._reserve(blend.members, slowness, optional)
 
     def order(self) -> list[str]:
         """The families, the one furthest behind its share first. The promising ones' starting points precede all."""

@@ -31,7 +31,6 @@ from stackstudy.trials.workers import WorkerLost, Workers
 
 TICK_SECONDS = 0.25
 GRACE_SECONDS = 0.2
-REVIEWS = 12  # of how the seconds are shared, in one search
 MAX_REFUSALS = 6  # proposals in a row that did not fit, after which a family is done
 MAX_FAILURES = 10  # under --time, with no trial finished, after which a family is done
 
@@ -78,7 +77,6 @@ class Coordinator:
         self._refusals: Counter[str] = Counter()
         self._failures: Counter[str] = Counter()
         self._put_off: dict[str, Sequence[Proposal]] = {}
-        self._next_review = 0.0
         for trial in ledger.trials:
             self._statuses[trial.status] += 1
             if budget and trial.family in self._specs:
@@ -95,7 +93,8 @@ class Coordinator:
             self._fill()  # before the bookkeeping, so that no worker waits for it
             for result in results:
                 self._record(result)
-            self._review()
+            if results:
+                self._review()
             show(self._progress())
 
     def _fill(self) -> None:
@@ -175,11 +174,10 @@ class Coordinator:
                 self._ledger.drop_model(displaced)
 
     def _review(self) -> None:
-        if self._budget and time.monotonic() > self._next_review:
+        if self._budget and self._budget.is_review_due:
             storable = [trial for name, kept in self._kept.items() if self._specs[name].may_store for trial in kept]
             with suppress(StudyError):  # with the tracking server away, the shares stay as they are
                 self._budget.review(quick_blend(self._cohort, storable, self._ledger))
-            self._next_review = time.monotonic() + self._budget.seconds / REVIEWS
 
     def _progress(self) -> Progress:
         counts = [proposer.remaining for proposer in self._proposers.values()]

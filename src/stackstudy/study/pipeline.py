@@ -106,7 +106,9 @@ def _search(claim: naming.Claim, intake: Intake, resources: Resources, builds: b
 
     def tune(ledger: Ledger) -> None:
         listener.stage("Searching")
-        tuner.tune(cohort, ledger, resources.deadline, sum(map(len, intake.untouched.values())) if builds else None)
+        scored_later = sum(map(len, intake.untouched.values())) if builds else None
+        if ending := tuner.tune(cohort, ledger, resources.deadline, scored_later):
+            listener.note(ending)
 
     prepare = partial(_prepare_search, claim, intake, tuner)
     if claim.store.database and not claim.continued and not intake.outer_splits:

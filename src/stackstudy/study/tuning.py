@@ -12,6 +12,7 @@ from stackstudy.ensemble.duration import Duration
 from stackstudy.ensemble.job import EnsembleJob
 from stackstudy.search.budget import Budget
 from stackstudy.search.coordinator import Coordinator
+from stackstudy.search.stopping import SelfEndingBudget
 from stackstudy.settings import Compute, Settings
 from stackstudy.study.listener import Listener
 from stackstudy.tracking.studies.records import StudyRecord
@@ -52,8 +53,11 @@ class Tuner:
     settings: Settings
     resources: Resources
 
-    def tune(self, cohort: Cohort, ledger: Ledger, deadline: float | None, untouched_rows: int | None) -> None:
-        """`untouched_rows` is how many the ensemble job will score, or None if no such job follows."""
+    def tune(self, cohort: Cohort, ledger: Ledger, deadline: float | None, untouched_rows: int | None) -> str | None:
+        """`untouched_rows` is how many the ensemble job will score, or None if no such job follows.
+
+        Says why the search ended, unless an option decided that.
+        """
         workers = self.resources.workers
 
         def reserve(members: Sequence[Trial], slowness: float, optional: float) -> float:
@@ -67,8 +71,9 @@ class Tuner:
         budget = None
         if deadline is not None:
             wait_for_a_worker(workers)  # or the first trials would be promised seconds that go on imports
-            budget = Budget(cohort, self.specs, deadline, reserve)
+            budget = (Budget if self.settings.search.time else SelfEndingBudget)(cohort, self.specs, deadline, reserve)
         Coordinator(cohort, self.specs, self.settings, ledger, workers, budget).run(self.resources.listener.progress)
+        return budget.ending if isinstance(budget, SelfEndingBudget) else None
 
     def nest(self, cohort: Cohort, splits: Sequence[OuterSplit]) -> dict[str, np.ndarray]:
         """Each row's predictions from a whole search and champion that never saw it. Seconds are shared equally."""

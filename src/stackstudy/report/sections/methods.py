@@ -131,7 +131,10 @@ def _search(contents: Contents, finished: list[Trial]) -> list[str]:
     if unfinished := len(contents.trials) - len(finished):
         text.append(f"Another {unfinished:,} failed or ran out of time, and played no part.")
     if search.seconds:
-        text.append(f"The latest search had a limit of {search.seconds:,g} seconds, so its trials are not repeatable.")
+        sooner = "" if search.time else ", and was to end sooner once more trials stopped improving the champion"
+        text.append(
+            f"The latest search had a limit of {search.seconds:,g} seconds{sooner}, so its trials are not repeatable."
+        )
     elif contents.was_timed:
         text.append("An earlier search had a time limit, so its trials are not repeatable.")
     if any(model_params(trial.settled) for trial in finished):
@@ -147,6 +150,11 @@ def _ensembles(contents: Contents) -> list[str]:
         f"calibrates the blend. The candidates were the starting points and the {BEST_PER_FAMILY} best trials of each "
         "family that could be stored."
     ]
+    if len({trial.is_start for trial in contents.trials}) > 1:
+        text.append(
+            "The blend was shrunk toward that of the starting points alone, by the share of its gain over that one "
+            "which the number of trials could explain by chance."
+        )
     if members:
         whole = len(members) if contents.settings.ensembles.refit else contents.ensembles["champion"].whole_fits
         fitted = {0: "each averages its fold models", len(members): "each was refitted on all training rows"}.get(
