@@ -38,7 +38,7 @@ Refit = Annotated[
 
 Time = Annotated[
     str | None,
-    _option("SECONDS", "Until models are registered: 90s, 5m, 2h. Default: 2m, unless --trials or a grid."),
+    _option("SECONDS", "Until models are registered: 90s, 5m, 2h. Default: while more trials pay, up to 2m."),
 ]
 Trials = Annotated[int | None, _option("N", "Trials per family, in total. Repeatable, unlike --time.")]
 
