@@ -7,9 +7,9 @@ import pyreadstat
 import pytest
 from numpy.testing import assert_array_equal
 
-from stackstudy.data.kinds import learn_column
 from stackstudy.data.profiling import profile_columns
 from stackstudy.data.reading import read_in_chunks, read_table
+from stackstudy.data.stored_columns import learn_column
 from stackstudy.serving.schema import Schema
 from stackstudy.settings import Format1Reading, Reading
 

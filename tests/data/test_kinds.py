@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from stackstudy.data import profiling, reading
-from stackstudy.data.kinds import learn_column
 from stackstudy.data.profiling import profile_columns
 from stackstudy.data.reading import read_table
+from stackstudy.data.stored_columns import learn_column
 from stackstudy.serving.schema import CellError, Column, Schema
 from stackstudy.settings import Reading
 

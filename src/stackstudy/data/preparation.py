@@ -13,11 +13,11 @@ from stackstudy.data.declarations import declare
 from stackstudy.data.folds import Units, make_folds, split_holdout
 from stackstudy.data.grouping import Grouping, find_grouping
 from stackstudy.data.identifiers import Identifies
-from stackstudy.data.kinds import learn_column
 from stackstudy.data.patients import are_sites_among
 from stackstudy.data.profiling import profile_columns
 from stackstudy.data.reading import Table
 from stackstudy.data.roles import Roles
+from stackstudy.data.stored_columns import learn_column
 from stackstudy.data.targets import learn_outcome, read_targets
 from stackstudy.errors import InputError
 from stackstudy.outcomes.outcome import Outcome
