@@ -11,7 +11,8 @@ grid:
   drift: [0.0, 0.15]
 start:
   - {ridge: 1.0, drift: 0.0, scale: standard, splines: 0, impute: median}  # the baseline itself
-  - {ridge: 10.0, drift: 0.15, scale: robust, splines: 3}
+  - {ridge: 10.0, drift: 0.15, scale: robust, splines: 3, rows: [0, 49999]}
+  - {ridge: 10.0, drift: 0.15, scale: robust, splines: 2, max_rows: 30000, rows: [50000, 1000000000]}
   - {ridge: 10.0, drift: 0.15, scale: quantile, splines: 0, rows: [0, 9999]}
   - {ridge: 3.0, drift: 0.3, scale: robust, splines: 3, rows: [1000, 9999]}
   - {ridge: 100.0, drift: 0.0, scale: robust, splines: 0, rows: [0, 1999]}  # for a wide table

@@ -22,22 +22,21 @@ UNSEEN_EVENTS = 0.25  # stand in where an interval had none, since a risk of zer
 
 
 def _fit_event(
-    split: Split, event: int, clock: np.ndarray, ridge: float = 1.0, drift: float = 0.0
+    features: np.ndarray, targets: np.ndarray, event: int, clock: np.ndarray, ridge: float = 1.0, drift: float = 0.0
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The log hazard ratios, their drifts, and each interval's log baseline rate."""
+    """The log hazard ratios, their drifts, and each interval's log baseline rate. Rows come longest first."""
     if ridge <= 0 or drift < 0:
         raise ValueError("`ridge` must be above 0, and `drift` cannot be below it.")
-    times, statuses, intervals = split.train_targets.T
-    is_event, columns, each = statuses == event, split.train.shape[1], np.arange(len(clock))
+    times, statuses, intervals = targets.T
+    is_event, columns, each = statuses == event, features.shape[1], np.arange(len(clock))
     competes = (statuses > 0) & ~is_event
-    whole = PartialLikelihood(split.train, times, is_event, competes)
+    whole = PartialLikelihood(features, times, is_event, competes)
     weights, drifts = minimise(whole, ridge, np.zeros(columns)), np.zeros(columns)
     if drift:
+        entered = [slice(np.count_nonzero(intervals >= at)) for at in each]
         stretches = [
-            PartialLikelihood(
-                split.train[entered], times[entered], (is_event & (intervals == at))[entered], competes[entered]
-            )
-            for at, entered in enumerate(intervals >= each[:, None])
+            PartialLikelihood(features[rows], times[rows], (is_event & (intervals == at))[rows], competes[rows])
+            for at, rows in enumerate(entered)
         ]
         likelihood = DriftingLikelihood(stretches, clock, weights)
         ridges = np.repeat([ridge, drift**-2, FADING_RIDGE], [columns, columns, 1])
@@ -53,7 +52,9 @@ def _fit_event(
 def _fit(params: Params, split: Split, outputs: int) -> Stored:
     statuses = int(split.train_targets[:, 1].max()) + 1
     clock = np.linspace(-1, 1, outputs // statuses)
-    fits = [_fit_event(split, event, clock, **params) for event in range(1, statuses)]
+    order = np.argsort(-split.train_targets[:, 0], kind="stable")
+    features, targets = split.train[order].astype(float, copy=False), split.train_targets[order]
+    fits = [_fit_event(features, targets, event, clock, **params) for event in range(1, statuses)]
     weights, drifts, baseline = map(np.column_stack, zip(*fits, strict=True))
     return Stored("cox", arrays={"weights": weights, "drifts": drifts, "clock": clock, "baseline": baseline})
 

@@ -25,7 +25,8 @@ class PartialLikelihood:
         self, columns: np.ndarray, times: np.ndarray, is_event: np.ndarray, competes: np.ndarray | None = None
     ) -> None:
         """`competes` marks the rows that ended in another event."""
-        order = np.argsort(-times, kind="stable")  # so that a running sum is a sum over those at risk
+        # Longest first, so that a running sum is a sum over those at risk. Rows that come so are not copied.
+        order = slice(None) if (np.diff(times) <= 0).all() else np.argsort(-times, kind="stable")
         self._columns, times, self._is_event = np.asarray(columns[order], dtype=float), times[order], is_event[order]
         self._cases = np.flatnonzero(self._is_event)
         self._case_times = times[self._cases]

@@ -4,6 +4,7 @@ The intervals hold equal parts of the cohort's cumulative hazard. A learner then
 them, so it spends nothing on the shape of the baseline, and a penalty that pulls toward a constant does no harm.
 """
 
+import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
 import numpy as np
@@ -11,16 +12,15 @@ import numpy as np
 from stackstudy.outcomes.survival.curves import LifeTable
 from stackstudy.serving.timeline import Timeline
 
-MAX_INTERVALS = 8
 MIN_EVENTS_PER_INTERVAL = 10
-MANY_PATIENTS, MAX_INTERVALS_OF_MANY = 20_000, 4  # each interval is another copy of the rows
+MOST_INTERVALS = {20_000: 8, 50_000: 5, math.inf: 3}  # up to so many patients; each interval copies their rows again
 MARKS_PER_INTERVAL = 4
 MIN_SHARING = 5  # patients with one time, from which it is nobody's own
 TAIL_SHARE = 0.03  # of the patients: those followed longest are too few for intervals of their own
 
 
 def count_intervals(patients: int, events: int) -> int:
-    most = MAX_INTERVALS if patients <= MANY_PATIENTS else MAX_INTERVALS_OF_MANY
+    most = next(most for limit, most in MOST_INTERVALS.items() if patients <= limit)
     return int(np.clip(events // MIN_EVENTS_PER_INTERVAL, 2, most))
 
 
