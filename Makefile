@@ -40,7 +40,15 @@ wheel: setup
 	.venv-peers/bin/pip uninstall --quiet --yes torchvision
 	touch $@
 
-bench: setup .venv-peers/.installed
+# mlsurv needs an older pandas than the other peers.
+.venv-survival-peers/.installed: benchmarks/peers/survival-requirements.txt
+	$(PYTHON) -m venv .venv-survival-peers
+	.venv-survival-peers/bin/pip install --quiet --requirement $<
+	touch $@
+
+bench: setup .venv-peers/.installed .venv-survival-peers/.installed
 	$(BIN)/python benchmarks/accuracy.py $(BENCH_OPTIONS)
 	$(BIN)/python benchmarks/number_tables.py
 	$(BIN)/python benchmarks/accuracy.py --outcome number --folder build/numbers --fits stackstudy:12,autogluon:120
+	$(BIN)/python benchmarks/survival.py
+	$(BIN)/python benchmarks/survival.py --fits cox,mlsurv --tables veteran,cost,gbsg --splits 0

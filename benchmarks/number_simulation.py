@@ -6,14 +6,13 @@ python number_simulation.py noise [COHORTS]   the same, for an outcome that no c
 """
 
 import sys
-from contextlib import closing
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from simulation import FRESH_ROWS, measurements, search, show
+from simulation import FRESH_ROWS, measurements, repeat, search
 
 from stackstudy.ensemble.tasks import fit_baseline
-from stackstudy.trials.local import LocalWorkers
 from stackstudy.trials.workers import Workers
 
 
@@ -44,12 +43,7 @@ def one_cohort(study: str, seed: int, workers: Workers) -> dict[str, float]:
 
 
 def main(study: str, count: str = "200") -> None:
-    results = []
-    with closing(LocalWorkers()) as workers:
-        for seed in range(int(count)):
-            results.append(one_cohort(study, seed, workers))
-            if len(results) % 20 == 0 or len(results) == int(count):
-                show(f"R² against the truth ({study})", results)
+    repeat(f"R² against the truth ({study})", partial(one_cohort, study), int(count))
 
 
 if __name__ == "__main__":

@@ -119,6 +119,15 @@ def show(title: str, results: list[dict[str, float]]) -> None:
     print(f"\n{title}, {len(frame)} cohorts\n{table.round(4).to_string()}", flush=True)
 
 
+def repeat(title: str, one: Callable[[int, Workers], dict[str, float]], count: int) -> None:
+    results = []
+    with closing(LocalWorkers()) as workers:
+        for seed in range(count):
+            results.append(one(seed, workers))
+            if len(results) % 20 == 0 or len(results) == count:
+                show(title, results)
+
+
 def main(study: str, count: str | None = None) -> None:
     with closing(LocalWorkers()) as workers:
         if study == "bias":

@@ -14,9 +14,11 @@ from stackstudy.families.pacing import paced_splits
 from stackstudy.outcomes.split import Split
 from stackstudy.outcomes.survival.cox import MAX_NEWTON_TERMS, DriftingLikelihood, PartialLikelihood, minimise
 from stackstudy.serving import predictors
+from stackstudy.serving.predictors.outputs import Loss
 from stackstudy.serving.stored import Stored
 from stackstudy.settings import Params
 
+LOSSES: tuple[Loss, ...] = ("partial_likelihood",)
 FADING_RIDGE = 5.0  # on the share by which all the effects shrink or grow together
 UNSEEN_EVENTS = 0.25  # stand in where an interval had none, since a risk of zero could never be put right
 
@@ -72,4 +74,4 @@ def cost(params: Params, size: Size) -> float:
     return passes * (0.002 + size.rows * size.columns * (6e-8 + 4e-10 * min(size.columns, MAX_NEWTON_TERMS)))
 
 
-FAMILY = Family("cox", train, cost, lambda: ("ridge", "drift"), losses=("partial_likelihood",), claim=8, libraries=())
+FAMILY = Family("cox", train, cost, lambda: ("ridge", "drift"), losses=LOSSES, claim=8, libraries=())

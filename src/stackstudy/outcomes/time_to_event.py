@@ -87,7 +87,7 @@ class TimeToEvent(served.TimeToEvent, Outcome):
 
     def require_enough(self, targets: np.ndarray, folds: int, where: str = "") -> None:
         times, statuses = targets.T
-        if (events := np.count_nonzero(statuses)) < MIN_EVENTS:
+        if (events := int(np.count_nonzero(statuses))) < MIN_EVENTS:
             raise InputError(
                 f"{self.column!r} has {counted(events, 'event')}{where}, too few to learn from. A study needs at least "
                 f"{MIN_EVENTS}. Add patients or follow-up, or check that {self.censored!r} means censored."
@@ -126,7 +126,7 @@ class TimeToEvent(served.TimeToEvent, Outcome):
                 f"No patient had an event by --horizon {found.last_horizon}. Give a later time, in the unit of "
                 f"{self.follow_up!r}, such as {intervals.usual_horizon(times, statuses)}."
             )
-        count = intervals.count_intervals(len(times), np.count_nonzero(statuses))
+        count = intervals.count_intervals(len(times), int(np.count_nonzero(statuses)))
         return replace(found, timeline=intervals.cut_follow_up(times, statuses, count, found.horizon_times.max()))
 
     def require_scorable(self, targets: np.ndarray) -> None:
@@ -152,7 +152,7 @@ class TimeToEvent(served.TimeToEvent, Outcome):
                 f"{counted(len(tied), 'time')}. Risks are best read at those times; between them they are interpolated."
             )
         for horizon, time in zip(self.horizons, self.horizon_times, strict=True):
-            if (followed := np.count_nonzero(times >= time)) < FEW_FOLLOWED:
+            if (followed := int(np.count_nonzero(times >= time))) < FEW_FOLLOWED:
                 found.append(
                     f"Follow-up reached the horizon {horizon} in only {counted(followed, 'row')}, "
                     "so figures for it are unsure."

@@ -53,7 +53,7 @@ class PartialLikelihood:
         spread = self._columns * np.sqrt(self._expected(ratios, totals))[:, None]
         return spread.T @ spread - means.T @ means
 
-    def cumulative_hazard(self, coefficients: np.ndarray, at: np.ndarray) -> np.ndarray:
+    def cumulative_hazard(self, coefficients: np.ndarray, at: np.ndarray | float) -> np.ndarray:
         """The baseline: that of a patient whose columns are all 0, up to and including each time."""
         ratios, shift = self._ratios(coefficients)
         # Those with another event at the same time leave bit by bit too, or heavy ties would make all risks too low.

@@ -37,8 +37,8 @@ def cut_follow_up(times: np.ndarray, statuses: np.ndarray, intervals: int, reach
     in_tail = np.linspace(total, hazards[-1], MARKS_PER_INTERVAL + 1)[1:]
     found = np.unique(table.times[np.searchsorted(hazards, np.append(levels, in_tail))])
     following = np.append(found[1:], end)
-    marks = [_mark(times, time, later) for time, later in zip(found, following, strict=True) if 0 < time < end]
-    marks = np.unique(np.minimum([*marks, end], end))
+    inner = [_mark(times, time, later) for time, later in zip(found, following, strict=True) if 0 < time < end]
+    marks = np.unique(np.minimum([*inner, end], end))
 
     reached = table.cumulative_hazard(marks)
     nearest = np.abs(reached[:, None] - levels[MARKS_PER_INTERVAL - 1 :: MARKS_PER_INTERVAL]).argmin(axis=0)
