@@ -110,13 +110,16 @@ def test_telephone_numbers_are_left_out_but_large_measurements_stay():
     assert set(cohort_of(frame.drop_duplicates("patient_id")).findings.left_out) == {"patient_id", "k9"}
 
 
-def test_values_on_other_rows_of_the_record_are_asked_about():
-    baseline = patients(100).assign(record_id=range(100), outcome=None)
-    later = patients(100, seed=1)[["noise", "outcome"]].assign(record_id=range(100))
-    frame = pd.concat([baseline, later]).sort_values("record_id", kind="stable")
+@pytest.mark.parametrize("name", ["record_id", "tunnus"])
+def test_values_on_other_rows_of_the_record_are_asked_about(name):
+    records = pd.DataFrame({name: range(100)})
+    baseline = records.join(patients(100).assign(outcome=None))
+    later = records.join(patients(100, seed=1)[["noise", "outcome"]])
+    frame = pd.concat([baseline, later]).sort_values(name, kind="stable")
     (doubt,) = cohort_of(frame).findings.doubts
     assert doubt.columns == ("age", "marker", "site") and "other rows" in doubt.text
-    assert not cohort_of(frame, exclude=doubt.answers[0].value).findings.doubts
+    settled = cohort_of(frame, exclude=doubt.answers[0].value)
+    assert (settled.findings.doubts, settled.schema.feature_names) == ((), ("noise",))
 
 
 @given(st.lists(st.lists(st.sampled_from([0.0, -0.0, 1.0, 2.5, np.nan]), min_size=3, max_size=3), min_size=1))

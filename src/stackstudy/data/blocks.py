@@ -5,7 +5,8 @@ from typing import TypeVar
 
 import numpy as np
 
-CELLS_A_BLOCK = 1_000_000
+from stackstudy.serving.schema import in_blocks
+
 EDGE_COLUMNS = 60
 
 T = TypeVar("T")
@@ -13,9 +14,8 @@ T = TypeVar("T")
 
 def column_blocks(columns: Sequence[np.ndarray], rows: np.ndarray) -> Iterator[np.ndarray]:
     """(some columns, rows) for each run of columns, in their order."""
-    width = max(1, CELLS_A_BLOCK // max(1, len(rows)))
-    for start in range(0, len(columns), width):
-        yield np.array([values[rows] for values in columns[start : start + width]])
+    for block in in_blocks(np.arange(len(columns)), len(rows)):
+        yield np.array([columns[at][rows] for at in block.tolist()])
 
 
 def at_the_edges(columns: Sequence[T]) -> list[T]:

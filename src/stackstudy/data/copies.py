@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from stackstudy.data.blocks import CELLS_A_BLOCK, column_blocks
+from stackstudy.data.blocks import column_blocks
+from stackstudy.serving.schema import CELLS_A_BLOCK
 
 ALWAYS_PLAUSIBLE_COPIES = 20
 # How many matches chance may be expected to give: this share of those found, and for a lone match much less.

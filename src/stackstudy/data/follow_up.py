@@ -18,6 +18,7 @@ SHORTER = 0.5
 LONGER = 0.6
 SECOND_OUTCOME = 0.4
 MIN_TIMES = 20  # different values, before their shape says anything
+NEAR_THE_END = 0.17  # of the others, in the last fifth of the range. Steady recruitment puts a fifth there
 PAIRED_ROWS = 2000
 STUDY_DAYS = 20 * 365
 
@@ -144,7 +145,9 @@ def _ends_with_the_study(events: np.ndarray, others: np.ndarray) -> bool:
         return False
     quarters = np.histogram(events, 4, (0, end))[0]
     is_thinning = quarters[0] > quarters[1] > quarters[3] and quarters[0] < 0.9 * len(events)
-    return bool(is_thinning and np.mean(others > 0.8 * end) > 0.08 and np.mean(events == end) <= STRAYS)
+    # A measurement piles up at its limits of detection, and times to an event do not.
+    is_piled = max(np.mean(events == 0), np.mean(events == end)) > 2 * STRAYS
+    return bool(is_thinning and not is_piled and np.mean(others > 0.8 * end) >= NEAR_THE_END)
 
 
 def paired_times(times: Mapping[str, np.ndarray], flags: Mapping[str, np.ndarray]) -> Iterator[tuple[str, str, str]]:

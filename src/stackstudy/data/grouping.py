@@ -9,6 +9,7 @@ from stackstudy.data import identifiers
 from stackstudy.data.cautions import listed
 from stackstudy.data.copies import find_copies, join_copies
 from stackstudy.data.identifiers import Identifies, each_blank_apart
+from stackstudy.data.kinds import Profile
 from stackstudy.data.patients import Evidence, PatientFinder, Patients, on_other_rows
 from stackstudy.data.roles import Roles
 from stackstudy.doubts import Answer, Doubt
@@ -59,9 +60,9 @@ def find_grouping(roles: Roles, strata: np.ndarray) -> Grouping:
         )
     if patients and identified.max() + 1 < len(positions):
         _tell_of_patients(roles, patients, identified.max() + 1, len(positions))
+    _ask_about_other_rows(roles, strata >= 0)
     for column, identifies in roles.identifiers.items():
         roles.leave_out(column, identifies.value)
-    _ask_about_other_rows(roles, strata >= 0)
     originals = _find_copies(roles, positions, patients)
     return Grouping(
         patients.column if patients else None, cluster.column if cluster else None, identified, originals, clusters
@@ -106,16 +107,23 @@ def _tell_of_patients(roles: Roles, patients: Patients, count: int, rows: int) -
 def _ask_about_other_rows(roles: Roles, is_labelled: np.ndarray) -> None:
     """They are not carried over, since a patient's risk must not depend on which other rows a file has."""
     for identifier in roles.profiles:
-        if roles.identifiers.get(identifier.name, Identifies.ROWS) is Identifies.ROWS:
+        is_named = roles.identifiers.get(identifier.name, Identifies.ROWS) is not Identifies.ROWS
+        if not (is_named or (identifier is roles.profiles[0] and _may_number_records(identifier))):
             continue
-        candidates = [profile for profile in roles.remaining if profile.name not in roles.declared.kept]
-        if names := on_other_rows(candidates, identifier, is_labelled):
+        elsewhere = on_other_rows(roles.profiles, identifier, is_labelled)
+        if elsewhere and not is_named:
+            roles.identifiers[identifier.name] = Identifies.PATIENTS
+        if names := list(filter(roles.is_open, elsewhere)):
             text = (
                 f"The values of {listed(names)} are on other rows of the same record ({identifier.name!r}), not on "
                 "those with the outcome. To use them, export one row for each patient, or fill them in on every row."
             )
             doubt = Doubt(text, (Answer("To go on without them", "--exclude", ",".join(names)),), tuple(names))
             roles.doubt(doubt, "its values are on other rows of the record than the outcome")
+
+
+def _may_number_records(profile: Profile) -> bool:
+    return identifiers.could_identify(profile) and identifiers.comes_in_runs(profile.values)
 
 
 def _find_copies(roles: Roles, positions: np.ndarray, patients: Patients | None) -> np.ndarray:

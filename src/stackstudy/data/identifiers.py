@@ -183,6 +183,12 @@ def share_a_visit(identifiers: Categories, patients: int) -> bool:
     return bool(2 * max(endings.values(), default=0) >= patients and is_unique)
 
 
+def comes_in_runs(codes: np.ndarray) -> bool:
+    """Whether each code's rows follow one another."""
+    codes = codes[codes >= 0]
+    return int(np.count_nonzero(np.diff(codes))) < 1.1 * len(pd.unique(codes)) < 0.9 * len(codes)
+
+
 def is_on_first_rows(codes: np.ndarray) -> bool:
     """Whether each identifier may be written once, with blanks below it for the same patient's other rows."""
     filled = codes[codes >= 0]

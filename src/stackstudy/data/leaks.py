@@ -89,8 +89,8 @@ class LeakDetector:
     def find(self) -> Leaks:
         found, profiles = self._found, list(self._profiles.values())
         is_linked = np.zeros(len(profiles), dtype=bool)
-        for association in filter(None, (self._classes, self._amounts)):
-            is_linked |= screen(profiles, self._rows, association.labels)
+        for labels in [one.labels for one in (self._classes, self._amounts) if one is not None]:
+            is_linked |= screen(profiles, self._rows, labels)
         names, edges = follow_up.FollowUpNames(self._target), set(at_the_edges(list(self._profiles)))
         for profile, is_screened in zip(profiles, is_linked, strict=True):
             words = self._words[profile.name]

@@ -161,7 +161,7 @@ class PatientFinder:
         sizes = np.bincount(codes[codes >= 0])
         # Numbered in turn, and without the thin tails of a measurement.
         is_dense = np.nanmax(profile.values) - np.nanmin(profile.values) < 1.2 * len(sizes)
-        return _comes_in_runs(codes) or identifiers.has_long_numbers(profile, 4) or is_dense
+        return identifiers.comes_in_runs(codes) or identifiers.has_long_numbers(profile, 4) or is_dense
 
     def _weigh(self, profile: Profile, codes: np.ndarray) -> Evidence:
         sizes = np.bincount(codes[codes >= 0])
@@ -174,7 +174,11 @@ class PatientFinder:
         are_ages_apart = rows_of.differ_in(vocabulary.AGE) and not rows_of.share_a_trait
         if rows_of.differ_in(vocabulary.SEX) or (are_ages_apart and visits > FEW_VISITS / 2):
             return Evidence.NONE
-        is_text, in_runs, score = profile.categories is not None, _comes_in_runs(codes), rows_of.likeness.score
+        is_text, in_runs, score = (
+            profile.categories is not None,
+            identifiers.comes_in_runs(codes),
+            rows_of.likeness.score,
+        )
         is_many = is_text and len(sizes) >= 2 * MIN_GROUPED_PATIENTS and 2 <= visits <= FEW_VISITS
         is_serial = is_many or identifiers.has_serial_codes(profile) or identifiers.has_long_numbers(profile, 5)
         labelled = (self._strata >= 0) & (codes >= 0)
@@ -234,11 +238,6 @@ def _codes(profile: Profile) -> np.ndarray:
 def _describes_a_person(profile: Profile) -> bool:
     words = words_of(profile.name)
     return vocabulary.AGE.among(words) or vocabulary.SEX.among(words)
-
-
-def _comes_in_runs(codes: np.ndarray) -> bool:
-    codes = codes[codes >= 0]
-    return int(np.count_nonzero(np.diff(codes))) < 1.1 * len(pd.unique(codes)) < 0.9 * len(codes)
 
 
 def _outcome_follows(codes: np.ndarray, labels: np.ndarray) -> bool:
