@@ -51,13 +51,7 @@ def find_grouping(roles: Roles, strata: np.ndarray) -> Grouping:
         identified = pd.factorize(each_blank_apart(patients.codes)[positions])[0]
     if cluster:
         clusters = pd.factorize(each_blank_apart(cluster.codes)[positions])[0]
-        # Each hospital may number its patients from 1.
-        identified = pd.factorize(identified * (clusters.max() + 1) + clusters)[0]
-        roles.leave_out(cluster.column, "the folds keep each of its groups whole")
-        roles.notes.append(
-            f"{cluster.column!r} gives {counted(clusters.max() + 1, 'group')} of many patients. Each stays in one "
-            "fold, so the estimate is for a group that the model has not seen."
-        )
+        identified = _within_clusters(roles, cluster.column, clusters, identified)
     if patients and identified.max() + 1 < len(positions):
         _tell_of_patients(roles, patients, identified.max() + 1, len(positions))
     _ask_about_other_rows(roles, strata >= 0)
@@ -67,6 +61,22 @@ def find_grouping(roles: Roles, strata: np.ndarray) -> Grouping:
     return Grouping(
         patients.column if patients else None, cluster.column if cluster else None, identified, originals, clusters
     )
+
+
+def _within_clusters(roles: Roles, column: str, clusters: np.ndarray, identified: np.ndarray) -> np.ndarray:
+    """Each hospital may number its patients from 1, and joining them by number would leave one group."""
+    nested = pd.factorize(identified * (clusters.max() + 1) + clusters)[0]
+    roles.leave_out(column, "the folds keep each of its groups whole")
+    roles.notes.append(
+        f"{column!r} gives {counted(clusters.max() + 1, 'group')} of many patients. Each stays in one fold, so the "
+        "estimate is for a group that the model has not seen."
+    )
+    if nested.max() > identified.max():
+        roles.warnings.append(
+            f"Some identifiers occur in several groups of {column!r}, and count as different patients. If they are "
+            "the same people, give the identifier as --group instead."
+        )
+    return nested
 
 
 def _find_identifiers(roles: Roles) -> None:
