@@ -133,6 +133,7 @@ def _is_named_total(row: Row, body: Body) -> bool:
     return all(re.search(r"\d", cell) for cell in body.columns[label[0]])
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a cell can hold 1e308
 def _adds_up(row: Row, body: Body, numbers_above: Callable[[int], np.ndarray]) -> bool:
     """Whether most of its numbers are the sum, the mean or some other summary of their columns, in any language."""
     label = _label(row)

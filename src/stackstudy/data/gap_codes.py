@@ -61,6 +61,7 @@ def _codes_at_end(inward: np.ndarray, rows: np.ndarray, sign: int) -> int:
     return len(list(takewhile(lambda value: sign * value > 0 and _is_nines(value), inward[:MAX_CODES])))
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a cell can hold 1e308
 def _lie_apart(codes: np.ndarray, rows: np.ndarray, real: np.ndarray, commonest: int) -> bool:
     """`rows` counts each code's rows, and `commonest` those of the commonest real value."""
     if not len(codes):
@@ -93,7 +94,7 @@ def suspected_numbers(values: np.ndarray) -> Iterator[int]:
         real = measured
     for code in distinct[is_code]:
         is_lone_negative = code < 0 <= real[0] and (code < -1 or len(real) > 5)
-        if is_lone_negative or max(code - real[-1], real[0] - code) > np.ptp(real):
+        if is_lone_negative or max(code - real[-1], real[0] - code) > float(real[-1]) - float(real[0]):
             yield int(code)
     if real[0] == 0 and len(real) > 20 and 3 <= np.count_nonzero(values == 0) < 0.6 * len(values):
         step = np.median(np.diff(real[1:12]))
