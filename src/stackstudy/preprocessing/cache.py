@@ -63,9 +63,9 @@ class FoldCache:
             kept = np.sort(self._ranking(train)[: preparation.screen])
         features, strata = self.cohort.train.features[np.ix_(train, kept)], self.cohort.strata[train]
         patients = self.cohort.train.patients[train]
-        return placed(
-            fit_transform(features, strata, tuple(levels[kept]), preparation, self.seed, dtype, patients), kept
-        )
+        ranking = np.searchsorted(kept, self._ranking(train)[: len(kept)]).tolist() if preparation.pairs else []
+        fitted = fit_transform(features, strata, tuple(levels[kept]), preparation, self.seed, dtype, patients, ranking)
+        return placed(fitted, kept)
 
     def _ranking(self, train: np.ndarray) -> np.ndarray:
         if (key := train.tobytes()) not in self._rankings:

@@ -1,6 +1,8 @@
 """Fits preprocessing. Everything here sees one fold's training rows and no others."""
 
+import itertools
 import warnings
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,7 +15,7 @@ MAX_INDICATORS = 50
 MAX_LEVELS = {"one_hot": MAX_INDICATORS, "native": 250, "ordinal": None}  # the commonest; the rest share one code
 QUANTILES = np.linspace(0.01, 0.99, 33)
 FEATURE_INDICES = ("numbers", "categories", "rounded")  # the arrays that say which features a transform reads
-MIN_VALUES_FOR_HINGES = 7  # fewer distinct values make a score or a code, not a curve
+MIN_MEASURED_VALUES = 7  # fewer distinct values make a score or a code, not a curve
 
 
 def fit_transform(
@@ -24,10 +26,11 @@ def fit_transform(
     seed: int,
     dtype: str,
     patients: np.ndarray | None = None,
+    ranking: Sequence[int] = (),
 ) -> Transform:
     """Each step adds its arrays to the transform, which then gives the next step its input.
 
-    Without `patients`, each row is one.
+    Without `patients`, each row is one. `ranking` has the features, the strongest first, for `pairs` to choose from.
     """
     patients = np.arange(len(features)) if patients is None else patients
     transform = Transform({"encoding": preparation.encoding, "scale": preparation.scale, "dtype": dtype}, {})
@@ -48,6 +51,9 @@ def fit_transform(
     scores = transform.standardise(sample)
     arrays.update(_fit_shape(np.nan_to_num(scores), preparation.scale))
     arrays.update(_fit_knots(transform.reshape(scores) if preparation.splines else scores, preparation.splines))
+    if preparation.pairs:
+        places = {feature: place for place, feature in enumerate(arrays["numbers"]) if not levels[feature]}
+        arrays["paired"] = _fit_pairs(sample, [places[one] for one in ranking if one in places], preparation.pairs)
 
     if preparation.select_k:
         arrays["selected"] = _fit_selection(transform.expand(features), labels, preparation.select_k)
@@ -67,7 +73,7 @@ def column_sources(transform: Transform) -> tuple[np.ndarray, np.ndarray]:
     arrays, encoding = transform.arrays, transform.settings["encoding"]
     numbers, categories = arrays["numbers"], arrays["categories"]
     coded = {"native": categories, "one_hot": categories[arrays["indicator_category"]], "ordinal": categories[:0]}
-    continuous = np.concatenate([numbers, numbers[arrays["hinged"]]])
+    continuous = np.concatenate([numbers, numbers[arrays["hinged"]], *numbers[arrays.get("paired", [])]])
     sources = np.concatenate([continuous, numbers[arrays["flagged"]], coded[encoding]])
     is_discrete = (np.arange(len(sources)) >= len(continuous)) | np.isin(sources, categories)
     kept = arrays.get("selected", slice(None))
@@ -134,12 +140,19 @@ def _fit_knots(scores: np.ndarray, count: int) -> dict[str, np.ndarray]:
     quantiles = blurred_quantiles(scores, np.arange(1, count + 1) / (count + 1))
     for index, column in enumerate(scores.T):
         values = np.unique(column)
-        if len(values) >= MIN_VALUES_FOR_HINGES:
+        if len(values) >= MIN_MEASURED_VALUES:
             found = np.unique(quantiles[index])
             inside = found[(found > values[0]) & (found < np.nanmax(values))]
             hinged += [index] * len(inside)
             knots += inside.tolist()
     return {"hinged": np.array(hinged, dtype=np.intp), "knots": np.array(knots, dtype=float)}
+
+
+def _fit_pairs(numbers: np.ndarray, strongest: Sequence[int], count: int) -> np.ndarray:
+    """(2, pairs), of the first so many numbers that are measurements."""
+    measured = (one for one in strongest if len(np.unique(numbers[:, one])) >= MIN_MEASURED_VALUES)
+    pairs = itertools.combinations(sorted(itertools.islice(measured, count)), 2)
+    return np.array(list(pairs), dtype=np.intp).reshape(-1, 2).T
 
 
 def _fit_selection(columns: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:

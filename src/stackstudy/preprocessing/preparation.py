@@ -16,6 +16,7 @@ class Preparation(Section):
     scale: Literal["standard", "robust", "quantile", "none"] = "standard"
     encoding: Literal["one_hot", "ordinal", "native"] = "one_hot"
     splines: int = Field(default=0, ge=0, le=20)
+    pairs: int = Field(default=0, ge=0, le=50)  # of so many numbers, add every ratio and difference
     select_k: int | None = Field(default=None, ge=1)
     pca: Annotated[StrictInt, Field(ge=1)] | Share | None = None  # components, or the share of variance to keep
     smote: bool = False

@@ -95,6 +95,11 @@ def _preprocessing(contents: Contents, finished: list[Trial]) -> list[str]:
         text.append(f"Categories were {', or '.join(ways)}.")
     if knots := [one.splines for one in used if one.splines]:
         text.append(f"Continuous predictors were given linear splines; knots for each: {span([*knots], 'd')}.")
+    if paired := [one.pairs for one in used if one.pairs]:
+        text.append(
+            "Ratios and differences were added for every pair of the continuous predictors that went most strongly "
+            f"with the outcome, at most {span([*paired], 'd')} predictors."
+        )
     if screened := [one.screen for one in used if one.screen]:
         text.append(
             "Before all else, predictors were screened by a score test of each against the outcome, keeping at most "

@@ -15,7 +15,8 @@ SOFT_LIMIT = 3.0  # robust scaling bends values so that they approach this many 
 class Transform:
     """(rows, features) as the schema encodes them -> (rows, columns) as a model takes them.
 
-    Columns come in this order: numbers, their hinge terms, flags for gaps, categories. Then come selection and PCA.
+    Columns come in this order: numbers, their hinge terms, their pairs, flags for gaps, categories. Then come
+    selection and PCA.
     """
 
     settings: dict[str, Any]
@@ -72,10 +73,12 @@ class Transform:
         arrays, dtype = self.arrays, self.settings["dtype"]
         codes = self.recode(features)
         numbers = self.numbers(features, codes)
-        scores = self.reshape(self.standardise(numbers))
+        standard = self.standardise(numbers)
+        scores = self.reshape(standard)
         blocks = [
             scores,
             np.maximum(scores.take(arrays["hinged"], axis=1) - arrays["knots"], 0),
+            *self._pairs(standard, scores),
             np.isnan(numbers.take(arrays["flagged"], axis=1)),
         ]
         if self.settings["encoding"] == "native":
@@ -83,6 +86,14 @@ class Transform:
         elif self.settings["encoding"] == "one_hot":
             blocks.append(codes.take(arrays["indicator_category"], axis=1) == arrays["indicator_code"])
         return np.ascontiguousarray(np.concatenate(blocks, axis=1, dtype=dtype))
+
+    def _pairs(self, standard: np.ndarray, scores: np.ndarray) -> list[np.ndarray]:
+        """Ratios, then differences. A ratio is given as its angle, which keeps its order and never divides by zero."""
+        if "paired" not in self.arrays:
+            return []
+        first, second = self.arrays["paired"]
+        sizes = standard + self.arrays["mean"] / self.arrays["spread"]
+        return [np.arctan2(sizes[:, first], sizes[:, second]), scores[:, first] - scores[:, second]]
 
     def select(self, columns: np.ndarray) -> np.ndarray:
         return columns.take(self.arrays["selected"], axis=1) if "selected" in self.arrays else columns

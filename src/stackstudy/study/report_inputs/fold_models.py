@@ -42,7 +42,8 @@ def coefficients(ledger: Ledger, cohort: Cohort, metric: str, seed: int) -> list
     found = []
     for best in ranked((trial for trial in ledger.trials if trial.family == "logistic"), metric)[:1]:
         folds = _folds(content) if (content := ledger.model(best)) else []
-        if folds and cohort.outcome.coefficients(folds[0][1]) is not None:
+        # A pair's term belongs to no one column, and each fold has pairs of its own.
+        if folds and not best.params.get("pairs") and cohort.outcome.coefficients(folds[0][1]) is not None:
             found.append(Coefficients(best, _table(folds, cohort)))
             preparation = Preparation.of(best.params)
             if preparation.scale == "standard" and not preparation.splines:
