@@ -10,6 +10,7 @@ from stackstudy.evaluation.bands import count_patients
 from stackstudy.preprocessing.cache import FoldCache
 from stackstudy.preprocessing.fitting import fit_transform
 from stackstudy.preprocessing.preparation import Preparation
+from stackstudy.preprocessing.screening import is_wide
 from stackstudy.serving.predictors.interval import PREDICTION_TERMS, Interval
 from stackstudy.serving.predictors.transform import Transform
 from stackstudy.serving.stored import Stored, pack
@@ -36,11 +37,13 @@ class Intervals:
 
     @cached_property
     def _columns(self) -> np.ndarray:
+        if is_wide(self._cohort):  # among so many, one that widens errors could not be told from chance
+            return self._rows.features[:, :0]
         blocks = np.array_split(self._rows.features, len(self._rows) // MOST_ROWS + 1)
         return np.concatenate([self._transform(block) for block in blocks])
 
     def _fit(self, predictions: np.ndarray, rows: np.ndarray, most: int) -> Interval:
-        rows = _thinned(rows, min(most, max(MOST_CELLS // self._columns.shape[1], 1000)))
+        rows = _thinned(rows, min(most, max(MOST_CELLS // max(self._columns.shape[1], 1), 1000)))
         patients = count_patients(self._rows.patients[rows])
         return self._cohort.outcome.fit_interval(
             self._rows.targets[rows], predictions[rows], self._columns[rows], patients
@@ -64,7 +67,7 @@ class Intervals:
         """For a model whose out-of-fold predictions these are."""
         interval = self._fit(predictions, np.arange(len(predictions)), MOST_ROWS)
         reads_columns = max(interval.terms) >= PREDICTION_TERMS
-        return pack(Stored("interval", asdict(interval), parts=(self._transform.stored(),) * reads_columns))
+        return pack(Stored("interval", asdict(interval), parts=(self._transform.stored(),) if reads_columns else ()))
 
 
 def _thinned(rows: np.ndarray, most: int) -> np.ndarray:
