@@ -197,4 +197,4 @@ class StackStudyRegressor(RegressorMixin, _StackStudy):
         return pd.Series(read_values(cells, table.spelling), cells.index, name=cells.name).dropna()
 
     def _checked(self, targets: np.ndarray) -> np.ndarray:
-        return check_array(targets, ensure_2d=False, dtype=np.float64, input_name="y")
+        return check_array(targets, ensure_2d=False, dtype=np.float64, ensure_min_samples=2, input_name="y")

@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_error
 
+from stackstudy.ensemble.averaging import fold_variance
 from stackstudy.errors import InputError
 from stackstudy.evaluation import agreement
+from stackstudy.outcomes.metrics import by_metric
 from stackstudy.outcomes.number import Number
 from stackstudy.outcomes.number_values import MIN_BAND_ROWS, bands
 from stackstudy.outcomes.sample_size import minimum_patients_for_number
@@ -140,6 +142,33 @@ def test_a_skewed_cost_is_predicted_better_from_the_log_scale_and_without_its_bi
 @pytest.mark.parametrize("change", [np.log, lambda cost: cost - 500, lambda cost: cost + 1e6])
 def test_the_log_scale_is_not_tried_where_it_cannot_help(change):
     assert number_for(change(costs(500)["outcome"].to_numpy())).searched == {}
+
+
+def test_the_variance_among_folds_is_what_averaging_them_gains_on_new_rows():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(20_400, 30))).add_prefix("x").assign(outcome=rng.normal(size=20_400))
+    cohort = cohort_of(frame[:400])
+    content, features = linear_trial(cohort).model, cohort.schema.encode(frame[400:])
+    parts = [predictors.load(part) for part in unpack(content).parts]
+    by_fold = np.array([model(scale(features))[:, 0] for scale, model in zip(parts[::2], parts[1::2], strict=True)])
+    errors = by_fold - frame["outcome"][400:].to_numpy()
+    gain = np.square(errors).mean() - np.square(errors.mean(axis=0)).mean()
+    assert 0.6 * gain < fold_variance(FoldCache(cohort, 0), [(1.0, content)]) < gain
+
+
+def test_draws_on_a_third_of_skewed_rows_are_centred_on_the_whole_cohort_s_figures():
+    rng = np.random.default_rng(0)
+    predicted = np.exp(rng.normal(size=(200, 1)))
+    observed = predicted[:, 0] * rng.lognormal(-0.3, 0.8, 200)
+    outcome, thirds = number_for(observed), (rng.permutation(200)[:70] for _ in range(3000))
+    draws, whole = (
+        by_metric([outcome.score(observed[one], predicted[one]) for one in thirds]),
+        outcome.score(observed, predicted),
+    )
+    centred = outcome.centred(draws, observed, 0)
+    assert draws["r2"].mean() < whole["r2"] - 0.02
+    assert centred["r2"].mean() == pytest.approx(whole["r2"], abs=0.015)
+    assert centred["rmse"].mean() == pytest.approx(whole["rmse"], rel=0.01)
 
 
 def made_up_errors(rng, rows, spread):

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from stackstudy.data.cohort import Cohort, Rows
+from stackstudy.ensemble.averaging import fold_variance
 from stackstudy.ensemble.blend import Blend
 from stackstudy.ensemble.built import META_LEARNER_FILE, Built, BuiltModel, Member
 from stackstudy.ensemble.champion import count_draws, fit_champion, score_draws
@@ -54,7 +56,7 @@ class EnsembleJob:
     def build(self, untouched: Mapping[Kind, Rows]) -> Built:
         """`untouched` rows are scored once everything is chosen. They never choose anything."""
         submit, library = self._workers.submit, self._library
-        pending_baseline, pending_champion = submit(fit_baseline), submit(fit_champion, library)
+        pending_baseline, pending_champion = submit(fit_baseline), self._pending_champion
         pending_stacks = {alias: submit(fit_stack, library, design) for alias, design in self._stack_designs().items()}
         bests = [
             best
@@ -68,7 +70,7 @@ class EnsembleJob:
         blend, champion_proba = pending_champion.result()
         champion_scores = score_folds(self._cohort, champion_proba)[1]
         models = [self._single(trial) for trial in bests]
-        under_way: list[Future[Any]] = [*draws, *pending_stacks.values()]
+        under_way: list[Future[Any]] = [*draws, *pending_stacks.values(), *filter(None, [self._pending_variance])]
         scored_later = sum(map(len, untouched.values()))
         champion = self._champion(blend, mean_and_spread(champion_scores), under_way, scored_later)
         stacks = {alias: pending.result() for alias, pending in pending_stacks.items()}
@@ -102,12 +104,27 @@ class EnsembleJob:
 
     def corrected_estimate(self, draws: Sequence[Future[list[tuple[Scores, Scores]]]]) -> Estimate:
         unseen, drawn = zip(*(pair for task in draws for pair in task.result()), strict=True)
-        return estimate_corrected(self._cohort.train, self._outcome, by_metric(unseen), by_metric(drawn))
+        variance = self._pending_variance.result() if self._pending_variance else 0.0
+        return estimate_corrected(self._cohort.train, self._outcome, by_metric(unseen), by_metric(drawn), variance)
+
+    @cached_property
+    def _pending_champion(self) -> Future[tuple[Blend, list[np.ndarray]]]:
+        return self._workers.submit(fit_champion, self._library)
+
+    @cached_property
+    def _pending_variance(self) -> Future[float] | None:
+        """A member whose fold models were not kept is given no credit."""
+        if not self._outcome.credits_averaging:
+            return None
+        blend = self._pending_champion.result()[0]
+        contents = (self._ledger.model(self._library.trials[index]) for index in blend.members)
+        members = [(weight, content) for weight, content in zip(blend.weights, contents, strict=True) if content]
+        return self._workers.submit(fold_variance, members)
 
     def champion_risks(self, features: np.ndarray) -> dict[str, np.ndarray]:
         """Build the champion alone, and give its risks and the baseline's for rows of an outer fold."""
         pending_baseline = self._workers.submit(fit_baseline)
-        blend, by_fold = self._workers.submit(fit_champion, self._library).result()
+        blend, by_fold = self._pending_champion.result()
         champion = self._champion(blend, {}, [pending_baseline], len(features))
         models, _ = self._finished_models([champion], {"champion": by_fold})
         return self._predict(models, pending_baseline.result()[1], features)

@@ -83,7 +83,11 @@ def estimate_untouched(
 
 
 def estimate_corrected(
-    rows: Rows, outcome: Outcome, unseen: Mapping[str, np.ndarray], drawn: Mapping[str, np.ndarray]
+    rows: Rows,
+    outcome: Outcome,
+    unseen: Mapping[str, np.ndarray],
+    drawn: Mapping[str, np.ndarray],
+    fold_variance: float = 0,
 ) -> Estimate:
     """Bootstrap bias correction (Tsamardinos et al. 2018), from each draw's scores on unseen and on drawn patients.
 
@@ -97,6 +101,7 @@ def estimate_corrected(
     skill, gap = defined_mean(drawn[outcome.discrimination]) - outcome.chance, gaps[outcome.discrimination]
     overfitting = float(np.clip(gap / skill, 0, 1)) if skill > 0 and gap > 0 else 0.0
     corrected = {metric: unseen[metric] - overfitting * gaps[metric] / 2 for metric in unseen}
+    corrected = outcome.centred(corrected, rows.targets, fold_variance)
     for metric in (name for name in corrected if not name.startswith("gain_")):
         corrected[metric] = corrected[metric].clip(*find_metric(metric).bounds)
     return _summarise("corrected", rows, outcome, corrected)

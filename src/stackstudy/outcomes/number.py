@@ -11,7 +11,7 @@ import pandas as pd
 from stackstudy.errors import InputError
 from stackstudy.outcomes import number_values
 from stackstudy.outcomes.class_metrics import wilson
-from stackstudy.outcomes.metrics import Scores
+from stackstudy.outcomes.metrics import Scores, defined_mean
 from stackstudy.outcomes.number_intervals import fit_interval
 from stackstudy.outcomes.outcome import Baseline, Observed, Outcome, Pooled, Wording
 from stackstudy.outcomes.sample_size import minimum_patients_for_number
@@ -36,6 +36,7 @@ class Number(served.Number, Outcome):
     usual_metrics = ranking_metrics = ("rmse", "mae", "r2")
     learner_losses = ("squared_error",)
     own_parameters = ("outcome_scale", "smearing")
+    credits_averaging = True
     baseline = Baseline("linear", "plain linear regression", "logistic", {"C": 1.0, "max_rows": 50_000})
     report_sections = ("predicted_against_observed", "residuals", "coverage")
 
@@ -148,6 +149,15 @@ class Number(served.Number, Outcome):
             scores["coverage"] = float(((predictions[:, 1] <= targets) & (targets <= predictions[:, 2])).mean())
         return scores
 
+    def centred(self, draws: dict[str, np.ndarray], targets: np.ndarray, fold_variance: float) -> dict[str, np.ndarray]:
+        """A root and a ratio run low on few rows, most of all where a few values are huge. The mean square does not."""
+        squared = max(np.square(draws["rmse"]).mean() - fold_variance, np.square(draws["rmse"]).mean() / 2)
+        if not squared:
+            return draws
+        # Scaled and not shifted, so that neither passes its bound.
+        unexplained = (1 - draws["r2"]) * (squared / targets.var(ddof=1)) / (1 - defined_mean(draws["r2"]))
+        return draws | {"rmse": draws["rmse"] * math.sqrt(squared) / draws["rmse"].mean(), "r2": 1 - unexplained}
+
     def least_interval(self, metric: str, value: float, targets: np.ndarray, patients: np.ndarray) -> list[float]:
         """Resampling cannot invent a miss that it never saw."""
         return wilson(value, len(np.unique(patients))) if metric == "coverage" else []
@@ -241,8 +251,10 @@ class Number(served.Number, Outcome):
                 "spans the middle 95% of the errors divided by that size."
             ),
             assessment=(
-                "They were widened to Wilson's interval for coverage. Calibration was assessed by the slope of "
-                "observed on predicted values, by the mean residual, and in bands of the prediction."
+                "They were widened to Wilson's interval for coverage. The cross-validated RMSE and R² were centred on "
+                "the resamples' mean squared error, less the variance among the folds' models, which averaging them "
+                "removes (Krogh and Vedelsby 1995). Calibration was assessed by the slope of observed on predicted "
+                "values, by the mean residual, and in bands of the prediction."
             ),
         )
 

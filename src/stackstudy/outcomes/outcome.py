@@ -79,6 +79,7 @@ class Outcome(served.Outcome):
     usual_metrics: ClassVar[tuple[str, ...]]  # the leaderboard's columns
     learner_losses: ClassVar[tuple[Loss, ...]] = ("log_loss",)  # a family serves it if it trains one of these
     own_parameters: ClassVar[tuple[str, ...]] = ()  # the steps of preprocessing that not every kind allows, and it does
+    credits_averaging: ClassVar[bool] = False  # `centred` needs the variance among the folds' predictions
     baseline: ClassVar[Baseline]
     event_noun: ClassVar[str] = "class"  # heads a column of the labels of `events`
     report_sections: ClassVar[tuple[str, ...]]  # its own, by their names in `report.page`
@@ -206,6 +207,10 @@ class Outcome(served.Outcome):
     @abstractmethod
     def score(self, targets: np.ndarray, predictions: np.ndarray) -> Scores:
         """Every metric. NaN means undefined on these rows."""
+
+    def centred(self, draws: dict[str, np.ndarray], targets: np.ndarray, fold_variance: float) -> dict[str, np.ndarray]:
+        """The corrected estimate's draws, each scored on a third of the rows, less any bias that it knows of."""
+        return draws
 
     def least_interval(self, metric: str, value: float, targets: np.ndarray, patients: np.ndarray) -> list[float]:
         """Values that the metric's interval must reach, where resampling few patients shows too little."""
