@@ -30,7 +30,7 @@ class Duration:
         columns = sum(min(max(levels, 1), MAX_INDICATORS) for levels in cohort.schema.levels)
         passed = 0 if is_wide(cohort) else columns
         stacking = splits * width * (0.015 + 1e-5 * min(rows, 10_000)) + splits * 4e-4 * passed
-        estimating = 1.0 + 1e-5 * rows * width
+        estimating = 1.0 + 1e-5 * rows * cohort.outcome.answer_width
         baseline = splits * 8e-8 * min(rows, 50_000) * columns
         refit = self.settings.ensembles.refit
         whole = {
