@@ -115,7 +115,7 @@ def test_the_blend_finds_the_best_mixture_in_any_unit(unit, offset):
     first, second, noise, error = np.random.default_rng(0).normal(size=(4, 5000))
     observed = offset + unit * (0.7 * first + 0.3 * second + 2 + 0.2 * error)
     outcome, members = number_for(observed), offset + unit * np.array([first + 2, second, noise, -first])[..., None]
-    weights, intercepts, worth = outcome.fit_blend(members, observed, np.ones(5000), 5.0, None)
+    weights, intercepts, worth = outcome.fit_blend(members, observed, np.ones(5000), 5.0, None, np.array(list("abcd")))
     assert_allclose(weights, [0.7, 0.3, 0, 0], atol=0.02)
     assert worth[0] > worth[1] > 100 * worth[2]
     assert outcome.blend(members, weights, intercepts).mean() == pytest.approx(observed.mean(), abs=1e-3 * unit)
@@ -197,6 +197,17 @@ def test_intervals_cover_95_percent_of_patients_with_small_and_with_large_errors
         by_quarter = pd.Series((low <= observed) & (observed <= high)).groupby(pd.qcut(columns[:, column], 4)).mean()
         assert_allclose(by_quarter, 0.95, atol=0.02)
     assert np.mean(observed < low) == pytest.approx(0.025, abs=0.01)
+
+
+def test_where_zeros_are_common_the_interval_starts_at_zero_and_still_holds_95_percent():
+    rng = np.random.default_rng(0)
+    columns = rng.normal(size=(22_000, 3))
+    predicted = np.exp(6 + 0.7 * columns[:, :1])
+    observed = predicted[:, 0] * rng.lognormal(0.2, 1, 22_000) * (rng.random(22_000) < 0.5)
+    interval = number_for(observed[:2000]).fit_interval(observed[:2000], predicted[:2000], columns[:2000], 2000)
+    _, low, high = interval.around(predicted, columns).T
+    assert not low.any()
+    assert_allclose(pd.Series(observed <= high).groupby(pd.qcut(high, 4)).mean(), 0.95, atol=0.02)
 
 
 @pytest.mark.parametrize("rows", [15, 60, 200])

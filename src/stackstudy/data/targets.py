@@ -64,8 +64,10 @@ def _lone_gap_code(cells: pd.Series) -> str | None:
 
 def _proved_gap_codes(cells: pd.Series, table: Table) -> tuple[str, ...]:
     """Such as -999 among measurements."""
-    is_measured = looks_like_number(cells, table.spelling)
-    return proved_numbers(read_with_unit(cells, table.spelling).values) if is_measured else ()
+    if not looks_like_number(cells, table.spelling):
+        return ()
+    values = read_with_unit(cells, table.spelling).values
+    return proved_numbers(values[np.isfinite(values)])
 
 
 def _learn_coding(table: Table, name: str, declared: Declared) -> tuple[Coding, list[Doubt]]:

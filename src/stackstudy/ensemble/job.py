@@ -163,7 +163,8 @@ class EnsembleJob:
             if is_wide(self._cohort) and not NARROWING & search.preprocessing.keys():
                 # So many columns fit any labels, and the meta-learner would prefer them to the members.
                 default = default.model_copy(update={"passthrough": False})
-            stacker = getattr(ensembles, alias) or default
+            params = default.params | self._outcome.meta_params.get(alias, {})
+            stacker = getattr(ensembles, alias) or default.model_copy(update={"params": params})
             # --families can leave out some of a recipe's members, or all of them; the rest then stand in.
             members = tuple(name for name in map(family_name, stacker.members) if name in available)
             stacker = stacker.model_copy(update={"members": members})

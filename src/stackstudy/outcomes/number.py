@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -36,6 +37,8 @@ class Number(served.Number, Outcome):
     usual_metrics = ranking_metrics = ("rmse", "mae", "r2")
     learner_losses = ("squared_error",)
     own_parameters = ("outcome_scale", "smearing")
+    # Steps alone are too coarse to pass on predictions that are already close.
+    meta_params = MappingProxyType({"super_learner": {"linear_tree": True, "linear_lambda": 10.0}})
     credits_averaging = True
     baseline = Baseline("linear", "plain linear regression", "logistic", {"C": 1.0, "max_rows": 50_000})
     report_sections = ("predicted_against_observed", "residuals", "coverage")
@@ -248,7 +251,9 @@ class Number(served.Number, Outcome):
                 f"The outcome was standardised within each fold.{scales * self.is_skewed} Each prediction has a 95% "
                 "prediction interval, a normalised conformal interval (Lei et al. 2018): the size of the out-of-fold "
                 "errors was regressed on the prediction and on columns that passed a score test, and the interval "
-                "spans the middle 95% of the errors divided by that size."
+                "spans 95% of the errors divided by that size."
+                + " Errors were taken on the log scale."
+                * self.is_skewed
             ),
             assessment=(
                 "They were widened to Wilson's interval for coverage. The cross-validated RMSE and R² were centred on "

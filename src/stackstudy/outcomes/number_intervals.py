@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from stackstudy.serving.predictors.interval import FARTHEST, Interval
+from stackstudy.serving.predictors.interval import FARTHEST, Interval, on_scale
 
-TAILS = (0.025, 0.975)
+MISSED = 0.05
 MAX_TERMS = 8
 MIN_EVIDENCE = 3.0  # standard errors, for a term to join; a wide table needs more
 ROWS_PER_TERM = 40
@@ -28,14 +28,18 @@ def fit_interval(
     shift: float | None,
     floor: float | None,
 ) -> Interval:
-    """(rows,), (rows,), (rows, columns). With `shift`, errors are taken to follow the prediction's logarithm."""
-    level = predicted if shift is None else np.log(predicted + shift)
+    """(rows,), (rows,), (rows, columns). With `shift`, errors are differences of logarithms."""
+    observed = observed if floor is None else observed.clip(min=floor)  # another cohort's may lie below it
+    level = on_scale(predicted, shift)
     interval = Interval(shift, float(level.mean()), float(level.std()) or 1, [], [], 0, [], [], floor)
     terms = np.clip(interval.all_terms(predicted, columns), -FARTHEST, FARTHEST)
-    errors = observed - predicted
-    mean_error = float(np.abs(errors).mean()) or 1e-30
-    sizes = np.abs(errors) / mean_error + _LEAST_SHARE
-    chosen, weights, intercept = _fit_sizes(terms, sizes, patients / len(errors))
+    errors = on_scale(observed, shift) - level
+    # Where even the highest predictions often meet a value of 0, any low end above 0 would miss it.
+    is_one_sided = bool(np.mean(observed[predicted >= np.quantile(predicted, 0.75)] == floor) > MISSED)
+    sized = errors > 0 if is_one_sided and errors.max() > 0 else slice(None)
+    mean_error = float(np.abs(errors[sized]).mean()) or 1e-30
+    sizes = np.abs(errors[sized]) / mean_error + _LEAST_SHARE
+    chosen, weights, intercept = _fit_sizes(terms[:, sized], sizes, patients / len(errors))
     logs = weights @ terms[chosen] + intercept
     # A new patient may lie a little beyond those seen, but the fit says nothing of one far beyond.
     limits = np.array([max(np.quantile(logs, 0.01) - 0.25, np.log(_LEAST_SHARE)), np.quantile(logs, 0.99) + 1])
@@ -46,7 +50,8 @@ def fit_interval(
         intercept=float(intercept + np.log(mean_error)),
         error_limits=(limits + np.log(mean_error)).round(2).tolist(),
     )
-    return replace(interval, multiples=_ends(errors / interval.usual_error(predicted, columns), patients))
+    ends = _ends(errors / interval.usual_error(predicted, columns), 0 if is_one_sided else MISSED / 2, patients)
+    return replace(interval, multiples=ends, is_one_sided=is_one_sided)
 
 
 def _fit_sizes(terms: np.ndarray, sizes: np.ndarray, row_weight: float) -> tuple[list[int], np.ndarray, float]:
@@ -76,9 +81,9 @@ def _fit_sizes(terms: np.ndarray, sizes: np.ndarray, row_weight: float) -> tuple
         chosen.append(int(evidence.argmax()))
 
 
-def _ends(ratios: np.ndarray, patients: int) -> list[float]:
+def _ends(ratios: np.ndarray, missed_below: float, patients: int) -> list[float]:
     # Under Weibull's positions a new ratio falls between the two with the stated chance, however few there are.
-    ends = np.quantile(ratios, TAILS, method="weibull")
+    ends = np.quantile(ratios, [missed_below, 1 - MISSED + missed_below], method="weibull")
     # Under 39 patients even their extremes span less than that. This power makes up for it, where errors are normal.
-    low, high = ends * max(1, 1 / (TAILS[0] * (patients + 1))) ** 0.35
-    return [float(f"{end:.3g}") for end in (min(low, 0), max(high, 0))]
+    low, high = ends * max(1, 1 / ((MISSED - missed_below) * (patients + 1))) ** 0.35
+    return [float(f"{end:.3g}") for end in (min(low, 0) if missed_below else 0, max(high, 0))]

@@ -79,6 +79,7 @@ class Outcome(served.Outcome):
     usual_metrics: ClassVar[tuple[str, ...]]  # the leaderboard's columns
     learner_losses: ClassVar[tuple[Loss, ...]] = ("log_loss",)  # a family serves it if it trains one of these
     own_parameters: ClassVar[tuple[str, ...]] = ()  # the steps of preprocessing that not every kind allows, and it does
+    meta_params: ClassVar[Mapping[str, Params]] = {}  # by alias, laid over those of the default meta-learners
     credits_averaging: ClassVar[bool] = False  # `centred` needs the variance among the folds' predictions
     baseline: ClassVar[Baseline]
     event_noun: ClassVar[str] = "class"  # heads a column of the labels of `events`

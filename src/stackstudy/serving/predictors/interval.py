@@ -17,11 +17,14 @@ PREDICTION_TERMS = 1 + len(_KNOTS)
 FARTHEST = 4  # standard deviations, beyond which a term stops growing
 
 
+def on_scale(values: np.ndarray, shift: float | None) -> np.ndarray:
+    return values if shift is None else np.log(values + shift)
+
+
 @dataclass(frozen=True)
 class Interval:
-    # The prediction, or its logarithm after `shift`, is standardised by these.
-    shift: float | None
-    centre: float
+    shift: float | None  # for a skewed number, errors are differences of logarithms, taken after adding this
+    centre: float  # of the predictions on that scale
     spread: float
     terms: list[int]  # indices into the prediction's terms, and after them the columns
     weights: list[float]
@@ -29,11 +32,11 @@ class Interval:
     error_limits: list[float]  # of the usual error's logarithm
     multiples: list[float]  # one below 0 and one above
     floor: float | None
+    is_one_sided: bool = False  # so many values are at the floor that it is every patient's low end
 
     def all_terms(self, predicted: np.ndarray, columns: np.ndarray) -> list[np.ndarray]:
         """(rows,), (rows, columns) -> a (rows,) for each term. The first is the prediction itself."""
-        level = predicted if self.shift is None else np.log(predicted + self.shift)
-        level = ((level - self.centre) / self.spread).clip(-FARTHEST, FARTHEST)
+        level = ((on_scale(predicted, self.shift) - self.centre) / self.spread).clip(-FARTHEST, FARTHEST)
         return [level, *np.maximum(level - _KNOTS[:, None], 0), *columns.T]
 
     def usual_error(self, predicted: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -43,7 +46,10 @@ class Interval:
 
     def around(self, predictions: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """(rows, 1), (rows, columns) -> (rows, 3): the prediction, then the interval's ends."""
-        ends = predictions + self.usual_error(predictions[:, 0], columns)[:, None] * self.multiples
+        reach = self.usual_error(predictions[:, 0], columns)[:, None] * self.multiples
+        ends = predictions + (reach if self.shift is None else (predictions + self.shift) * np.expm1(reach))
+        if self.is_one_sided:
+            ends[:, 0] = self.floor
         return np.hstack([predictions, ends if self.floor is None else ends.clip(min=self.floor)])
 
 
