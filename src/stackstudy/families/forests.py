@@ -3,6 +3,8 @@
 On a cohort of hundreds, scikit-learn spends longer on cloning, seeding and checking each tree than on growing it.
 So its forest grows only the first tree, which checks the parameters, and its tree builder is called directly for
 the rest, with the same random numbers. The tests hold the result equal to the whole forest's.
+
+The builder is private. Without it the grid in benchmarks/grid.py is no longer twice as quick as `GridSearchCV`.
 """
 
 from collections.abc import Iterator, Sequence
