@@ -152,9 +152,7 @@ def test_a_network_with_another_releases_code_predicts_once_its_folder_has_gone(
 EXCEPTIONS = {"check_pipeline_consistency": "each column of its data gives the outcome away, and is left out as a leak"}
 
 
-@parametrize_with_checks(
-    [StackStudyClassifier(**QUICK)], expected_failed_checks=lambda _: EXCEPTIONS
-)
+@parametrize_with_checks([StackStudyClassifier(**QUICK)], expected_failed_checks=lambda _: EXCEPTIONS)
 def test_scikit_learns_estimator_checks(folder, estimator, check):
     check(estimator)
 

@@ -68,6 +68,7 @@ def test_noise_in_a_tiny_unit_scores_as_noise_under_nested_validation_and_shows_
     for estimate in study.to_json()["estimates"].values():
         assert set(estimate) == METRICS
         assert -0.1 < estimate["r2"]["value"] < 0.02
+        assert estimate["r2"]["low"] < -0.005 < estimate["r2"]["high"]
         assert estimate["coverage"]["value"] > 0.88
     assert re.search(r"RMSE 0\.0000\d{3}", study.verdict)
     assert "Prediction intervals" in report_of("noise")[0]

@@ -26,6 +26,7 @@ from stackstudy.serving.stored import Stored
 from stackstudy.settings import Columns, Params
 
 MIN_ROWS = 10
+R2_BY_CHANCE = 30  # over the patients: how far below 0 choosing a blend can put the estimate of R², on noise
 MIN_SKEW = 1.0  # from here a number that is never negative is also tried on the log scale,
 HEAVY_SKEW = 2.0  # and from here on that scale first
 SHIFT_SHARE = 0.05  # of the mean. It lets zeros be, and keeps differences between tiny values from counting
@@ -162,7 +163,9 @@ class Number(served.Number, Outcome):
         return draws | {"rmse": draws["rmse"] * math.sqrt(squared) / draws["rmse"].mean(), "r2": 1 - unexplained}
 
     def least_interval(self, metric: str, value: float, targets: np.ndarray, patients: np.ndarray) -> list[float]:
-        """Resampling cannot invent a miss that it never saw."""
+        """Resampling cannot invent a miss that it never saw. And on noise every resample's R² is just under 0."""
+        if metric == "r2":
+            return [0.0] if -R2_BY_CHANCE / len(np.unique(patients)) < value < 0 else []
         return wilson(value, len(np.unique(patients))) if metric == "coverage" else []
 
     def beats_chance(self, targets: np.ndarray, predictions: np.ndarray, patients: int, errors: float) -> bool:
@@ -256,7 +259,8 @@ class Number(served.Number, Outcome):
                 * self.is_skewed
             ),
             assessment=(
-                "They were widened to Wilson's interval for coverage. The cross-validated RMSE and R² were centred on "
+                "They were widened to Wilson's interval for coverage, and to 0 for an R² under it by less "
+                f"than {R2_BY_CHANCE}/n. The cross-validated RMSE and R² were centred on "
                 "the resamples' mean squared error, less the variance among the folds' models, which averaging them "
                 "removes (Krogh and Vedelsby 1995). Calibration was assessed by the slope of observed on predicted "
                 "values, by the mean residual, and in bands of the prediction."
