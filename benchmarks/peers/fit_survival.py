@@ -34,7 +34,8 @@ def mlsurv(train: pd.DataFrame, outcomes: np.ndarray, test: pd.DataFrame, horizo
 def main(tool: str, horizons: str) -> None:
     train, test = pd.read_csv("train.csv"), pd.read_csv("test.csv")
     outcomes = Surv.from_arrays(train["status"] == 1, train["time"])
-    columns = pd.get_dummies(pd.concat([train, test], ignore_index=True).drop(columns=["time", "status"]))
+    columns = pd.concat([train, test], ignore_index=True).drop(columns=["time", "status"])
+    columns = pd.get_dummies(columns, drop_first=tool == "mlsurv")  # its Cox model has no penalty
     fit = {"cox": cox, "mlsurv": mlsurv}[tool]
     risks = fit(columns[: len(train)], outcomes, columns[len(train) :], np.array(horizons.split(","), dtype=float))
     pd.DataFrame(risks, columns=horizons.split(",")).add_prefix("risk_").to_csv("risks.csv", index=False)

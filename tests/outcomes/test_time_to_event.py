@@ -117,6 +117,7 @@ def test_a_cohort_needs_no_censored_patients(censored):
     frame = followed_patients(60)
     cohort = cohort_of(frame.assign(status=1 * (frame.index >= censored)), holdout=0.3)
 
+    assert not any("smallest class" in text for text in cohort.findings.warnings)
     assert np.isfinite(fitted_risks(cohort, "logistic", {}, cohort.outcome.horizon_times)).all()
 
 

@@ -76,7 +76,8 @@ def print_check(intake: "Intake", as_json: bool) -> None:
     summary, cohort = intake.summary, intake.cohort
     _say(_cohort_line(summary) + "\n")
     left_out = {column: f"left out: {reason}" for column, reason in summary.findings.left_out.items()}
-    _print_table(["column", "role"], _role_lines({summary.outcome.column: "outcome"} | summary.kinds | left_out), 2)
+    outcome = dict(zip(summary.outcome.columns, ("outcome", "follow-up"), strict=False))
+    _print_table(["column", "role"], _role_lines(outcome | summary.kinds | left_out), 2)
     grouping = f", grouped by {summary.findings.grouped_by!r}" if summary.findings.grouped_by else ""
     repeats = f", repeated {len(cohort.folds)} times" if len(cohort.folds) > 1 else ""
     held_out = f", with {len(cohort.holdout):,} rows held out" if cohort.holdout else ""

@@ -7,6 +7,7 @@ import numpy as np
 
 from stackstudy.data.gap_codes import suspected_numbers
 from stackstudy.data.kinds import Profile
+from stackstudy.outcomes.outcome import Observed
 from stackstudy.serving.schema import Schema, counted
 
 EVENTS_PER_PARAMETER = 10
@@ -54,16 +55,20 @@ def column_cautions(profiles: list[Profile], rows: np.ndarray) -> Iterator[str]:
         )
 
 
-def size_caution(schema: Schema, classes: np.ndarray | None, rows: int) -> Iterator[str]:
-    parameters = sum(max(1, levels - 1) for levels in schema.levels)
+def size_caution(schema: Schema, observed: Observed, rows: int) -> Iterator[str]:
+    classes, parameters = observed.classes, sum(max(1, levels - 1) for levels in schema.levels)
     if classes is None:
         if rows < EVENTS_PER_PARAMETER * parameters:
             yield (
                 f"There are {counted(rows, 'row')} for {counted(parameters, 'predictor')}, fewer than "
                 f"{EVENTS_PER_PARAMETER} for each. Expect wide intervals, and a model that changes with the sample."
             )
-    elif (events := int(np.unique(classes, return_counts=True)[1].min())) < EVENTS_PER_PARAMETER * parameters:
+        return
+    rarest = "smallest class"
+    if observed.amounts is not None:  # few censored patients are no shortage
+        classes, rarest = classes[classes > 0], "rarest event" if classes.max() > 1 else "event"
+    if (events := int(np.unique(classes, return_counts=True)[1].min())) < EVENTS_PER_PARAMETER * parameters:
         yield (
-            f"The smallest class has {counted(events, 'row')} for {counted(parameters, 'predictor')}, fewer than "
+            f"The {rarest} has {counted(events, 'row')} for {counted(parameters, 'predictor')}, fewer than "
             f"{EVENTS_PER_PARAMETER} events for each. Expect wide intervals, and a model that changes with the sample."
         )

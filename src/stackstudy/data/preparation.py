@@ -62,7 +62,7 @@ def make_cohort(table: Table, columns: Columns, validation: Validation) -> Cohor
     roles.judge_leaks(Sample(training, strata[~held], patients[~held]), outcome, targets[~held])
     schema = _schema_of(roles, learnt)
     roles.warnings += cautions.column_cautions(roles.remaining, training)
-    roles.warnings += cautions.size_caution(schema, outcome.observed(targets[~held]).classes, len(training))
+    roles.warnings += cautions.size_caution(schema, outcome.observed(targets[~held]), len(training))
     entries = roles.entries(outcome, targets, schema, _patient_column(roles, grouping))
     roles.profiles.clear()  # frees a copy of every value before the features are made
     features = _encode_training_table(table, schema, positions, roles.notes)

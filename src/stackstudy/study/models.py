@@ -72,9 +72,9 @@ class LoadedModel:
         return self.predict_table(rows, **options).iloc[:, 0].to_numpy()
 
     def predict_proba(self, rows: Any, *, exclude: Names = None, keep: Names = None, **reading: Any) -> np.ndarray:
-        """(rows, classes), in the order of `classes_`."""
+        """(rows, classes), in the order of `classes_`. For a time to an event, the risks of `predict_table`."""
         (seen,) = screened([self._table(rows, reading)], self.screening(exclude, keep), self._listener)
-        return self.served.predict_encoded(seen.features)
+        return self.outcome.probabilities(self.served.predict_encoded(seen.features))
 
     def predict_table(
         self,

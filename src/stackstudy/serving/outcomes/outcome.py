@@ -67,6 +67,10 @@ class Outcome(ABC):
     def table(self, predictions: np.ndarray) -> pd.DataFrame:
         """The columns that `predict` writes."""
 
+    def probabilities(self, predictions: np.ndarray) -> np.ndarray:
+        """What `predict_proba` gives."""
+        return predictions
+
     def to_json(self) -> dict[str, Any]:
         return {"kind": self.kind, **asdict(self)}
 

@@ -96,6 +96,9 @@ class TimeToEvent(Outcome):
             }
         )
 
+    def probabilities(self, predictions: np.ndarray) -> np.ndarray:
+        return self.table(predictions).to_numpy()
+
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         times, positions, intervals = (stored["timeline"][name] for name in ("times", "positions", "intervals"))
