@@ -37,4 +37,4 @@ regression:
     - {learning_rate: 0.25, depth: 6, rsm: 0.5, border_count: 254, rows: [10000, 1000000000]}
     - {learning_rate: 0.12, depth: 8, rsm: 0.5, border_count: 128, rows: [10000, 1000000000]}
 wide:
-  ranges: {screen: [30, 200, 10]}
+  ranges: {screen: [30, 10, 100]}

@@ -19,16 +19,16 @@ start:
 wide:
   ranges:
     screen: [3, 5, 7, 10, 15, 20, 30, 50, 80, 150, 500, 2000]
-    ridge: {low: 1.0, high: 3000.0, log: true}
+    ridge: {low: 3.0, high: 30000.0, log: true}
     drift: [0.0]
     splines: [0]
     impute: [median]
-  start:
-    - {screen: 10, ridge: 3.0, scale: standard}
-    - {screen: 150, ridge: 100.0, scale: robust}
-    - {screen: 5, ridge: 3.0, scale: standard}
-    - {screen: 20, ridge: 10.0, scale: robust}
-    - {screen: 50, ridge: 30.0, scale: quantile}
-    - {screen: 3, ridge: 3.0, scale: standard}
-    - {screen: 500, ridge: 300.0, scale: standard}
-    - {ridge: 3000.0, scale: standard}
+  start:  # columns that were picked for fitting these rows look stronger than they are, hence the heavy ridges
+    - {screen: 10, ridge: 50.0, scale: standard}
+    - {screen: 150, ridge: 3000.0, scale: robust}
+    - {screen: 5, ridge: 20.0, scale: standard}
+    - {screen: 20, ridge: 200.0, scale: robust}
+    - {screen: 50, ridge: 800.0, scale: quantile}
+    - {screen: 3, ridge: 10.0, scale: standard}
+    - {screen: 500, ridge: 10000.0, scale: standard}
+    - {ridge: 30000.0, scale: standard}
