@@ -18,7 +18,7 @@ from stackstudy.trials.training import TrialBatch, fit_again, run_trials
 COHORTS = {
     "classes": lambda: cohort_of(patients(240), folds=2),
     "number": lambda: cohort_of(costs(240), folds=2),
-    "time_to_event": lambda: cohort_of(followed_patients(240), target="status", follow_up="days", folds=2),
+    "time_to_event": lambda: cohort_of(followed_patients(400), target="status", follow_up="days", folds=2),
 }
 MIN_SKILL = 0.1  # of the outcome's discrimination, above chance
 
