@@ -2,6 +2,7 @@ import io
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import mlflow
 import numpy as np
@@ -12,8 +13,10 @@ from pandas.testing import assert_frame_equal
 
 from stackstudy import load
 from stackstudy.cli import main
+from stackstudy.cli.printing import print_study
 from stackstudy.data.reading import read_in_chunks
 from stackstudy.settings import Reading
+from stackstudy.study import browsing
 
 SEARCH = ["cohort.csv", "--target", "outcome", "--trials", "1", "--folds", "2", "--families", ",".join(CLASSIFIERS)]
 
@@ -81,7 +84,7 @@ def test_check_takes_the_header_row_and_sums_up_a_very_wide_table(tmp_path, comm
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 1200)).round(2)).assign(y=[0, 1] * 15)
     (tmp_path / "wide.csv").write_text("Spectra\n\n" + frame.to_csv(index=False))
     text = command("check", tmp_path / "wide.csv", "--target", "y", "--header-row", 3).out
-    assert "30 rows, 1,200 features" in text
+    assert "30 rows, 1,200 predictors" in text
     assert "and 1,180 more" in text
 
 
@@ -90,6 +93,20 @@ def test_the_leaderboard_is_plain_when_piped_and_says_what_its_figures_are(here,
     assert "\x1b" not in text
     for words in ("tuning scores", "corrected for selection", "hold patients' rows", "stackstudy predict cohort"):
         assert words in text
+
+
+@pytest.mark.parametrize(
+    ("members", "words"),
+    [(0, "the same answer"), (1, "is the trial logistic-0,"), (2, "a calibrated blend of 2 trials")],
+)
+def test_the_summary_counts_in_plain_english(here, capsys, members, words):
+    study = browsing.leaderboard("cohort", None)
+    line = next(line for line in study.models if line["model"] == "logistic")
+    weights = {f"logistic-{number}": 0.5 for number in range(members)}
+    print_study(replace(study, models=[line], weights=weights), False, None, is_brief=True)
+    text = capsys.readouterr().out
+    assert "1 trial of 1 model family." in text
+    assert words in text
 
 
 @pytest.mark.parametrize("alias", [*CLASSIFIERS, "champion", "stack", "super_learner"])

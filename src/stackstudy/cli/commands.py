@@ -12,7 +12,8 @@ from stackstudy.cli import STARTED
 from stackstudy.cli import options as o
 
 app = typer.Typer(
-    help="Tune models on a table, track every trial in MLflow, and register ensembles of the best.",
+    help="Build a prediction model from a table of patients, and estimate how well it will do on new ones. The outcome "
+    "can be a class, a number or a time to an event.",
     epilog="Example: stackstudy run patients.csv --target outcome",
     no_args_is_help=True,
     rich_markup_mode=None,  # drawing the help with Rich doubles its time
@@ -43,12 +44,12 @@ def _program(
 
 @app.command(
     "search",
-    help="Tune each family and log every trial. The same command again continues the study.",
+    help="Only try models, and log each trial. The same command again continues the study.",
     epilog="Example: stackstudy search patients.csv --target outcome --trials 20",
 )
 @app.command(
     "run",
-    help="Search, then build and register the ensembles, then write the report.",
+    help="Do a whole study. It tries models, blends the best, registers them and writes the report.",
     epilog="Example: stackstudy run patients.csv --target outcome --time 5m",
 )
 def run(
@@ -127,7 +128,7 @@ def ensemble(
     tracking_uri: o.TrackingUri = None,
     json: o.Json = False,
 ) -> None:
-    """Build the ensembles from a study's logged trials, and register them."""
+    """Build and register models from a study's trials."""
     from stackstudy.cli.progress import Display
     from stackstudy.study import running
 
@@ -169,7 +170,7 @@ def check(
     output: o.DictionaryFile = None,
     json: o.Json = False,
 ) -> None:
-    """Show how the table is read, each column's role and the folds. Trains and stores nothing."""
+    """Show how a table is read. That is each column's role, the folds and any questions. It trains nothing."""
     from stackstudy.cli.printing import print_check
     from stackstudy.study import running
     from stackstudy.study.listener import Listener
@@ -179,7 +180,7 @@ def check(
 
 @app.command(epilog="Example: stackstudy leaderboard patients")
 def leaderboard(name: o.StudyName, tracking_uri: o.TrackingUri = None, json: o.Json = False) -> None:
-    """Show one study's families and ensembles, the best first."""
+    """Rank a study's models, and give the figures to publish."""
     from stackstudy.cli.printing import print_study
     from stackstudy.study import browsing
 
@@ -197,7 +198,7 @@ def list_studies(tracking_uri: o.TrackingUri = None, json: o.Json = False) -> No
 
 @app.command(epilog="Example: stackstudy delete patients")
 def delete(name: o.StudyName, yes: o.Yes = False, tracking_uri: o.TrackingUri = None) -> None:
-    """Erase a study's runs, files and model versions, after asking."""
+    """Erase a study and its models, after asking."""
     from stackstudy.cli.shell import confirm
     from stackstudy.study import deleting
 
@@ -224,7 +225,7 @@ def predict(
     decimal: o.Decimal = None,
     tracking_uri: o.TrackingUri = None,
 ) -> None:
-    """Write CSV with every row's prediction, and its probabilities or its interval; or its risks over time."""
+    """Predict for new patients. It writes CSV: probabilities, a number with its interval, or risks over time."""
     from stackstudy.study import predicting
     from stackstudy.study.listener import Listener
 
@@ -252,7 +253,7 @@ def evaluate(
     tracking_uri: o.TrackingUri = None,
     json: o.Json = False,
 ) -> None:
-    """Validate a model on another labelled cohort, and log the result."""
+    """Validate a model on another cohort. The result is logged to the study."""
     from stackstudy.cli.printing import print_evaluation
     from stackstudy.study import evaluating
     from stackstudy.study.listener import Listener
@@ -275,7 +276,7 @@ def report(
     decimal: o.Decimal = None,
     tracking_uri: o.TrackingUri = None,
 ) -> None:
-    """Write a study's HTML report, and log it to the study."""
+    """Write a study's report again."""
     from stackstudy.cli.progress import Display
     from stackstudy.study import reporting
 
@@ -304,7 +305,7 @@ def ui(
     port: o.Port = None,
     tracking_uri: o.TrackingUri = None,
 ) -> None:
-    """Serve MLflow's UI on this machine, and print a link to the leaderboard. Ctrl-C stops it."""
+    """Browse studies in MLflow. It prints a link to the leaderboard, and runs until Ctrl-C."""
     from stackstudy.study import browsing
 
     browsing.browse(name, tracking_uri, port, lambda link: print(f"Open {link}", flush=True))
@@ -322,7 +323,7 @@ def demo(
     no_report: o.NoReport = None,
     json: o.Json = False,
 ) -> None:
-    """A whole run on a table that comes with stackstudy, in 20 seconds unless told otherwise."""
+    """Run a study on an example table. It takes 20 seconds unless you give --time or --trials."""
     from stackstudy.study import demo
 
     chosen, budget = demo.find_demo(outcome), {} if time or trials else {"time": demo.SECONDS}

@@ -14,6 +14,7 @@ from stackstudy.evaluation.estimate import Estimate
 from stackstudy.evaluation.verdict import caveats, comparison, kind_of_figure, spelled
 from stackstudy.outcomes.metrics import label, shown
 from stackstudy.outcomes.outcome import Outcome
+from stackstudy.serving.notes import counted
 from stackstudy.settings import ENSEMBLES
 from stackstudy.study.listener import Listener
 from stackstudy.study.summary import CohortSummary, Study, estimate_json
@@ -53,8 +54,8 @@ def _print_json(content: dict[str, Any]) -> None:
 
 
 def _cohort_line(cohort: CohortSummary) -> str:
-    size = f"{cohort.rows:,} rows, {len(cohort.kinds):,} features"
-    return f"{size}. Outcome {cohort.outcome.column!r} is {cohort.outcome.describe(cohort.counts)}."
+    size = f"{counted(cohort.rows, 'row')}, {counted(len(cohort.kinds), 'predictor')}"
+    return f"{size}. The outcome {cohort.outcome.column!r} is {cohort.outcome.describe(cohort.counts)}."
 
 
 def _role_lines(roles: dict[str, str]) -> Iterator[tuple[str, str]]:
@@ -77,17 +78,18 @@ def print_check(intake: "Intake", as_json: bool) -> None:
     _say(_cohort_line(summary) + "\n")
     left_out = {column: f"left out: {reason}" for column, reason in summary.findings.left_out.items()}
     outcome = dict(zip(summary.outcome.columns, ("outcome", "follow-up"), strict=False))
-    _print_table(["column", "role"], _role_lines(outcome | summary.kinds | left_out), 2)
+    predictors = {column: f"predictor ({kind})" for column, kind in summary.kinds.items()}
+    _print_table(["column", "role"], _role_lines(outcome | predictors | left_out), 2)
     grouping = f", grouped by {summary.findings.grouped_by!r}" if summary.findings.grouped_by else ""
     repeats = f", repeated {len(cohort.folds)} times" if len(cohort.folds) > 1 else ""
-    held_out = f", with {len(cohort.holdout):,} rows held out" if cohort.holdout else ""
-    _say(f"\nRows in {len(intake.fold_counts)} stratified folds{grouping}{repeats}{held_out}:")
+    held_out = f", with {counted(len(cohort.holdout), 'row')} held out" if cohort.holdout else ""
+    _say(f"\nRows in the {len(intake.fold_counts)} folds of cross-validation{grouping}{repeats}{held_out}:")
     folds = ([str(number), *map(str, counts)] for number, counts in enumerate(intake.fold_counts, 1))
     _print_table(["fold", *summary.counts], folds)
     if notes := [*summary.findings.notes, *summary.findings.warnings]:
         _say("\n" + "\n".join(notes))
     if doubts := intake.doubts:
-        _say("\n`run` will ask about these. Above is the cautious reading.")
+        _say("\n`run` will not start until these questions are answered. The list above takes the cautious answers.")
         print("\n" + "\n\n".join(doubts))  # unwrapped, so that a command can be pasted
 
 
@@ -111,14 +113,14 @@ def _print_leaderboard(study: Study, lines: Sequence[dict[str, Any]]) -> None:
         return f"{line['trials'] or ''}" + (f" ({line['failed']} failed)" if line["failed"] else "")
 
     labels, outcome = [label(metric) for metric in study.metrics], study.cohort.outcome
-    _say("Cross-validation. A family's are tuning scores: as the best of its trials, they are optimistic.")
+    _say("These tuning scores rank the models. They were used to choose among them, so do not publish them.")
     _print_table(
         ["model", "trials", *labels],
         ([line["model"], trials(line), *(cell(line, f"cv_{metric}") for metric in study.metrics)] for line in lines),
     )
     for estimate in study.estimates:
         if estimate.kind in ("holdout", "test"):
-            _say(f"\nThe same models {estimate.description}, which ranked and chose nothing:")
+            _say(f"\nThe same models {estimate.description}, which played no part in choosing them:")
             keys = [f"{estimate.kind}_{metric}" for metric in study.metrics]
             _print_table(["model", *labels], ([line["model"], *(cell(line, key) for key in keys)] for line in lines))
     if set(study.metrics) - set(outcome.usual_metrics):
@@ -129,17 +131,26 @@ def _remarks(study: Study) -> Iterable[str]:
     if study.is_running:
         yield "The study is still running, so these figures will change."
     if study.not_reached:
-        yield f"The budget did not reach: {', '.join(study.not_reached)}."
+        yield f"These families have not been tried: {', '.join(study.not_reached)}."
     for line in study.models:
         if line["failed"]:
-            yield f"{line['model']} failed {line['failed']} times, last with {line['error'].splitlines()[0][:300]}"
+            error = line["error"].splitlines()[0][:300]
+            yield f"{counted(line['failed'], 'trial')} of {line['model']} failed. The latest error was: {error}"
     if holding := [f"@{line['model']}" for line in study.models if line.get("holds_rows") and line["version"]]:
         yield f"These models hold patients' rows, so share them as you would the table: {', '.join(holding)}."
     unstored = [line["model"] for line in study.models if line["trials"] > line["failed"] and not line.get("version")]
     if study.is_stale:
-        yield "Trials have finished since the ensembles were built."
+        yield "More trials have finished since the champion was built."
     elif study.estimates and unstored:
-        yield f"Scored but not stored, as they would hold patients' rows (--families allows it): {', '.join(unstored)}."
+        yield f"Not stored, since they would hold patients' rows: {', '.join(unstored)}. --families can ask for them."
+
+
+def _champion_line(weights: dict[str, float]) -> str:
+    if not weights:
+        return "The champion gives every patient the same answer, since no trial did better than that."
+    if len(weights) == 1:
+        return f"The champion is the trial {next(iter(weights))}, calibrated."
+    return f"The champion is a calibrated blend of {len(weights)} trials."
 
 
 def print_study(study: Study, as_json: bool, tracking_uri: str | None, *, is_brief: bool) -> None:
@@ -150,7 +161,8 @@ def print_study(study: Study, as_json: bool, tracking_uri: str | None, *, is_bri
         return
     families = [line["model"] for line in study.models if line["model"] not in ENSEMBLES]
     hidden = families[BRIEF_FAMILIES:] if is_brief and not study.shows_spread else []
-    _say(f"Study {study.name!r}: {_cohort_line(study.cohort)}\n{study.trials:,} trials of {len(families)} families.\n")
+    _say(f"Study {study.name!r}: {_cohort_line(study.cohort)}")
+    _say(f"It has {counted(study.trials, 'trial')} of {counted(len(families), 'model family', 'model families')}.\n")
     _print_leaderboard(study, [line for line in study.models if line["model"] not in hidden])
     if hidden:
         _say(f"  and {', '.join(hidden)}")
@@ -159,7 +171,7 @@ def print_study(study: Study, as_json: bool, tracking_uri: str | None, *, is_bri
     steps: list[tuple[str, ...]] = []
     if study.estimates:
         headline = study.estimates[0]
-        _say(f"\nThe champion, a blend of {len(study.weights)} trials. Figures {kind_of_figure(headline)}:")
+        _say(f"\n{_champion_line(study.weights)}\nPublish these figures ({kind_of_figure(headline)}):")
         _print_estimate(headline, study.cohort.outcome, study.metrics)
         _say(
             " ".join([comparison(headline, study.cohort.outcome), *caveats(headline, study.cohort.findings.follow_up)])
@@ -205,7 +217,7 @@ def print_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
             | {"run": evaluation.run_id, **estimate_json(estimate, outcome)}
         )
         return
-    _say(f"Figures {kind_of_figure(estimate)}:")
+    _say(f"The model's figures ({kind_of_figure(estimate)}):")
     _print_estimate(estimate, outcome, estimate.metrics)
     unlogged = "Not logged, since the model is not from the registry of a store that can be written to."
     _say("Logged to the study." if evaluation.run_id else unlogged)

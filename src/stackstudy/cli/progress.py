@@ -39,7 +39,8 @@ class Display(Listener):
         if isinstance(error, KeyboardInterrupt) and self.study is not None:
             build = command("ensemble", self.study, tracking_uri=self._tracking_uri)
             self.note(
-                f"Stopped. Finished trials are kept: run the same command to continue, or build from them:\n  {build}"
+                "Stopped. The finished trials are kept. Run the same command to continue, or build the models from "
+                f"them now:\n  {build}"
             )
 
     def note(self, text: str) -> None:
@@ -52,12 +53,13 @@ class Display(Listener):
 
     def progress(self, progress: "Progress") -> None:
         from stackstudy.outcomes.metrics import label, shown
+        from stackstudy.serving.notes import counted
 
         now, best = time.monotonic(), progress.best
         if self._first_count is None:
             self._first_count = progress.trials
             self._since = now
-        parts = [f"{progress.trials:,} trials" + (f" ({progress.failed} failed)" if progress.failed else "")]
+        parts = [counted(progress.trials, "trial") + (f" ({progress.failed} failed)" if progress.failed else "")]
         if best and progress.metric in best.scores:
             parts.append(
                 f"best tuning {label(progress.metric)} {shown(best.scores[progress.metric], 4)} ({best.family})"

@@ -51,7 +51,9 @@ def make_folds(
     for groups, originals in units.orders():
         if (count := groups.max(initial=-1) + 1) < folds:
             remedy = f"Pass --folds {count}, or add {units.noun}s." if count > 1 else f"Add {units.noun}s."
-            raise InputError(f"{counted(count, units.noun)} are too few for {folds} folds. {remedy}")
+            raise InputError(
+                f"{counted(count, units.noun)} {'is' if count == 1 else 'are'} too few for {folds} folds. {remedy}"
+            )
         _require_every_class(labels, groups, classes, f"comes from a single {units.noun}")
         plan = _plan(labels, groups, folds, repeats, seed, classes)[:, originals]
         if all(

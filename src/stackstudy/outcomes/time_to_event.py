@@ -322,8 +322,8 @@ class TimeToEvent(served.TimeToEvent, Outcome):
         events = ", ".join(f"{event!r} in {counts[event]:,}" for event in self.event_labels)
         return (
             f"{'the event' if len(self.event_labels) == 1 else 'competing events'} {events}, and censored "
-            f"({self.censored!r}) in {counts[self.censored]:,}, with risks by {self.follow_up!r} of "
-            f"{', '.join(self.horizons)}"
+            f"({self.censored!r}) in {counts[self.censored]:,}, with risks given at "
+            f"{' and '.join(self.horizons)} in the unit of {self.follow_up!r}"
         )
 
     def facts(self, counts: Mapping[str, int]) -> dict[str, Any]:
@@ -395,8 +395,8 @@ class TimeToEvent(served.TimeToEvent, Outcome):
     def metric_definitions(self) -> str:
         about = "They are means over the events." if self.positive is None else f"They are for {self.positive!r}."
         return (
-            f"The C index is Uno's, and it and the integrated Brier score run to {self.last_horizon}. The log loss is "
-            "that of the censored likelihood, and the others weigh patients for censoring."
+            f"Every figure allows for censoring. Uno's C index and the integrated Brier score cover follow-up to "
+            f"{self.last_horizon}."
         ) + f" {about}" * (len(self.event_labels) > 1)
 
 

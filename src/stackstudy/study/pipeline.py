@@ -10,6 +10,7 @@ from typing import Any
 from stackstudy.data.cohort import Cohort
 from stackstudy.doubts import ask
 from stackstudy.errors import InputError
+from stackstudy.serving.notes import counted
 from stackstudy.settings import Params, Reading, Settings
 from stackstudy.study import naming
 from stackstudy.study.continuing import as_first_stored
@@ -118,7 +119,7 @@ def _search(claim: naming.Claim, intake: Intake, resources: Resources, builds: b
     else:
         with prepare() as ledger:
             if ledger.trials:
-                listener.note(f"Continuing {claim.name!r}, which has {len(ledger.trials):,} trials.")
+                listener.note(f"Continuing {claim.name!r}, which has {counted(len(ledger.trials), 'trial')}.")
             tune(ledger)
     tuner.tell_of_grids(ledger)
     return ledger

@@ -121,7 +121,7 @@ class Study:
 
     def _repr_html_(self) -> str:
         heading = f"<p><b>{html.escape(self.name)}</b>: {html.escape(self.verdict)}</p>"
-        return heading + self._brief().round(4).to_html(index=False) + "<p>A family's scores are tuning scores.</p>"
+        return heading + self._brief().round(4).to_html(index=False) + "<p>These tuning scores only rank.</p>"
 
 
 def summarise(stored: "StoredStudy", standings: Mapping[str, "Standing"]) -> Study:
