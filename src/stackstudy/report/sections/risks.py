@@ -16,22 +16,21 @@ from stackstudy.evaluation.thresholds import at_threshold, called, curve, net_be
 from stackstudy.outcomes.class_metrics import weighted_auc
 from stackstudy.outcomes.event import Event
 from stackstudy.report.blocks import FULL_WIDTH, HALF_WIDTH, Block, Figure, Section, Table, interval_cells
-from stackstudy.report.contents import Contents
+from stackstudy.report.contents import Assessment
 from stackstudy.report.plots import curves
 from stackstudy.report.plots.canvas import PALETTE, short
 
-CHAMPION = "Champion"
 SQUARE = (HALF_WIDTH, 3.8)
 MAX_DRAWN_CLASSES = len(PALETTE)
 CURVE_THRESHOLDS = np.arange(1, 100) / 100
 TABLED_THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 
-def _has_one_event(contents: Contents) -> bool:
+def _has_one_event(contents: Assessment) -> bool:
     return len(contents.outcome.explained_outputs) == 1 and len(contents.scored_events) <= 1
 
 
-def discrimination(contents: Contents) -> Section:
+def discrimination(contents: Assessment) -> Section:
     scored, is_binary = contents.scored, _has_one_event(contents)
     text = f"This section and the next two use {scored.description}."
     if scored.kind == "corrected":
@@ -40,10 +39,8 @@ def discrimination(contents: Contents) -> Section:
     if len(contents.scored_events) > MAX_DRAWN_CLASSES:
         text += f" Figures show the first {MAX_DRAWN_CLASSES}, and tables all."
     lines: dict[str, Event] = {}
-    for champion, baseline in contents.scored_events:
-        lines |= (
-            {CHAMPION: champion, contents.outcome.baseline.title: baseline} if is_binary else {champion.label: champion}
-        )
+    for by_model in contents.scored_events:
+        lines |= by_model if is_binary else {by_model[contents.model].label: by_model[contents.model]}
     if not lines:
         return Section("Discrimination", [text, "They all have the same outcome, so there are no curves."])
 
@@ -55,7 +52,7 @@ def discrimination(contents: Contents) -> Section:
         if len(areas) <= MAX_DRAWN_CLASSES:
             roc[f"{short(label)} (AUC {area:.3f})"] = np.r_[0, points.false_positive_rate], np.r_[0, points.sensitivity]
             precision[f"{short(label)} (AP {mean_precision:.3f})"] = points.sensitivity, points.precision
-    prevalence = lines[CHAMPION].rate if is_binary else None
+    prevalence = lines[contents.model].rate if is_binary else None
     return Section(
         "Discrimination",
         [
@@ -79,11 +76,11 @@ def discrimination(contents: Contents) -> Section:
     )
 
 
-def calibration(contents: Contents) -> Section | None:
+def calibration(contents: Assessment) -> Section | None:
     groups, fits, points = contents.scored.patients, [], []
     panels: dict[str, tuple[list[calibrating.RiskGroup], curves.Line, str]] = {}
-    for champion, baseline in contents.scored_events:
-        for model, event in ((CHAMPION, champion), (contents.outcome.baseline.title, baseline)):
+    for by_model in contents.scored_events:
+        for model, event in by_model.items():
             fit, bins = calibrating.calibration(event, groups), calibrating.risk_groups(event, groups)
             line = {"model": model, contents.outcome.event_noun: event.label}
             fits.append(
@@ -96,7 +93,7 @@ def calibration(contents: Contents) -> Section | None:
                 line | {"rows": one.rows, "mean risk": one.predicted} | interval_cells("observed", one.observed)
                 for one in bins
             ]
-            if (_has_one_event(contents) or model == CHAMPION) and len(panels) < MAX_DRAWN_CLASSES:
+            if (_has_one_event(contents) or model == contents.model) and len(panels) < MAX_DRAWN_CLASSES:
                 note = f"Slope {_brief(fit.slope)}\nIntercept {_brief(fit.intercept)}"
                 title = model if _has_one_event(contents) else short(event.label)
                 panels[title] = bins, calibrating.smoothed(event), note
@@ -127,19 +124,18 @@ def calibration(contents: Contents) -> Section | None:
     )
 
 
-def decisions(contents: Contents) -> Section | None:
-    events, noun = contents.scored_events, contents.outcome.event_noun
+def decisions(contents: Assessment) -> Section | None:
+    events, noun = [one[contents.model] for one in contents.scored_events], contents.outcome.event_noun
     if not events:
         return None
-    is_binary, chosen = _has_one_event(contents), contents.settings.ensembles.threshold or 0.5
+    is_binary, chosen = _has_one_event(contents), contents.threshold or 0.5
     benefits = {
-        champion.label: {
-            CHAMPION: net_benefit(champion, CURVE_THRESHOLDS),
-            contents.outcome.baseline.title: net_benefit(baseline, CURVE_THRESHOLDS),
-            "Treat all": net_benefit(replace(champion, risk=np.ones(len(champion.risk))), CURVE_THRESHOLDS),
+        event.label: {
+            **{model: net_benefit(one, CURVE_THRESHOLDS) for model, one in by_model.items()},
+            "Treat all": net_benefit(replace(event, risk=np.ones(len(event.risk))), CURVE_THRESHOLDS),
             "Treat none": np.zeros(len(CURVE_THRESHOLDS)),
         }
-        for champion, baseline in events
+        for event, by_model in zip(events, contents.scored_events, strict=True)
     }
     drawn = {"" if is_binary else short(label): one for label, one in islice(benefits.items(), MAX_DRAWN_CLASSES)}
     across, size = _grid(len(drawn))
@@ -155,20 +151,21 @@ def decisions(contents: Contents) -> Section | None:
         )
     ]
     if is_binary:
-        blocks.append(_by_threshold(events[0][0], chosen))
+        blocks.append(_by_threshold(events[0], chosen, contents.model))
     lines = []
-    for event, _ in events:
+    for event in events:
         for threshold in sorted({*TABLED_THRESHOLDS, chosen}):
             line = {noun: event.label, "threshold": threshold, "called positive": int((event.risk >= threshold).sum())}
             for name, interval in at_threshold(event, contents.scored.patients, threshold).items():
                 line |= interval_cells(name, interval)
             lines.append(line)
     caption = "A row is called positive when its risk is at or above the threshold. With Wilson's 95% intervals."
-    blocks.append(Table("thresholds", "The champion at each threshold", caption, pd.DataFrame(lines), not is_binary))
+    title = f"The {contents.model.lower()} at each threshold"
+    blocks.append(Table("thresholds", title, caption, pd.DataFrame(lines), not is_binary))
     return Section("Decisions and thresholds", blocks)
 
 
-def _by_threshold(event: Event, chosen: float) -> Figure:
+def _by_threshold(event: Event, chosen: float, model: str) -> Figure:
     true, false = called(event, CURVE_THRESHOLDS)
     missed, cleared = event.weights @ event.happened - true, event.weights @ ~event.happened - false
     pairs = {
@@ -183,7 +180,7 @@ def _by_threshold(event: Event, chosen: float) -> Figure:
         lines[name] = CURVE_THRESHOLDS[kept], right[kept] / (right + wrong)[kept]
     return Figure(
         "by_threshold",
-        "The champion by threshold",
+        f"The {model.lower()} by threshold",
         f"The dashed line is the threshold in use. A curve ends where it would rest on under {MIN_BAND_PATIENTS} rows.",
         SQUARE,
         partial(curves.by_threshold, lines=lines, chosen=chosen),
