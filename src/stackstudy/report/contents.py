@@ -22,8 +22,6 @@ ROWS_OF_KIND: dict[Kind, str] = {
     "nested": "training rows, each predicted by a whole search that never saw it",
     "holdout": "held-out rows",
     "test": "rows of the test file",
-    "external": "rows of the new cohort",
-    "apparent": "rows that the model has already seen",
 }
 
 
@@ -54,7 +52,7 @@ class Scored:
     targets: np.ndarray
     patients: np.ndarray
     champion: np.ndarray  # (rows, width)
-    baseline: np.ndarray | None  # the plain regression's, which another cohort lacks
+    baseline: np.ndarray  # the plain regression's
 
     @property
     def description(self) -> str:
@@ -107,43 +105,23 @@ class Ensemble:
 
 
 @dataclass(frozen=True, eq=False)
-class Assessment:
-    """A model's predictions for some rows: all that the sections on its performance are written from."""
-
-    outcome: Outcome
-    model: str  # its title in tables and figures
-    threshold: float | None
-    estimates: Sequence[Estimate]  # the first is the headline
-    scored: Scored
-    subgroups: Sequence[Subgroups]
-
-    @property
-    def predictions(self) -> dict[str, np.ndarray]:
-        """By title: the model's, then any baseline's."""
-        own, baseline = {self.model: self.scored.champion}, self.scored.baseline
-        return own if baseline is None else own | {self.outcome.baseline.title: baseline}
-
-    @cached_property
-    def scored_events(self) -> list[dict[str, Event]]:
-        """Each event, with the risks of each of `predictions`."""
-        events = [self.outcome.events(self.scored.targets, one) for one in self.predictions.values()]
-        return [dict(zip(self.predictions, views, strict=True)) for views in zip(*events, strict=True)]
-
-
-@dataclass(frozen=True, eq=False)
-class Contents(Assessment):
+class Contents:
     name: str
     settings: Settings
     samplers: Sequence[str]  # of all the study's searches
     was_timed: bool  # whether any earlier one ran against a clock
     versions: Mapping[str, str]
     fingerprint: str
+    outcome: Outcome
     findings: Findings
     parts: Sequence[Part]  # the training rows first
     predictors: Sequence[Predictor]
     notes: Sequence[str]  # on what this report could not show, or shows out of date
 
+    estimates: Sequence[Estimate]  # the champion's; the first is the headline
     correction_draws: int
+    scored: Scored
+    subgroups: Sequence[Subgroups]
     untouched: Mapping[Kind, Mapping[str, Estimate]]  # by model
 
     leaderboard: Sequence[Mapping[str, Any]]
@@ -155,3 +133,10 @@ class Contents(Assessment):
     explanation: Explanation | None  # None if the champion has no members
     coefficients: Sequence[Coefficients]  # the last is the easiest to read
     selections: Sequence[Selection]
+
+    @cached_property
+    def scored_events(self) -> list[tuple[Event, Event]]:
+        """Each with the champion's risks, and with the baseline's."""
+        scored, events = self.scored, self.outcome.events
+        own, baseline = events(scored.targets, scored.champion), events(scored.targets, scored.baseline)
+        return list(zip(own, baseline, strict=True))

@@ -59,10 +59,10 @@ def calibration(figure: Figure, by_title: Mapping[str, tuple[Sequence[RiskGroup]
 def decision(
     figure: Figure, thresholds: np.ndarray, by_title: Mapping[str, Mapping[str, np.ndarray]], across: int
 ) -> None:
-    """Each panel's lines are those of one model or two, then of treating all and treating none."""
+    """Each panel's lines are the champion's, the baseline's, treating all and treating none."""
+    looks = ((BLUE, "-"), (ORANGE, "-"), (GREY, "--"), (INK, ":"))
     grid = panels(figure, len(by_title), across)
     for axes, (title, lines) in zip(grid, by_title.items(), strict=True):
-        looks = [*[(BLUE, "-"), (ORANGE, "-")][: len(lines) - 2], (GREY, "--"), (INK, ":")]
         entries = [
             (axes.plot(thresholds, benefit, color=colour, linestyle=style, zorder=3 - index / 10)[0], label)
             for index, ((label, benefit), (colour, style)) in enumerate(zip(lines.items(), looks, strict=True))

@@ -8,22 +8,22 @@ import pandas as pd
 from stackstudy.outcomes.class_metrics import confusion
 from stackstudy.outcomes.classes import Classes
 from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Section, Table
-from stackstudy.report.contents import Assessment
+from stackstudy.report.contents import Contents
 from stackstudy.report.plots import charts
 
 MAX_MATRIX_CLASSES = 30
 
 
-def predicted_classes(contents: Assessment) -> Section:
+def predicted_classes(contents: Contents) -> Section:
     assert isinstance(contents.outcome, Classes)
     return Section("Predicted classes", [_confusion(contents, contents.outcome)])
 
 
-def _confusion(contents: Assessment, outcome: Classes) -> Block:
+def _confusion(contents: Contents, outcome: Classes) -> Block:
     scored, classes, threshold = contents.scored, outcome.classes, outcome.threshold
     counts = {
         model: confusion(scored.targets, outcome.decide(risks), len(classes))
-        for model, risks in contents.predictions.items()
+        for model, risks in (("Champion", scored.champion), (outcome.baseline.title, scored.baseline))
     }
     frame = pd.DataFrame(
         {"model": model, "observed": classes[observed], "predicted": classes[predicted], "rows": int(rows)}

@@ -5,22 +5,23 @@ import pandas as pd
 from stackstudy.evaluation.verdict import kind_of_figure
 from stackstudy.outcomes.metrics import label, lower_is_better
 from stackstudy.report.blocks import Block, Section, Table, interval_cells, listed
-from stackstudy.report.contents import Assessment
+from stackstudy.report.contents import Contents
 
 
-def estimate(contents: Assessment) -> Section:
+def estimate(contents: Contents) -> Section:
     outcome = contents.outcome
     blocks: list[Block] = []
     for one in contents.estimates:
         lines = [
             {"metric": label(metric)}
-            | interval_cells(contents.model.lower(), interval)
+            | interval_cells("champion", interval)
             | interval_cells(f"difference from {outcome.baseline.description}", one.against_baseline.get(metric))
             for metric, interval in one.metrics.items()
         ]
         losses = listed([label(metric) for metric in one.metrics if lower_is_better(metric)])
-        paired = "; differences are paired" * bool(one.against_baseline)
-        caption = f"With 95% intervals{paired}. Lower is better for {losses}. {outcome.metric_definitions}"
-        title = f"The {contents.model.lower()}, {kind_of_figure(one)}"
+        caption = (
+            f"With 95% intervals; differences are paired. Lower is better for {losses}. {outcome.metric_definitions}"
+        )
+        title = f"The champion, {kind_of_figure(one)}"
         blocks.append(Table(f"estimate_{one.kind}", title, caption, pd.DataFrame(lines), is_folded=bool(blocks)))
     return Section("Expected performance", blocks)

@@ -14,7 +14,7 @@ from stackstudy.evaluation.bands import MIN_BAND_PATIENTS, Band, count_patients,
 from stackstudy.evaluation.estimate import Interval
 from stackstudy.outcomes.class_metrics import wilson
 from stackstudy.report.blocks import FULL_WIDTH, HALF_WIDTH, Block, Figure, Section, Table, interval_cells
-from stackstudy.report.contents import Assessment, Scored
+from stackstudy.report.contents import Contents, Scored
 from stackstudy.report.plots import charts
 from stackstudy.report.plots import numbers as plots
 from stackstudy.report.plots.canvas import height_for, short
@@ -32,12 +32,12 @@ def _bands(scored: Scored, predictions: np.ndarray, most: int) -> list[Band]:
     return number_bands(predicted.round(digits), scored.patients, most)
 
 
-def predicted_against_observed(contents: Assessment) -> Section:
+def predicted_against_observed(contents: Contents) -> Section:
     scored = contents.scored
     text = f"This section and the next two use {scored.description}."
     if scored.kind == "corrected":
         text += " Their figures can differ a little from the corrected estimate above, which is the one to quote."
-    models = contents.predictions
+    models = {"Champion": scored.champion, contents.outcome.baseline.title: scored.baseline}
     by_model = {
         model: pd.DataFrame(
             {"model": model, "band": band.label, "rows": len(band.rows)}
@@ -71,7 +71,7 @@ def predicted_against_observed(contents: Assessment) -> Section:
     return Section("Predicted against observed", [text, figure, Table("calibration", "Calibration", caption, fits)])
 
 
-def residuals(contents: Assessment) -> Section | None:
+def residuals(contents: Contents) -> Section | None:
     scored = contents.scored
     predicted, low, high = scored.champion.T.astype(float)
     errors = scored.targets - predicted
@@ -111,7 +111,7 @@ def _bars(errors: np.ndarray, patients: np.ndarray) -> pd.DataFrame:
     )
 
 
-def coverage(contents: Assessment) -> Section:
+def coverage(contents: Contents) -> Section:
     scored = contents.scored
     groups = [("predicted", band) for band in _bands(scored, scored.champion, COVERED_BANDS)]
     lines = [_covered("all rows", scored, np.arange(len(scored.targets)))]

@@ -10,14 +10,14 @@ from stackstudy.evaluation.bands import MIN_BAND_PATIENTS, count_patients
 from stackstudy.evaluation.incidence import MIN_STEP_EVENTS, IncidenceCurve, incidence_curve, split_by_risk
 from stackstudy.outcomes.time_to_event import TimeToEvent
 from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Section, Table
-from stackstudy.report.contents import Assessment
+from stackstudy.report.contents import Contents
 from stackstudy.report.plots import incidence as plots
 from stackstudy.report.plots.canvas import short
 
 MOST_PREDICTED_ROWS = 5000  # of a group, for its mean predicted curve
 
 
-def risk_groups(contents: Assessment) -> Section:
+def risk_groups(contents: Contents) -> Section:
     outcome, scored = contents.outcome, contents.scored
     assert isinstance(outcome, TimeToEvent)
     title, is_alone = "Risk groups", len(outcome.event_labels) == 1
@@ -28,7 +28,7 @@ def risk_groups(contents: Assessment) -> Section:
     ticks = np.array([tick for tick in MaxNLocator(7).tick_values(0, end) if 0 <= tick <= end])
     risks = outcome.risks(scored.champion, outcome.horizon_times.max(keepdims=True))[:, 0]
     blocks: list[Block] = [
-        f"This section uses {scored.description}. They are grouped by the model's risk by {outcome.last_horizon}."
+        f"This section uses {scored.description}. They are grouped by the champion's risk by {outcome.last_horizon}."
     ]
     for event, label in enumerate(outcome.event_labels):
         curves: dict[str, IncidenceCurve] = {}
@@ -56,7 +56,7 @@ def risk_groups(contents: Assessment) -> Section:
         )
         caption = (
             f"Solid lines are {'Kaplan-Meier' if is_alone else 'Aalen-Johansen'} estimates with 95% bands, and dashed "
-            "lines the model's mean predictions. So that no step shows one patient's time, the estimates are joined "
+            "lines the champion's mean predictions. So that no step shows one patient's time, the estimates are joined "
             f"across stretches of {MIN_STEP_EVENTS} events or more, and end when under {MIN_BAND_PATIENTS} patients "
             "are left."
         )

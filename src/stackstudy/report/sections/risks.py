@@ -16,21 +16,22 @@ from stackstudy.evaluation.thresholds import at_threshold, called, curve, net_be
 from stackstudy.outcomes.class_metrics import weighted_auc
 from stackstudy.outcomes.event import Event
 from stackstudy.report.blocks import FULL_WIDTH, HALF_WIDTH, Block, Figure, Section, Table, interval_cells
-from stackstudy.report.contents import Assessment
+from stackstudy.report.contents import Contents
 from stackstudy.report.plots import curves
 from stackstudy.report.plots.canvas import PALETTE, short
 
+CHAMPION = "Champion"
 SQUARE = (HALF_WIDTH, 3.8)
 MAX_DRAWN_CLASSES = len(PALETTE)
 CURVE_THRESHOLDS = np.arange(1, 100) / 100
 TABLED_THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 
-def _has_one_event(contents: Assessment) -> bool:
+def _has_one_event(contents: Contents) -> bool:
     return len(contents.outcome.explained_outputs) == 1 and len(contents.scored_events) <= 1
 
 
-def discrimination(contents: Assessment) -> Section:
+def discrimination(contents: Contents) -> Section:
     scored, is_binary = contents.scored, _has_one_event(contents)
     text = f"This section and the next two use {scored.description}."
     if scored.kind == "corrected":
@@ -39,8 +40,10 @@ def discrimination(contents: Assessment) -> Section:
     if len(contents.scored_events) > MAX_DRAWN_CLASSES:
         text += f" Figures show the first {MAX_DRAWN_CLASSES}, and tables all."
     lines: dict[str, Event] = {}
-    for by_model in contents.scored_events:
-        lines |= by_model if is_binary else {by_model[contents.model].label: by_model[contents.model]}
+    for champion, baseline in contents.scored_events:
+        lines |= (
+            {CHAMPION: champion, contents.outcome.baseline.title: baseline} if is_binary else {champion.label: champion}
+        )
     if not lines:
         return Section("Discrimination", [text, "They all have the same outcome, so there are no curves."])
 
@@ -52,7 +55,7 @@ def discrimination(contents: Assessment) -> Section:
         if len(areas) <= MAX_DRAWN_CLASSES:
             roc[f"{short(label)} (AUC {area:.3f})"] = np.r_[0, points.false_positive_rate], np.r_[0, points.sensitivity]
             precision[f"{short(label)} (AP {mean_precision:.3f})"] = points.sensitivity, points.precision
-    prevalence = lines[contents.model].rate if is_binary else None
+    prevalence = lines[CHAMPION].rate if is_binary else None
     return Section(
         "Discrimination",
         [
@@ -76,11 +79,11 @@ def discrimination(contents: Assessment) -> Section:
     )
 
 
-def calibration(contents: Assessment) -> Section | None:
+def calibration(contents: Contents) -> Section | None:
     groups, fits, points = contents.scored.patients, [], []
     panels: dict[str, tuple[list[calibrating.RiskGroup], curves.Line, str]] = {}
-    for by_model in contents.scored_events:
-        for model, event in by_model.items():
+    for champion, baseline in contents.scored_events:
+        for model, event in ((CHAMPION, champion), (contents.outcome.baseline.title, baseline)):
             fit, bins = calibrating.calibration(event, groups), calibrating.risk_groups(event, groups)
             line = {"model": model, contents.outcome.event_noun: event.label}
             fits.append(
@@ -93,7 +96,7 @@ def calibration(contents: Assessment) -> Section | None:
                 line | {"rows": one.rows, "mean risk": one.predicted} | interval_cells("observed", one.observed)
                 for one in bins
             ]
-            if (_has_one_event(contents) or model == contents.model) and len(panels) < MAX_DRAWN_CLASSES:
+            if (_has_one_event(contents) or model == CHAMPION) and len(panels) < MAX_DRAWN_CLASSES:
                 note = f"Slope {_brief(fit.slope)}\nIntercept {_brief(fit.intercept)}"
                 title = model if _has_one_event(contents) else short(event.label)
                 panels[title] = bins, calibrating.smoothed(event), note
@@ -124,18 +127,19 @@ def calibration(contents: Assessment) -> Section | None:
     )
 
 
-def decisions(contents: Assessment) -> Section | None:
-    events, noun = [one[contents.model] for one in contents.scored_events], contents.outcome.event_noun
+def decisions(contents: Contents) -> Section | None:
+    events, noun = contents.scored_events, contents.outcome.event_noun
     if not events:
         return None
-    is_binary, chosen = _has_one_event(contents), contents.threshold or 0.5
+    is_binary, chosen = _has_one_event(contents), contents.settings.ensembles.threshold or 0.5
     benefits = {
-        event.label: {
-            **{model: net_benefit(one, CURVE_THRESHOLDS) for model, one in by_model.items()},
-            "Treat all": net_benefit(replace(event, risk=np.ones(len(event.risk))), CURVE_THRESHOLDS),
+        champion.label: {
+            CHAMPION: net_benefit(champion, CURVE_THRESHOLDS),
+            contents.outcome.baseline.title: net_benefit(baseline, CURVE_THRESHOLDS),
+            "Treat all": net_benefit(replace(champion, risk=np.ones(len(champion.risk))), CURVE_THRESHOLDS),
             "Treat none": np.zeros(len(CURVE_THRESHOLDS)),
         }
-        for event, by_model in zip(events, contents.scored_events, strict=True)
+        for champion, baseline in events
     }
     drawn = {"" if is_binary else short(label): one for label, one in islice(benefits.items(), MAX_DRAWN_CLASSES)}
     across, size = _grid(len(drawn))
@@ -151,21 +155,20 @@ def decisions(contents: Assessment) -> Section | None:
         )
     ]
     if is_binary:
-        blocks.append(_by_threshold(events[0], chosen, contents.model))
+        blocks.append(_by_threshold(events[0][0], chosen))
     lines = []
-    for event in events:
+    for event, _ in events:
         for threshold in sorted({*TABLED_THRESHOLDS, chosen}):
             line = {noun: event.label, "threshold": threshold, "called positive": int((event.risk >= threshold).sum())}
             for name, interval in at_threshold(event, contents.scored.patients, threshold).items():
                 line |= interval_cells(name, interval)
             lines.append(line)
     caption = "A row is called positive when its risk is at or above the threshold. With Wilson's 95% intervals."
-    title = f"The {contents.model.lower()} at each threshold"
-    blocks.append(Table("thresholds", title, caption, pd.DataFrame(lines), not is_binary))
+    blocks.append(Table("thresholds", "The champion at each threshold", caption, pd.DataFrame(lines), not is_binary))
     return Section("Decisions and thresholds", blocks)
 
 
-def _by_threshold(event: Event, chosen: float, model: str) -> Figure:
+def _by_threshold(event: Event, chosen: float) -> Figure:
     true, false = called(event, CURVE_THRESHOLDS)
     missed, cleared = event.weights @ event.happened - true, event.weights @ ~event.happened - false
     pairs = {
@@ -180,7 +183,7 @@ def _by_threshold(event: Event, chosen: float, model: str) -> Figure:
         lines[name] = CURVE_THRESHOLDS[kept], right[kept] / (right + wrong)[kept]
     return Figure(
         "by_threshold",
-        f"The {model.lower()} by threshold",
+        "The champion by threshold",
         f"The dashed line is the threshold in use. A curve ends where it would rest on under {MIN_BAND_PATIENTS} rows.",
         SQUARE,
         partial(curves.by_threshold, lines=lines, chosen=chosen),

@@ -10,13 +10,13 @@ from stackstudy.evaluation.bands import MIN_BAND_PATIENTS
 from stackstudy.evaluation.calibration import calibration
 from stackstudy.outcomes.metrics import label
 from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Section, Table, interval_cells
-from stackstudy.report.contents import Assessment, Subgroups
+from stackstudy.report.contents import Contents, Subgroups
 from stackstudy.report.plots import charts
 from stackstudy.report.plots.canvas import height_for, short
 from stackstudy.serving.schema import counted
 
 
-def subgroups(contents: Assessment) -> Section | None:
+def subgroups(contents: Contents) -> Section | None:
     if not contents.subgroups:
         return None
     blocks: list[Block] = []
@@ -47,7 +47,7 @@ def subgroups(contents: Assessment) -> Section | None:
     return Section("Subgroups", blocks)
 
 
-def _table(contents: Assessment, one: Subgroups) -> pd.DataFrame:
+def _table(contents: Contents, one: Subgroups) -> pd.DataFrame:
     scored, outcome, lines = one.scored, contents.outcome, []
     events = outcome.events(scored.targets, scored.champion)
     event = events[-1] if events and len(outcome.explained_outputs) == 1 else None

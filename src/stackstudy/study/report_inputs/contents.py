@@ -81,8 +81,6 @@ def gather(
         versions=record.versions,
         fingerprint=record.fingerprint,
         outcome=outcome,
-        model="Champion",
-        threshold=settings.ensembles.threshold,
         findings=cohort.findings,
         parts=[_part(name, rows, cohort) for name, rows in parts.items() if rows is not None],
         predictors=_predictors(cohort),

@@ -31,8 +31,7 @@ class Sample:
 
     @property
     def scored(self) -> Scored:
-        rows, risks = self.rows, self.risks
-        return Scored(self.kind, rows.targets, rows.patients, risks["champion"], risks.get("baseline"))
+        return Scored(self.kind, self.rows.targets, self.rows.patients, self.risks["champion"], self.risks["baseline"])
 
     @property
     def is_untouched(self) -> bool:
