@@ -76,6 +76,8 @@ class Columns(Section):
     max_missing: float = Field(default=1, gt=0, le=1)
     columns: Path | None = None  # a data dictionary
     site: Text | None = None
+    order_by: Text | None = None
+    against: Text | None = None
     follow_up: Text | None = None
     censored: Text | None = None
     horizon: Annotated[tuple[str, ...], BeforeValidator(as_texts)] = ()

@@ -78,6 +78,9 @@ def run(
     refit: o.Refit = None,
     folds: o.Folds = None,
     repeats: o.Repeats = None,
+    site: o.Site = None,
+    order_by: o.OrderBy = None,
+    against: o.Against = None,
     holdout: o.Holdout = None,
     test: o.Test = None,
     outer_folds: o.OuterFolds = None,
@@ -159,6 +162,9 @@ def check(
     seed: o.Seed = None,
     folds: o.Folds = None,
     repeats: o.Repeats = None,
+    site: o.Site = None,
+    order_by: o.OrderBy = None,
+    against: o.Against = None,
     holdout: o.Holdout = None,
     test: o.Test = None,
     sheet: o.Sheet = None,
@@ -259,6 +265,21 @@ def evaluate(
     from stackstudy.study.listener import Listener
 
     print_evaluation(evaluating.evaluate(model, table, _options(context), Listener()), json)
+
+
+@app.command(epilog="Example: stackstudy compare with_marker without_marker -o marker.html")
+def compare(
+    name: o.StudyName,
+    other: Annotated[str, typer.Argument(metavar="OTHER", help="Another study of the same patients.")],
+    output: o.OutputFile = None,
+    tracking_uri: o.TrackingUri = None,
+    json: o.Json = False,
+) -> None:
+    """Give the paired difference between two studies of the same patients."""
+    from stackstudy.cli.validation import print_comparison
+    from stackstudy.study import comparing
+
+    print_comparison(comparing.compare(name, other, tracking_uri, output), json)
 
 
 @app.command(epilog="Example: stackstudy report patients --subgroups sex,site -o report.html")

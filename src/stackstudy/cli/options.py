@@ -73,6 +73,9 @@ Folds = Annotated[int | None, _option("K", "Cross-validation folds. Default: 5."
 Repeats = Annotated[int | None, _option("R", "How often to repeat the cross-validation. Default: 1.")]
 Holdout = Annotated[float | None, _option("SHARE", "Test on this share of rows, such as 0.2, and do not train on it.")]
 Test = Annotated[Path | None, _option("FILE", "Another table, with the outcome, to test the final models on.")]
+Site = Annotated[str | None, _option("COL", "Validate by leaving out one site at a time.")]
+OrderBy = Annotated[str | None, _option("COL", "Validate on later rows with models of earlier ones.")]
+Against = Annotated[str | None, _option("COL", "A score or risk already in use, to compare with.")]
 OuterFolds = Annotated[int | None, _option("K", "Nested cross-validation: repeat the search in K outer folds.")]
 
 Workers = Annotated[int | None, _option("N", "Trials at once. Default: one per core, or per Dask thread.")]

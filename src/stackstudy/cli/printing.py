@@ -1,15 +1,13 @@
 """Results on standard output, for people or as JSON."""
 
-import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rich.console import Console
-from rich.table import Table
-
+from stackstudy.cli.console import print_json, print_table, say
 from stackstudy.cli.shell import command
+from stackstudy.cli.validation import print_breakdown, print_comparison
 from stackstudy.evaluation.estimate import Estimate
 from stackstudy.evaluation.verdict import caveats, comparison, kind_of_figure, spelled
 from stackstudy.outcomes.metrics import label, shown
@@ -26,31 +24,6 @@ if TYPE_CHECKING:
 BRIEF_FAMILIES = 5
 MAX_LISTED_COLUMNS = 1000
 LISTED_A_ROLE = 20  # in a table that has more
-
-
-def _console() -> Console:
-    # Markup is off, because column names and labels are the user's text.
-    console = Console(markup=False, highlight=False, emoji=False)
-    if not console.is_terminal:
-        console.width = 10_000
-    return console
-
-
-def _print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
-    table = Table(box=None, padding=(0, 0, 0, 2))
-    for index, header in enumerate(headers):
-        table.add_column(header, justify="left" if index < text_columns else "right", overflow="fold")
-    for row in rows:
-        table.add_row(*row)
-    _console().print(table)
-
-
-def _say(text: str = "") -> None:
-    _console().print(text)
-
-
-def _print_json(content: dict[str, Any]) -> None:
-    print(json.dumps(content, allow_nan=False))
 
 
 def _cohort_line(cohort: CohortSummary) -> str:
@@ -72,24 +45,24 @@ def _role_lines(roles: dict[str, str]) -> Iterator[tuple[str, str]]:
 def print_check(intake: "Intake", as_json: bool) -> None:
     if as_json:
         intake.tell(Listener())
-        _print_json(intake.to_json())
+        print_json(intake.to_json())
         return
     summary, cohort = intake.summary, intake.cohort
-    _say(_cohort_line(summary) + "\n")
+    say(_cohort_line(summary) + "\n")
     left_out = {column: f"left out: {reason}" for column, reason in summary.findings.left_out.items()}
     outcome = dict(zip(summary.outcome.columns, ("outcome", "follow-up"), strict=False))
     predictors = {column: f"predictor ({kind})" for column, kind in summary.kinds.items()}
-    _print_table(["column", "role"], _role_lines(outcome | predictors | left_out), 2)
+    print_table(["column", "role"], _role_lines(outcome | predictors | left_out), 2)
     grouping = f", grouped by {summary.findings.grouped_by!r}" if summary.findings.grouped_by else ""
     repeats = f", repeated {len(cohort.folds)} times" if len(cohort.folds) > 1 else ""
     held_out = f", with {counted(len(cohort.holdout), 'row')} held out" if cohort.holdout else ""
-    _say(f"\nRows in the {len(intake.fold_counts)} folds of cross-validation{grouping}{repeats}{held_out}:")
+    say(f"\nRows in the {len(intake.fold_counts)} folds of cross-validation{grouping}{repeats}{held_out}:")
     folds = ([str(number), *map(str, counts)] for number, counts in enumerate(intake.fold_counts, 1))
-    _print_table(["fold", *summary.counts], folds)
+    print_table(["fold", *summary.counts], folds)
     if notes := [*summary.findings.notes, *summary.findings.warnings]:
-        _say("\n" + "\n".join(notes))
+        say("\n" + "\n".join(notes))
     if doubts := intake.doubts:
-        _say("\n`run` will not start until these questions are answered. The list above takes the cautious answers.")
+        say("\n`run` will not start until these questions are answered. The list above takes the cautious answers.")
         print("\n" + "\n\n".join(doubts))  # unwrapped, so that a command can be pasted
 
 
@@ -98,8 +71,8 @@ def _print_estimate(estimate: Estimate, outcome: Outcome, metrics: Iterable[str]
         name: estimate.metrics[name] for name in (*outcome.headline_metrics, *metrics) if name in estimate.metrics
     }
     lines = ([label(name), *spelled(one)] for name, one in figures.items())
-    _print_table(["", "estimate", "95% interval"], lines)
-    _say(outcome.metric_definitions)
+    print_table(["", "estimate", "95% interval"], lines)
+    say(outcome.metric_definitions)
 
 
 def _print_leaderboard(study: Study, lines: Sequence[dict[str, Any]]) -> None:
@@ -113,18 +86,18 @@ def _print_leaderboard(study: Study, lines: Sequence[dict[str, Any]]) -> None:
         return f"{line['trials'] or ''}" + (f" ({line['failed']} failed)" if line["failed"] else "")
 
     labels, outcome = [label(metric) for metric in study.metrics], study.cohort.outcome
-    _say("These tuning scores rank the models. They were used to choose among them, so do not publish them.")
-    _print_table(
+    say("These tuning scores rank the models. They were used to choose among them, so do not publish them.")
+    print_table(
         ["model", "trials", *labels],
         ([line["model"], trials(line), *(cell(line, f"cv_{metric}") for metric in study.metrics)] for line in lines),
     )
     for estimate in study.estimates:
         if estimate.kind in ("holdout", "test"):
-            _say(f"\nThe same models {estimate.description}, which played no part in choosing them:")
+            say(f"\nThe same models {estimate.description}, which played no part in choosing them:")
             keys = [f"{estimate.kind}_{metric}" for metric in study.metrics]
-            _print_table(["model", *labels], ([line["model"], *(cell(line, key) for key in keys)] for line in lines))
+            print_table(["model", *labels], ([line["model"], *(cell(line, key) for key in keys)] for line in lines))
     if set(study.metrics) - set(outcome.usual_metrics):
-        _say(outcome.metric_definitions)
+        say(outcome.metric_definitions)
 
 
 def _remarks(study: Study) -> Iterable[str]:
@@ -157,25 +130,28 @@ def print_study(study: Study, as_json: bool, tracking_uri: str | None, *, is_bri
     if as_json:
         for remark in _remarks(study):
             Listener().note(remark)
-        _print_json(study.to_json())
+        print_json(study.to_json())
         return
     families = [line["model"] for line in study.models if line["model"] not in ENSEMBLES]
     hidden = families[BRIEF_FAMILIES:] if is_brief and not study.shows_spread else []
-    _say(f"Study {study.name!r}: {_cohort_line(study.cohort)}")
-    _say(f"It has {counted(study.trials, 'trial')} of {counted(len(families), 'model family', 'model families')}.\n")
+    say(f"Study {study.name!r}: {_cohort_line(study.cohort)}")
+    say(f"It has {counted(study.trials, 'trial')} of {counted(len(families), 'model family', 'model families')}.\n")
     _print_leaderboard(study, [line for line in study.models if line["model"] not in hidden])
     if hidden:
-        _say(f"  and {', '.join(hidden)}")
+        say(f"  and {', '.join(hidden)}")
     for remark in _remarks(study):
-        _say(remark)
+        say(remark)
     steps: list[tuple[str, ...]] = []
     if study.estimates:
         headline = study.estimates[0]
-        _say(f"\n{_champion_line(study.weights)}\nPublish these figures ({kind_of_figure(headline)}):")
+        say(f"\n{_champion_line(study.weights)}\nPublish these figures ({kind_of_figure(headline)}):")
         _print_estimate(headline, study.cohort.outcome, study.metrics)
-        _say(
-            " ".join([comparison(headline, study.cohort.outcome), *caveats(headline, study.cohort.findings.follow_up)])
-        )
+        say(" ".join([comparison(headline, study.cohort.outcome), *caveats(headline, study.cohort.findings.follow_up)]))
+        if study.breakdown and study.breakdown.parts:
+            print_breakdown(study.breakdown, study.cohort.outcome)
+        if study.against:
+            say()
+            print_comparison(study.against)
         table = min(study.table, os.path.relpath(study.table), key=len) if study.table else "new.csv"
         reading = study.reading.model_dump(exclude_defaults=True).items()
         flags = [f"--{key.replace('_', '-')}" + ("" if value is True else f"={value}") for key, value in reading]
@@ -184,7 +160,7 @@ def print_study(study: Study, as_json: bool, tracking_uri: str | None, *, is_bri
         steps.append(("ensemble", study.name))
     steps += [("leaderboard", study.name)] * bool(hidden) + [("ui", study.name)]
     if study.report:
-        _say(f"\nReport: {study.report}")
+        say(f"\nReport: {study.report}")
     print("\nNext:", *(f"  {command(*words, tracking_uri=tracking_uri)}" for words in steps), sep="\n")
 
 
@@ -202,22 +178,22 @@ def print_studies(studies: list[dict[str, Any]], as_json: bool) -> None:
         if "error" in study:
             Listener().note(f"{study['study']!r} cannot be read: {study['error']}")
     if as_json:
-        _print_json({"studies": readable})
+        print_json({"studies": readable})
     elif studies:
-        _print_table(["study", "created", "outcome", "estimate", "figures", "rows", "trials"], map(line, readable), 5)
+        print_table(["study", "created", "outcome", "estimate", "figures", "rows", "trials"], map(line, readable), 5)
     else:
-        _say("There are no studies in this store. Try: stackstudy demo")
+        say("There are no studies in this store. Try: stackstudy demo")
 
 
 def print_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
     estimate, outcome = evaluation.estimate, evaluation.outcome
     if as_json:
-        _print_json(
+        print_json(
             {"rows": estimate.rows, "outcome": outcome.kind, **outcome.facts(evaluation.counts)}
             | {"run": evaluation.run_id, **estimate_json(estimate, outcome)}
         )
         return
-    _say(f"The model's figures ({kind_of_figure(estimate)}):")
+    say(f"The model's figures ({kind_of_figure(estimate)}):")
     _print_estimate(estimate, outcome, estimate.metrics)
     unlogged = "Not logged, since the model is not from the registry of a store that can be written to."
-    _say("Logged to the study." if evaluation.run_id else unlogged)
+    say("Logged to the study." if evaluation.run_id else unlogged)

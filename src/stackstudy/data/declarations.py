@@ -11,6 +11,12 @@ from stackstudy.serving.schema import Kind
 from stackstudy.settings import Columns
 
 _OPTION_OF_ROLE: dict[Role, str] = {"outcome": "target", "follow_up": "follow_up", "patient": "group", "site": "site"}
+# Options that name a column which serves validation, and so is no predictor.
+VALIDATING = {
+    "site": "it gives the sites",
+    "order_by": "it orders the rows",
+    "against": "it is the score to compare with",
+}
 _OUTCOME_OF_KIND = {"number": "number", "category": "classes"}
 
 
@@ -25,13 +31,18 @@ class Declared:
     gaps: dict[str, tuple[str, ...]]
     flags: Columns  # without the dictionary
 
+    @property
+    def validating(self) -> dict[str, str]:
+        """Each column with its purpose."""
+        return {name: purpose for option, purpose in VALIDATING.items() if (name := getattr(self.columns, option))}
+
 
 def declare(table: Table, columns: Columns) -> Declared:
     excluded = dict.fromkeys(table.names(columns.exclude, "--exclude"), "--exclude names it")
     kept = dict.fromkeys(table.names(columns.keep, "--keep"), "--keep")
     if both := [name for name in kept if name in excluded]:
         raise InputError(f"--exclude and --keep both name {listed(both)}. Choose one.")
-    given = {option: getattr(columns, option) for option in _OPTION_OF_ROLE.values()}
+    given = {option: getattr(columns, option) for option in (*_OPTION_OF_ROLE.values(), *VALIDATING)}
     named = {option: table.column(name, _flag(option)) for option, name in given.items() if name}
     entries = read_dictionary(columns.columns, table) if columns.columns else []
     # A flag about a column replaces its role in the file. An excluded patient column still says who is who.
@@ -73,7 +84,7 @@ def _flag(option: str) -> str:
 
 def _refuse_second_roles(named: dict[str, str], excluded: dict[str, str], kept: dict[str, str]) -> None:
     others = {"--exclude": excluded, "--keep": kept} | {
-        _flag(option): {named[option]} for option in ("group", "site") if option in named
+        _flag(option): {named[option]} for option in ("group", *VALIDATING) if option in named
     }
     for option, noun in (("target", "outcome"), ("follow_up", "follow-up")):
         for flag, names in others.items():

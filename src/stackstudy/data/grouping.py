@@ -44,7 +44,7 @@ def find_grouping(roles: Roles, strata: np.ndarray) -> Grouping:
         elif not (declared.flags.group or finder.repeats(patients.codes)):
             roles.identifiers[name], patients = Identifies.PATIENTS, None
     if patients is None:
-        patients = _find_patients(roles, finder, [*declared.kept, name or "", declared.columns.site or ""])
+        patients = _find_patients(roles, finder, [*declared.kept, name or "", *declared.validating])
     identified, clusters = np.arange(len(positions)), None
     if patients:
         roles.identifiers[patients.column] = Identifies.PATIENTS

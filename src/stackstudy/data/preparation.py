@@ -45,8 +45,8 @@ def make_cohort(table: Table, columns: Columns, validation: Validation) -> Cohor
     names = [name for name in table.frame.columns if name not in outcome.columns]
     profiles = profile_columns(table, names, declared.kinds, declared.gaps, declared.excluded)
     roles = Roles(declared, profiles, dict(declared.excluded), notes=list(table.notes), doubts=doubts)
-    if site := declared.columns.site:
-        roles.left_out.setdefault(site, "it gives the sites")
+    for name, purpose in declared.validating.items():
+        roles.left_out.setdefault(name, purpose)
     positions = _labelled_positions(all_strata, outcome, roles.notes)
     targets, strata = all_targets[positions], all_strata[positions]
     outcome.require_enough(targets, validation.folds)

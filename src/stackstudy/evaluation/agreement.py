@@ -28,3 +28,12 @@ def slope(observed: np.ndarray, predicted: np.ndarray, patients: np.ndarray) -> 
     across, up = predicted - predicted.mean(), observed - observed.mean()
     value = float(across @ up / (across @ across))
     return _around(value, across * (up - value * across) / (across @ across), patients)
+
+
+def observed_over_expected(observed: np.ndarray, predicted: np.ndarray, patients: np.ndarray) -> Interval:
+    """The ratio of their sums, with an interval on the log scale."""
+    if min(observed.sum(), predicted.sum()) <= 0:
+        return UNDEFINED
+    influence = observed / observed.sum() - predicted / predicted.sum()
+    logs = _around(float(np.log(observed.sum() / predicted.sum())), influence, patients)
+    return Interval(*(float(np.exp(one)) for one in (logs.value, logs.low, logs.high)))

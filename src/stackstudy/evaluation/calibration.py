@@ -6,11 +6,14 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from stackstudy.data.cohort import Rows
+from stackstudy.evaluation import agreement
 from stackstudy.evaluation.bands import MIN_BAND_PATIENTS, count_patients, quantile_edges
 from stackstudy.evaluation.estimate import Interval
 from stackstudy.evaluation.thresholds import UNDEFINED, observed_risk
 from stackstudy.outcomes.class_metrics import Z_95
 from stackstudy.outcomes.event import Event
+from stackstudy.outcomes.outcome import Outcome
 from stackstudy.serving.combining import log_odds
 
 MIN_CASES_TO_SMOOTH = 20  # of events, and of the others
@@ -27,6 +30,22 @@ class RiskGroup:
     rows: int
     predicted: float
     observed: Interval
+
+
+def overall_calibration(outcome: Outcome, rows: Rows, predictions: np.ndarray) -> dict[str, Interval]:
+    """`slope` and `observed_over_expected` of the outcome's last event, or of its amounts, where they are defined."""
+    classes, amounts = outcome.observed(rows.targets)
+    if events := outcome.events(rows.targets, predictions):
+        slope = calibration(events[-1], rows.patients).slope
+        observed, expected = events[-1].weights * events[-1].happened, events[-1].risk
+    elif classes is None and amounts is not None:
+        observed, expected = amounts, predictions[:, 0]
+        slope = agreement.slope(observed, expected, rows.patients)
+    else:
+        return {}
+    ratio = agreement.observed_over_expected(observed, expected, rows.patients)
+    found = {"slope": slope, "observed_over_expected": ratio}
+    return {name: one for name, one in found.items() if np.isfinite([one.value, one.low, one.high]).all()}
 
 
 def calibration(event: Event, groups: np.ndarray) -> Calibration:

@@ -10,10 +10,12 @@ from stackstudy.data.cohort import Rows
 from stackstudy.outcomes.metrics import Scores, by_metric, defined_mean, find_metric
 from stackstudy.outcomes.outcome import Outcome
 
-Kind = Literal["corrected", "nested", "holdout", "test", "external", "apparent"]
+Kind = Literal["corrected", "nested", "sites", "temporal", "holdout", "test", "external", "apparent"]
 DESCRIPTIONS: dict[Kind, str] = {
     "corrected": "cross-validated and corrected for selection",
     "nested": "from nested cross-validation of the whole search",
+    "sites": "at sites that the search never saw",
+    "temporal": "in later periods, from searches of earlier ones",
     "holdout": "on held-out rows",
     "test": "on the test file",
     "external": "on an external cohort",
@@ -65,10 +67,16 @@ def resample(groups: np.ndarray, seed: int, draws: range) -> Iterator[np.ndarray
 
 
 def estimate_untouched(
-    kind: Kind, rows: Rows, predictions: np.ndarray, baseline: np.ndarray | None, outcome: Outcome, seed: int
+    kind: Kind,
+    rows: Rows,
+    predictions: np.ndarray,
+    baseline: np.ndarray | None,
+    outcome: Outcome,
+    seed: int,
+    most_draws: int = MAX_DRAWS,
 ) -> Estimate:
     """For rows that played no part in any choice, so that a plain bootstrap is enough."""
-    draws = int(np.clip(RESAMPLED_CELLS // predictions.size, MIN_DRAWS, MAX_DRAWS))
+    draws = int(np.clip(RESAMPLED_CELLS // predictions.size, MIN_DRAWS, most_draws))
     drawn_scores = []
     for counts in resample(rows.patients, seed, range(draws)):
         drawn = np.repeat(np.arange(len(rows)), counts)

@@ -4,7 +4,12 @@ from stackstudy.evaluation.estimate import Estimate, Interval
 from stackstudy.outcomes.metrics import decimals, label
 from stackstudy.outcomes.outcome import Outcome
 
-SHORT_KINDS = {"corrected": "corrected for selection", "nested": "nested cross-validation"}
+SHORT_KINDS = {
+    "corrected": "corrected for selection",
+    "nested": "nested cross-validation",
+    "sites": "at unseen sites",
+    "temporal": "in later periods",
+}
 
 
 def spelled(interval: Interval, sign: str = "") -> tuple[str, str]:

@@ -15,6 +15,7 @@ from stackstudy.outcomes.metrics import Scores
 from stackstudy.outcomes.outcome import Baseline, Observed, Outcome, Pooled, Wording
 from stackstudy.outcomes.pooling import fit_blend
 from stackstudy.outcomes.sample_size import minimum_patients
+from stackstudy.serving.combining import RISK_FLOOR
 from stackstudy.serving.outcomes import classes as served
 from stackstudy.serving.parsing.spelling import Spelling
 from stackstudy.serving.schema import counted
@@ -117,6 +118,12 @@ class Classes(served.Classes, Outcome):
         sources: np.ndarray,
     ) -> Pooled:
         return fit_blend(members, targets, counts, penalty, start)
+
+    def as_predictions(self, values: np.ndarray) -> np.ndarray | None:
+        if self.positive is None or values.min() < 0 or values.max() > 1 or len(np.unique(values)) <= 2:
+            return None
+        risks = values.clip(RISK_FLOOR, 1 - RISK_FLOOR)
+        return np.column_stack([1 - risks, risks] if self.positive_index else [risks, 1 - risks])
 
     def events(self, targets: np.ndarray, predictions: np.ndarray) -> list[Event]:
         events = (Event.known(targets == at, predictions[:, at], name) for name, at in self.explained_outputs.items())

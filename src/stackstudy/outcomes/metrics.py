@@ -12,11 +12,12 @@ class Metric(NamedTuple):
     label: str
     lower_is_better: bool = False
     bounds: tuple[float, float] = (0, 1)
+    is_pooled: bool = False  # over sites. Taken over all their rows, it would mostly measure how sites differ
 
 
 METRICS = {
     "log_loss": Metric("log loss", True, (0, np.inf)),
-    "roc_auc": Metric("AUC"),
+    "roc_auc": Metric("AUC", is_pooled=True),
     "accuracy": Metric("accuracy"),
     "balanced_accuracy": Metric("balanced accuracy"),
     "brier": Metric("Brier", True, (0, np.inf)),
@@ -25,12 +26,14 @@ METRICS = {
     "f1": Metric("macro F1"),
     "sensitivity": Metric("sensitivity"),
     "specificity": Metric("specificity"),
-    "c_index": Metric("C index"),
+    "c_index": Metric("C index", is_pooled=True),
     "integrated_brier": Metric("integrated Brier", True),
     "rmse": Metric("RMSE", True, (0, np.inf)),
     "mae": Metric("MAE", True, (0, np.inf)),
-    "r2": Metric("R²", bounds=(-np.inf, 1)),
+    "r2": Metric("R²", bounds=(-np.inf, 1), is_pooled=True),
     "coverage": Metric("coverage"),
+    "slope": Metric("calibration slope", bounds=(-np.inf, np.inf), is_pooled=True),
+    "observed_over_expected": Metric("observed over expected", bounds=(0, np.inf), is_pooled=True),
 }
 BLEND_LOSSES = ("log_loss", "rmse")  # each kind's `loss`. A trial is scored by only one of them
 

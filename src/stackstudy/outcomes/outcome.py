@@ -240,6 +240,10 @@ class Outcome(served.Outcome):
         """If it `has_intervals`. `predictions` are out of fold, and `columns` are the preprocessed features."""
         raise NotImplementedError
 
+    def as_predictions(self, values: np.ndarray) -> np.ndarray | None:
+        """An existing score's (rows,), if they are predictions as they stand."""
+        return None
+
     def events(self, targets: np.ndarray, predictions: np.ndarray) -> list[Event]:
         """Those that some of these rows had, and some did not."""
         return []

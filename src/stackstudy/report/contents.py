@@ -10,7 +10,9 @@ import pandas as pd
 
 from stackstudy.data.cohort import Findings
 from stackstudy.evaluation.bands import Band
+from stackstudy.evaluation.breakdown import Breakdown
 from stackstudy.evaluation.estimate import Estimate, Kind
+from stackstudy.evaluation.paired import Comparison
 from stackstudy.families.space import Space
 from stackstudy.outcomes.event import Event
 from stackstudy.outcomes.outcome import Outcome
@@ -20,6 +22,10 @@ from stackstudy.trials.records import Trial
 ROWS_OF_KIND: dict[Kind, str] = {
     "corrected": "training rows, each predicted by a champion that was chosen and weighted without its fold",
     "nested": "training rows, each predicted by a whole search that never saw it",
+    "sites": "training rows, each predicted by a whole search that never saw its site",
+    "temporal": "later rows, each predicted by a whole search of earlier ones",
+    "external": "rows of the external cohort",
+    "apparent": "rows that the model was tuned on",
     "holdout": "held-out rows",
     "test": "rows of the test file",
 }
@@ -133,6 +139,8 @@ class Contents:
     explanation: Explanation | None  # None if the champion has no members
     coefficients: Sequence[Coefficients]  # the last is the easiest to read
     selections: Sequence[Selection]
+    breakdown: Breakdown | None = None  # by site or period
+    against: Comparison | None = None
 
     @cached_property
     def scored_events(self) -> list[tuple[Event, Event]]:

@@ -3,7 +3,7 @@
 import base64
 import io
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ import jinja2
 import pandas as pd
 
 from stackstudy.data.writing import write_csv
+from stackstudy.evaluation.paired import Comparison
 from stackstudy.evaluation.verdict import caveats, comparison, performance
 from stackstudy.outcomes.metrics import decimals
 from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Section, Table
@@ -20,6 +21,7 @@ from stackstudy.report.plots.canvas import render
 from stackstudy.report.sections import (
     classes,
     cohort,
+    elsewhere,
     estimate,
     explanation,
     methods,
@@ -30,6 +32,7 @@ from stackstudy.report.sections import (
     search,
     subgroups,
 )
+from stackstudy.report.sections.comparison import comparison_section
 
 MAX_SHOWN_ROWS = 60
 MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png", "csv": "text/csv;charset=utf-8"}
@@ -47,8 +50,10 @@ OUTCOME_SECTIONS: dict[str, Callable[[Contents], Section | None]] = {
 
 
 def _sections(contents: Contents) -> list[Section]:
-    makers = (
+    makers: tuple[Callable[[Contents], Section | None], ...] = (
         estimate.estimate,
+        elsewhere.elsewhere,
+        lambda contents: comparison_section(contents.against),
         cohort.cohort,
         models.leaderboard,
         models.ensembles,
@@ -71,6 +76,24 @@ class Cell:
 
 
 def write_report(contents: Contents) -> dict[str, bytes]:
+    headline = contents.estimates[0]
+    return render_page(
+        contents.name,
+        cohort.lead(contents),
+        [performance(headline, contents.outcome), comparison(headline, contents.outcome)],
+        [*caveats(headline, contents.findings.follow_up), *contents.notes],
+        _sections(contents),
+    )
+
+
+def write_comparison(found: Comparison) -> dict[str, bytes]:
+    lead = "The champions of two studies of the same patients."
+    return render_page(" and ".join(found.names), lead, [found.verdict], [], [comparison_section(found)])
+
+
+def render_page(
+    name: str, lead: str, verdict: Sequence[str], cautions: Sequence[str], sections: Iterable[Section | None]
+) -> dict[str, bytes]:
     """The files by their paths: the page, then what is under `figures/` and `tables/`."""
     files: dict[str, bytes] = {}
     counters = {Table: itertools.count(1), Figure: itertools.count(1)}
@@ -92,18 +115,12 @@ def write_report(contents: Contents) -> dict[str, bytes]:
             return shown | {"is_half": block.size[0] < FULL_WIDTH}
         return shown | {"columns": _columns(block.frame.head(MAX_SHOWN_ROWS)), "most": MAX_SHOWN_ROWS}
 
-    sections = [(one.title, [view(block) for block in one.blocks]) for one in _sections(contents)]
+    viewed = [(one.title, [view(block) for block in one.blocks]) for one in sections if one]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
-    headline = contents.estimates[0]
     page = environment.get_template(PAGE).render(
-        signature=SIGNATURE,
-        name=contents.name,
-        lead=cohort.lead(contents),
-        verdict=[performance(headline, contents.outcome), comparison(headline, contents.outcome)],
-        cautions=[*caveats(headline, contents.findings.follow_up), *contents.notes],
-        sections=sections,
+        signature=SIGNATURE, name=name, lead=lead, verdict=verdict, cautions=cautions, sections=viewed
     )
     return {PAGE: page.encode(errors="replace")} | files
 

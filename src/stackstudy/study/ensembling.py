@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from stackstudy.ensemble.job import EnsembleJob
-from stackstudy.evaluation.estimate import estimate_untouched
 from stackstudy.study.intake import Intake
+from stackstudy.study.rivals import compare_with
 from stackstudy.study.tuning import Resources
 from stackstudy.tracking.registry.model_folder import FolderMaker
 from stackstudy.tracking.registry.registrar import Registrar
@@ -38,13 +38,16 @@ def _build_and_register(stored: StoredStudy, ledger: StoreLedger, intake: Intake
         identity = hashlib.sha256(np.nan_to_num(rows.features).tobytes()).hexdigest()[:12]
         times = stored.count_scoring(identity, folders.digest(built.models[-1]))
         estimates[index] = replace(estimates[index], times_scored=times)
-    if record.nested_file:
-        nested = risks["nested"] = dict(stored.read_arrays(record.nested_file, "Run the study's last command again."))
-        targets["nested"] = cohort.train.targets
-        outcome, seed = cohort.outcome.under(settings.ensembles), settings.validation.seed
-        estimates.insert(
-            -1, estimate_untouched("nested", cohort.train, nested["champion"], nested["baseline"], outcome, seed)
-        )
+    outcome, seed = cohort.outcome.under(settings.ensembles), settings.validation.seed
+    if record.nested_file and (outer := record.breakdown):
+        nested = dict(stored.read_arrays(record.nested_file, "Run the study's last command again."))
+        risks[outer.kind], targets[outer.kind] = nested, cohort.train.targets
+        estimates.insert(-1, outer.estimate(cohort.train, nested, outcome, seed))
+    against, kind = None, estimates[0].kind
+    if intake.score:
+        scored = np.flatnonzero(~np.isnan(risks[kind]["champion"][:, 0]))
+        rows = untouched.get(kind, cohort.train).take(scored)
+        against = compare_with(intake.score, kind, rows, risks[kind]["champion"][scored], outcome, seed)
 
     registrar = Registrar(stored, folders, ledger.family_runs, listener.note)
     models = {model.alias: registrar.register(model, built.untouched_scores[model.alias]) for model in built.models}
@@ -53,6 +56,8 @@ def _build_and_register(stored: StoredStudy, ledger: StoreLedger, intake: Intake
         options=intake.settings.options(),
         models=models,
         estimates=estimates,
+        breakdown=record.breakdown,
+        against=against,
         trials=sum(trial.status == "FINISHED" for trial in ledger.trials),
         risks_file=stored.write_arrays("risks.npz", arrays | {f"{kind}/labels": one for kind, one in targets.items()}),
     )

@@ -10,20 +10,21 @@ import numpy as np
 from stackstudy.data.cautions import listed
 from stackstudy.data.cohort import Cohort, Rows
 from stackstudy.data.dictionary import DICTIONARY, to_csv
-from stackstudy.data.outer_splits import OuterSplit, outer_splits
 from stackstudy.data.overlap import find_overlap
 from stackstudy.data.preparation import labelled_rows, make_cohort
 from stackstudy.data.reading import Table, read_table
 from stackstudy.doubts import describe
 from stackstudy.errors import InputError, NoSuchSheet
 from stackstudy.evaluation.estimate import Kind
+from stackstudy.evaluation.outer_splits import OuterPlan, plan_outer
 from stackstudy.preprocessing.reference import fit_reference
 from stackstudy.search.lineup import line_up
 from stackstudy.serving.parsing.names import split_names
 from stackstudy.serving.screening import Screening
 from stackstudy.settings import Reading, Settings
 from stackstudy.study.asking import command_of
-from stackstudy.study.listener import Listener
+from stackstudy.study.listener import Listener, QuietListener
+from stackstudy.study.rivals import Score, read_score
 from stackstudy.study.summary import CohortSummary
 from stackstudy.trials.family_spec import FamilySpec
 
@@ -40,8 +41,9 @@ class Intake:
     specs: Sequence[FamilySpec]
     cohort: Cohort
     test: Rows | None
-    outer_splits: Sequence[OuterSplit] = ()
+    outer: OuterPlan | None = None
     test_question: str = ""  # about columns of the test file that are unlike those of training
+    score: Score | None = None  # of --against, in the table whose rows give the estimate
 
     @property
     def untouched(self) -> dict[Kind, Rows]:
@@ -109,8 +111,17 @@ def take_in(source: Any, settings: Settings, listener: Listener, stored: Stored 
     table.names(settings.output.subgroups, "--subgroups")
     cohort.outcome.under(settings.ensembles)
     test, question = read_test(settings, table, cohort, listener, TEST_REMEDY)
-    splits = outer_splits(cohort, settings.validation)
-    return Intake(table.path, cohort.outcome.with_metric(settings), specs, cohort, test, splits, question)
+    outer, score = plan_outer(table, cohort, settings), read_against(settings, table, cohort, test)
+    return Intake(table.path, cohort.outcome.with_metric(settings), specs, cohort, test, outer, question, score)
+
+
+def read_against(settings: Settings, training: Table, cohort: Cohort, test: Rows | None) -> Score | None:
+    if not (column := settings.columns.against):
+        return None
+    if settings.validation.test and test:
+        table = read_test_table(settings.validation.test, settings.reading, QuietListener())
+        return read_score(table, column, test, cohort.outcome)
+    return read_score(training, column, cohort.holdout or cohort.train, cohort.outcome)
 
 
 def read_test(

@@ -21,3 +21,8 @@ class Listener:
 
     def progress(self, progress: "Progress") -> None:
         """How the search stands."""
+
+
+class QuietListener(Listener):
+    def note(self, text: str) -> None:
+        """For a table that is read a second time."""

@@ -10,12 +10,13 @@ from typing import Any
 from stackstudy.data.cohort import Cohort
 from stackstudy.doubts import ask
 from stackstudy.errors import InputError
+from stackstudy.evaluation.breakdown import break_down
 from stackstudy.serving.notes import counted
 from stackstudy.settings import Params, Reading, Settings
 from stackstudy.study import naming
 from stackstudy.study.continuing import as_first_stored
 from stackstudy.study.ensembling import build_and_register
-from stackstudy.study.intake import BLANK_REMEDY, Intake, read_test, take_in
+from stackstudy.study.intake import BLANK_REMEDY, Intake, read_against, read_test, take_in
 from stackstudy.study.reporting import report_after_run
 from stackstudy.study.restoring import rebuild_rows, restore
 from stackstudy.study.summary import Study, summarise
@@ -74,7 +75,8 @@ def ensemble(name: str, tracking_uri: str | None, tables: Tables, resources: Res
         with _ledger(stored, cohort, resources) as ledger:
             pass  # opening it to write mends what a killed search left
         specs = list(stored.record.families.values())
-        build_and_register(stored, ledger, Intake(training.path, settings, specs, cohort, test), resources)
+        score = read_against(settings, training, cohort, test)
+        build_and_register(stored, ledger, Intake(training.path, settings, specs, cohort, test, score=score), resources)
         return summarise(stored, ledger.standings)
 
 
@@ -112,7 +114,7 @@ def _search(claim: naming.Claim, intake: Intake, resources: Resources, builds: b
             listener.note(ending)
 
     prepare = partial(_prepare_search, claim, intake, tuner)
-    if claim.store.database and not claim.continued and not intake.outer_splits:
+    if claim.store.database and not claim.continued and not intake.outer:
         with EarlyLedger(prepare) as early:
             tune(early)
         ledger = early.stored.result()
@@ -130,10 +132,14 @@ def _prepare_search(claim: naming.Claim, intake: Intake, tuner: Tuner) -> StoreL
     cohort, record = intake.cohort, claim.record
     stored = claim.open(cohort)
     stored.restrict(intake.path)
-    if intake.outer_splits:
+    if intake.outer:
         # The champion draws on every family of the study, not only on this command's.
-        nested = replace(tuner, specs=list(record.families.values())).nest(cohort, intake.outer_splits)
-        record = record.model_copy(update={"nested_file": stored.write_arrays("nested.npz", nested)})
+        nested = replace(tuner, specs=list(record.families.values())).nest(cohort, intake.outer.splits)
+        outcome, seed = cohort.outcome.under(record.settings.ensembles), intake.settings.validation.seed
+        breakdown = break_down(intake.outer, cohort.train, nested, outcome, seed)
+        record = record.model_copy(
+            update={"nested_file": stored.write_arrays("nested.npz", nested), "breakdown": breakdown}
+        )
     stored.save_record(record)
     stored.save_rows(cohort)
     return _ledger(stored, cohort, tuner.resources)

@@ -57,7 +57,7 @@ def report(name: str, table: Any, options: Mapping[str, Any], listener: Listener
         if not store.is_read_only:
             _log(stored, files)
     path = _default_path(name) if output is None else Path(output)
-    REPORT.write(path, _zipped(files) if path.suffix.lower() == ".zip" else files[PAGE], found.path)
+    REPORT.write(path, as_saved(files, path), found.path)
     return path
 
 
@@ -90,7 +90,10 @@ def _default_path(name: str) -> Path:
     return next(filter(REPORT.may_replace, (Path(f"{name}-report{ending}.html") for ending in endings)))
 
 
-def _zipped(files: Mapping[str, bytes]) -> bytes:
+def as_saved(files: Mapping[str, bytes], path: Path) -> bytes:
+    """The page alone or, under a name that ends in `.zip`, every file."""
+    if path.suffix.lower() != ".zip":
+        return files[PAGE]
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.comment = SIGNATURE.encode()

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from stackstudy.data.cohort import Findings
+from stackstudy.evaluation.breakdown import Breakdown
 from stackstudy.evaluation.estimate import Estimate
+from stackstudy.evaluation.paired import Comparison
 from stackstudy.evaluation.verdict import verdict
 from stackstudy.outcomes.metrics import as_loss
 from stackstudy.outcomes.outcome import Outcome
@@ -76,6 +78,8 @@ class Study:
     estimates: list[Estimate]
     weights: dict[str, float]  # the champion's members
     is_stale: bool  # trials have finished since the ensembles were built
+    breakdown: Breakdown | None  # by site or period
+    against: Comparison | None
     report: Path | None = None
     is_running: bool = False  # another process is at work on it
 
@@ -111,6 +115,8 @@ class Study:
             "leaderboard": self.models,
             "not_reached": self.not_reached,
             "weights": self.weights,
+            **(self.breakdown.to_json() if self.breakdown else {}),
+            **({"against": self.against.to_json()} if self.against else {}),
         }
 
     def _brief(self) -> pd.DataFrame:
@@ -160,5 +166,7 @@ def summarise(stored: "StoredStudy", standings: Mapping[str, "Standing"]) -> Stu
         not_reached=[name for name in record.families if all(line["model"] != name for line in lines)],
         estimates=result.estimates if result else [],
         weights={f"{member.family}-{member.trial}": member.weight or 0.0 for member in members},
+        breakdown=result.breakdown if result else None,
+        against=result.against if result else None,
         is_stale=result is not None and result.trials != finished,
     )

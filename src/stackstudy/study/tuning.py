@@ -1,4 +1,4 @@
-"""Runs the search: once on the study's own folds and, with --outer-folds, once inside each outer fold."""
+"""Runs the search: once on the study's own folds and, under outer validation, once for each split."""
 
 import time
 from collections.abc import Sequence
@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from stackstudy.data.cohort import Cohort
-from stackstudy.data.outer_splits import OuterSplit
 from stackstudy.ensemble.duration import Duration
 from stackstudy.ensemble.job import EnsembleJob
+from stackstudy.evaluation.outer_splits import OuterSplit
 from stackstudy.search.budget import Budget
 from stackstudy.search.coordinator import Coordinator
 from stackstudy.search.stopping import SelfEndingBudget
@@ -76,12 +76,12 @@ class Tuner:
         return budget.ending if isinstance(budget, SelfEndingBudget) else None
 
     def nest(self, cohort: Cohort, splits: Sequence[OuterSplit]) -> dict[str, np.ndarray]:
-        """Each row's predictions from a whole search and champion that never saw it. Seconds are shared equally."""
+        """Each scored row's predictions from a whole search that never saw it. Seconds are shared equally."""
         widths = {"champion": cohort.outcome.answer_width, "baseline": cohort.outcome.width}
-        predictions = {name: np.empty((len(cohort.train), width)) for name, width in widths.items()}
+        predictions = {name: np.full((len(cohort.train), width), np.nan) for name, width in widths.items()}
         families, deadline = {spec.name: spec for spec in self.specs}, self.resources.deadline
         for done, split in enumerate(splits):
-            self.resources.listener.stage(f"Outer fold {done + 1} of {len(splits)}")
+            self.resources.listener.stage(f"Validation search {done + 1} of {len(splits)}")
             now, searches_left = time.monotonic(), len(splits) - done + 1
             inner, ledger = split.inner(cohort), MemoryLedger()
             inner_deadline = deadline and now + (deadline - now) / searches_left

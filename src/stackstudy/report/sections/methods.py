@@ -209,6 +209,8 @@ def _evaluation(contents: Contents) -> list[str]:
                 "predictions are not independent, each metric was discounted further by half its gap between drawn and "
                 f"undrawn patients, times the relative overfitting of the {label(contents.outcome.discrimination)}."
             )
+        elif contents.breakdown and estimate.kind == contents.breakdown.kind != "nested":
+            text.append(f"{opening} {estimate.description} (“{contents.breakdown.column}”), as described above.")
         elif estimate.kind == "nested":
             folds = contents.settings.validation.outer_folds
             text.append(f"{opening} by repeating the whole search and blend within each of {folds} outer folds.")

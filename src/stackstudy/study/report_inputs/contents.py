@@ -105,6 +105,8 @@ def gather(
             name: _parameter_importance(family, record.families[name].space, metric)
             for name, family in families.items()
         },
+        breakdown=result.breakdown,
+        against=result.against,
         explanation=explanation,
         coefficients=coefficients(ledger, cohort, metric, seed),
         selections=selections({trial.key: trial for trial in [*members, *bests]}.values(), ledger, cohort),

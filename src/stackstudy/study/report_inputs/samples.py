@@ -17,7 +17,7 @@ from stackstudy.report.contents import Scored, Subgroups
 from stackstudy.serving.schema import CellError, Schema
 from stackstudy.settings import Settings
 from stackstudy.study.intake import new_rows, read_test_table
-from stackstudy.study.listener import Listener
+from stackstudy.study.listener import QuietListener
 
 SUBGROUP_BANDS = 4
 
@@ -50,20 +50,16 @@ def find_samples(
         if kind == "test":
             source, rows = _test_rows(table, cohort, settings)
         if rows is not None and np.array_equal(rows.targets, risks.pop("labels")):
-            samples.append(Sample(kind, source, rows, risks))
+            scored = np.flatnonzero(~np.isnan(risks["champion"][:, 0]))  # an earliest period is never scored
+            samples.append(Sample(kind, source, rows.take(scored), {name: one[scored] for name, one in risks.items()}))
     return samples
-
-
-class _Quiet(Listener):
-    def note(self, text: str) -> None:
-        """The run has said it."""
 
 
 def _test_rows(training: Table, cohort: Cohort, settings: Settings) -> tuple[Table, Rows | None]:
     if path := settings.validation.test:
         with suppress(InputError):
-            table = read_test_table(path, settings.reading, _Quiet())
-            return table, new_rows(table, training, cohort, _Quiet())
+            table = read_test_table(path, settings.reading, QuietListener())
+            return table, new_rows(table, training, cohort, QuietListener())
     return training, None
 
 

@@ -5,7 +5,9 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 
 from stackstudy.data.cohort import Findings
+from stackstudy.evaluation.breakdown import Breakdown
 from stackstudy.evaluation.estimate import Estimate
+from stackstudy.evaluation.paired import Comparison
 from stackstudy.outcomes.kinds import load_outcome
 from stackstudy.outcomes.metrics import Scores
 from stackstudy.outcomes.outcome import Outcome
@@ -44,6 +46,7 @@ class StudyRecord(Document):
     earlier_samplers: tuple[str, ...] = ()
     was_timed: bool = False  # whether an earlier search ran against a clock
     nested_file: str | None = None  # the outer folds' risks, if the latest search had any
+    breakdown: Breakdown | None = None  # what they show
 
     @property
     def settings(self) -> Settings:
@@ -83,6 +86,8 @@ class ResultRecord(Document):
     trials: int  # how many had finished
     risks_file: str  # `<kind>/labels`, `<kind>/<alias>` and `<kind>/baseline`
     options: Params | None = None  # that the job ran under, which a later search may change. None: the study's
+    breakdown: Breakdown | None = None
+    against: Comparison | None = None
 
     @property
     def identity(self) -> object:

@@ -25,6 +25,8 @@ def from_format_1(part: Literal["study", "result", "trial"], stored: Document) -
         return upgraded
     # Only the words of a reason said that a column identifies patients.
     identifiers = [name for name, reason in stored["findings"]["left_out"].items() if reason == _IDENTIFIES_PATIENTS]
+    if stored.get("nested_file"):
+        upgraded["breakdown"] = {"kind": "nested", "searches": upgraded["options"]["outer_folds"]}
     return upgraded | {
         "outcome": format_1_outcome(**stored["outcome"]),
         "heeds_display": False,
