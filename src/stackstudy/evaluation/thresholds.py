@@ -76,6 +76,13 @@ def net_benefit(event: Event, thresholds: np.ndarray) -> np.ndarray:
     return (1 - passed_over / len(order)) * (rate - (1 - rate) * thresholds / (1 - thresholds))
 
 
+def useful_ranges(thresholds: np.ndarray, benefit: np.ndarray, treating_all: np.ndarray) -> list[tuple[float, float]]:
+    """The first and last threshold of each stretch over which a model beats both treating all and treating none."""
+    is_useful = benefit > np.maximum(treating_all, 0) + 1e-9
+    starts, ends = np.flatnonzero(np.diff(np.r_[False, is_useful, False])).reshape(-1, 2).T
+    return list(zip(thresholds[starts].tolist(), thresholds[ends - 1].tolist(), strict=True))
+
+
 def curve(event: Event) -> Curve:
     """Needs rows of both kinds."""
     is_event, risk = event.happened[event.weights > 0], event.risk[event.weights > 0]

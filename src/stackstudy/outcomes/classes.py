@@ -126,7 +126,8 @@ class Classes(served.Classes, Outcome):
         return np.column_stack([1 - risks, risks] if self.positive_index else [risks, 1 - risks])
 
     def events(self, targets: np.ndarray, predictions: np.ndarray) -> list[Event]:
-        events = (Event.known(targets == at, predictions[:, at], name) for name, at in self.explained_outputs.items())
+        metric, outputs = "" if self.positive is None else "roc_auc", self.explained_outputs
+        events = (Event.known(targets == at, predictions[:, at], name, metric) for name, at in outputs.items())
         return [event for event in events if event.has_both_kinds]
 
     @property

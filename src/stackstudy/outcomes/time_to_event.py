@@ -286,6 +286,7 @@ class TimeToEvent(served.TimeToEvent, Outcome):
                 (statuses == event + 1) & (times <= self.horizon_times[place]),
                 risks[:, place, event],
                 table.weights(self.horizon_times[place]),
+                auc_metric=f"roc_auc_{self.horizons[place]}" if len(self.explained_outputs) == 1 else "",
                 times=times,
                 statuses=statuses,
                 status=event + 1,

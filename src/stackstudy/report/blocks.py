@@ -1,4 +1,4 @@
-"""What a section is made of. A plain string is a paragraph."""
+"""What a section is made of. A plain string is a paragraph, and each section opens with one: its finding."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ class Table:
     caption: str
     frame: pd.DataFrame
     is_folded: bool = False
+    grouped_by: str | None = None  # a column whose values the page shows as headings among the rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,17 @@ def interval_cells(name: str, interval: Interval | None) -> dict[str, Any]:
     if interval is None:
         return {}
     return {name: interval.value, f"{name} low": interval.low, f"{name} high": interval.high}
+
+
+def percent(share: float) -> str:
+    """With a decimal only where that tells something."""
+    return f"{share:.0%}" if share >= 0.1 else f"{100 * share:.2g}%"
+
+
+def quoted(names: Sequence[str], most: int = 3) -> str:
+    """The first few by name, and the rest by number."""
+    shown = [f"“{name}”" for name in names]
+    return listed(shown if len(shown) <= most + 1 else [*shown[:most], f"{len(shown) - most:,} others"])
 
 
 def listed(items: Sequence[str], last: str = "and") -> str:

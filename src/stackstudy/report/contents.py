@@ -28,6 +28,8 @@ ROWS_OF_KIND: dict[Kind, str] = {
     "apparent": "rows that the model was tuned on",
     "holdout": "held-out rows",
     "test": "rows of the test file",
+    "external": "rows of the external cohort",
+    "apparent": "rows of the table that the model was tuned on",
 }
 
 
@@ -58,7 +60,7 @@ class Scored:
     targets: np.ndarray
     patients: np.ndarray
     champion: np.ndarray  # (rows, width)
-    baseline: np.ndarray  # the plain regression's
+    baseline: np.ndarray | None = None  # the plain regression's
 
     @property
     def description(self) -> str:
@@ -70,6 +72,56 @@ class Subgroups:
     column: str
     scored: Scored
     bands: Sequence[tuple[Band, Estimate]]
+
+
+@dataclass(frozen=True, eq=False)
+class Performance:
+    """One model on one set of rows: all that the sections which judge its predictions need."""
+
+    outcome: Outcome
+    scored: Scored
+    estimate: Estimate  # from those rows. A section quotes any figure that this has, and does not compute it again
+    subgroups: Sequence[Subgroups] = ()
+    threshold: float | None = None  # of --threshold
+    model: str = "Champion"
+
+    @property
+    def predictions(self) -> dict[str, np.ndarray]:
+        """By the names of the models, the one under study first."""
+        baseline = {} if self.scored.baseline is None else {self.outcome.baseline.title: self.scored.baseline}
+        return {self.model: self.scored.champion} | baseline
+
+    @cached_property
+    def events(self) -> list[dict[str, Event]]:
+        """Each event, with the risks of each model."""
+        by_model = [self.outcome.events(self.scored.targets, one) for one in self.predictions.values()]
+        return [dict(zip(self.predictions, one, strict=True)) for one in zip(*by_model, strict=True)]
+
+    @property
+    def own_events(self) -> list[Event]:
+        return [by_model[self.model] for by_model in self.events]
+
+    @property
+    def beats_chance(self) -> bool:
+        found = self.estimate.metrics.get(self.outcome.discrimination)
+        return found is not None and found.low > self.outcome.chance
+
+    @property
+    def has_one_event(self) -> bool:
+        return len(self.outcome.explained_outputs) == 1 and len(self.events) <= 1
+
+    @property
+    def subject(self) -> str:
+        """The model, within a sentence."""
+        return f"the {self.model.lower()}"
+
+    @property
+    def source(self) -> str:
+        """A sentence on which rows are used."""
+        text = f"The curves and tables from here on use {self.scored.description}."
+        if self.scored.kind == "corrected":
+            text += " A figure that is part of the corrected estimate is always quoted from there."
+        return text
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,8 +195,6 @@ class Contents:
     against: Comparison | None = None
 
     @cached_property
-    def scored_events(self) -> list[tuple[Event, Event]]:
-        """Each with the champion's risks, and with the baseline's."""
-        scored, events = self.scored, self.outcome.events
-        own, baseline = events(scored.targets, scored.champion), events(scored.targets, scored.baseline)
-        return list(zip(own, baseline, strict=True))
+    def performance(self) -> Performance:
+        estimate = next(one for one in self.estimates if one.kind == self.scored.kind)
+        return Performance(self.outcome, self.scored, estimate, self.subgroups, self.settings.ensembles.threshold)

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from stackstudy.evaluation.bands import Band
 from stackstudy.report.contents import Effect
-from stackstudy.report.plots.canvas import BLUE, GREY, INK, ORANGE, PALETTE, legend, name_rows, panels, short
+from stackstudy.report.plots.canvas import BLUE, GREY, INK, ORANGE, PALETTE, legend, lowest, name_rows, panels
 
 LOW_TO_HIGH = LinearSegmentedColormap.from_list("low to high", [BLUE, "#c9c3bd", ORANGE])
 
@@ -21,31 +21,40 @@ def band_summary(effect: Effect, band: Band, event: int) -> tuple[float, float, 
     return float(values.mean()), float(low), float(high)
 
 
+def summary_rows(effects: Sequence[Effect]) -> list[tuple[str, Effect, list[Band]]]:
+    """A number's bands share a row, where colour tells them apart. Any other band is named in a row of its own."""
+    rows = []
+    for effect in effects:
+        if ordered := [band for band in effect.bands if band.place is not None]:
+            rows.append((effect.column, effect, ordered))
+        rows += [(f"{effect.column}: {band.label}", effect, [band]) for band in effect.bands if band.place is None]
+    return rows
+
+
 def summary(figure: Figure, effects: Sequence[Effect], events: Mapping[str, int], axis: str) -> None:
-    grid = panels(figure, len(events), 4, sharey=True)
+    grid, rows = panels(figure, len(events), 4, sharey=True), summary_rows(effects)
     for axes, (title, event) in zip(grid, events.items(), strict=True):
         lines, points, colours = [], [], []
-        for line, effect in enumerate(effects):
-            for band, shift in zip(effect.bands, np.linspace(-0.36, 0.36, len(effect.bands) + 2)[1:], strict=False):
+        for line, (_, effect, bands) in enumerate(rows):
+            if effects.index(effect) % 2 == 0:
+                axes.axhspan(line - 0.5, line + 0.5, color="#f3f5f7", linewidth=0, zorder=0)
+            for band, shift in zip(bands, np.linspace(-0.36, 0.36, len(bands) + 2)[1:], strict=False):
                 lines.append(line + shift)
                 points.append(band_summary(effect, band, event))
                 colours.append(INK if band.place is None else LOW_TO_HIGH(band.place))
         mean, low, high = np.reshape(points, (-1, 3)).T
-        for line in range(0, len(effects), 2):
-            axes.axhspan(line - 0.5, line + 0.5, color="#f3f5f7", linewidth=0, zorder=0)
         axes.axvline(0, color=GREY, linewidth=1)
         axes.hlines(lines, low, high, colors=colours, linewidth=1.2)
         axes.scatter(mean, lines, 20, colours, zorder=3)
         axes.set(title=title, xlabel=axis)
-        axes.locator_params(axis="x", nbins=8 if len(grid) == 1 else 4)
-        name_rows(axes, [effect.column for effect in effects])
-    if len(grid) == 1:
-        keys = {"Low values": BLUE, "High values": ORANGE, "A category, or missing": INK}
-        marks = [(Line2D([], [], color=colour, marker="o", linestyle=""), text) for text, colour in keys.items()]
-        legend(grid[0], marks, loc="lower right")
+        name_rows(axes, [name for name, _, _ in rows])
+    if any(band.place is not None for effect in effects for band in effect.bands):
+        keys = {"Low values": BLUE, "High values": ORANGE}
+        legend(grid[0], [(Line2D([], [], color=one, marker="o", linestyle=""), text) for text, one in keys.items()])
 
 
 def dependence(figure: Figure, effects: Sequence[Effect], events: Mapping[str, int], axis: str, across: int) -> None:
+    """Bands run down the side, where their names have room."""
     grid = panels(figure, len(effects), across)
     shifts = np.linspace(-0.3, 0.3, len(events) + 2)[1:]
     for axes, effect in zip(grid, effects, strict=True):
@@ -54,16 +63,13 @@ def dependence(figure: Figure, effects: Sequence[Effect], events: Mapping[str, i
         for (label, event), shift, colour in zip(events.items(), shifts, PALETTE, strict=False):
             mean, low, high = np.transpose([band_summary(effect, band, event) for band in effect.bands])
             places = np.arange(len(mean)) + shift
-            axes.vlines(places, low, high, color=colour, linewidth=1.1)
-            axes.plot(places[:ordered], mean[:ordered], color=colour, linewidth=1)
-            entries.append((axes.plot(places, mean, "o", color=colour)[0], label))
-        axes.axhline(0, color=GREY, linewidth=1, zorder=1)
-        labels = [short(band.label, 18) for band in effect.bands]
-        axes.set_xticks(range(len(labels)), labels, rotation=35, ha="right", rotation_mode="anchor", size=7.5)
-        axes.set(title=short(effect.column), xlim=(-0.5, len(labels) - 0.5))
-        axes.locator_params(axis="y", nbins=5)
-        axes.grid(axis="y")
-        if axes is grid[0] and len(events) > 1:
-            legend(axes, entries, ncols=2, fontsize=7, handletextpad=0, columnspacing=0.5)
-    for axes in grid[::across]:
-        axes.set_ylabel(axis)
+            axes.hlines(places, low, high, color=colour, linewidth=1.1)
+            axes.plot(mean[:ordered], places[:ordered], color=colour, linewidth=1)
+            entries.append((axes.plot(mean, places, "o", color=colour)[0], label))
+        axes.axvline(0, color=GREY, linewidth=1, zorder=1)
+        axes.set_title(effect.column)
+        name_rows(axes, [band.label for band in effect.bands])
+    for axes in lowest(grid):
+        axes.set_xlabel(axis)
+    if len(events) > 1:
+        legend(grid[0], entries)

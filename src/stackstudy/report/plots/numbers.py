@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from stackstudy.report.plots.canvas import BLUE, GREY, INK, panels
+from stackstudy.report.plots.canvas import BLUE, GREY, INK, leftmost, panels
 
 PREDICTED = "mean prediction"
 
@@ -18,8 +18,10 @@ def agreement(figure: Figure, by_model: Mapping[str, pd.DataFrame]) -> None:
         axes.vlines(bands[PREDICTED], bands["mean observed low"], bands["mean observed high"], INK, linewidth=0.9)
         axes.plot(bands[PREDICTED], bands["mean observed"], "o", color=BLUE)
         axes.set(title=model, xlabel="Predicted")
+        axes.tick_params(labelbottom=True)
         axes.grid()
-    grid[0].set_ylabel("Observed")
+    for axes in leftmost(grid):
+        axes.set_ylabel("Observed")
 
 
 def residuals(figure: Figure, bands: pd.DataFrame) -> None:

@@ -7,24 +7,38 @@ import pandas as pd
 
 from stackstudy.outcomes.class_metrics import confusion
 from stackstudy.outcomes.classes import Classes
-from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Section, Table
-from stackstudy.report.contents import Contents
+from stackstudy.report.blocks import FULL_WIDTH, HALF_WIDTH, Block, Figure, Section, Table
+from stackstudy.report.contents import Performance
 from stackstudy.report.plots import charts
+from stackstudy.serving.schema import counted
 
 MAX_MATRIX_CLASSES = 30
 
 
-def predicted_classes(contents: Contents) -> Section:
-    assert isinstance(contents.outcome, Classes)
-    return Section("Predicted classes", [_confusion(contents, contents.outcome)])
-
-
-def _confusion(contents: Contents, outcome: Classes) -> Block:
-    scored, classes, threshold = contents.scored, outcome.classes, outcome.threshold
+def predicted_classes(performance: Performance) -> Section:
+    outcome = performance.outcome
+    assert isinstance(outcome, Classes)
     counts = {
-        model: confusion(scored.targets, outcome.decide(risks), len(classes))
-        for model, risks in (("Champion", scored.champion), (outcome.baseline.title, scored.baseline))
+        model: confusion(performance.scored.targets, outcome.decide(risks), len(outcome.classes))
+        for model, risks in performance.predictions.items()
     }
+    return Section("Predicted classes", [_finding(performance, counts, outcome), _matrices(counts, outcome)])
+
+
+def _finding(performance: Performance, counts: dict[str, np.ndarray], outcome: Classes) -> str:
+    own = counts[performance.model]
+    errors = own - np.diag(own.diagonal())
+    if not errors.any():
+        return f"{performance.subject.capitalize()} puts every row in its right class."
+    observed, predicted = np.unravel_index(errors.argmax(), errors.shape)
+    return (
+        f"{performance.subject.capitalize()}'s commonest mistake is to predict “{outcome.classes[predicted]}” where "
+        f"“{outcome.classes[observed]}” was observed, which it does in {counted(int(errors.max()), 'row')}."
+    )
+
+
+def _matrices(counts: dict[str, np.ndarray], outcome: Classes) -> Block:
+    classes, threshold = outcome.classes, outcome.threshold
     frame = pd.DataFrame(
         {"model": model, "observed": classes[observed], "predicted": classes[predicted], "rows": int(rows)}
         for model, found in counts.items()
@@ -36,8 +50,8 @@ def _confusion(contents: Contents, outcome: Classes) -> Block:
     return Figure(
         "confusion",
         "Confusion matrices",
-        f"Rows, shaded by their share of the observed class. The prediction is {rule}.",
-        (FULL_WIDTH, min(1.6 + 0.5 * len(classes), 5)),
+        f"Counts of rows, shaded by their share of the observed class. The prediction is {rule}.",
+        (FULL_WIDTH if len(counts) > 1 else HALF_WIDTH, min(1.4 + 0.4 * len(classes), 5)),
         partial(charts.confusion_matrices, counts=counts, classes=classes),
         frame,
     )

@@ -11,15 +11,16 @@ from matplotlib.figure import Figure as Canvas
 from stackstudy.evaluation.bands import MIN_BAND_PATIENTS
 from stackstudy.outcomes import metrics
 from stackstudy.outcomes.metrics import decimals
-from stackstudy.report.blocks import FULL_WIDTH, HALF_WIDTH, Block, Figure, Section, Table, listed
+from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Section, Table, listed, quoted
 from stackstudy.report.contents import Contents, Explanation
 from stackstudy.report.plots import charts, effects
-from stackstudy.report.plots.canvas import height_for, panels, short
+from stackstudy.report.plots.canvas import height_for, panels, short, width_for
 from stackstudy.serving.schema import counted
 
 MOST_DRAWN_CLASSES = 4
 MOST_DEPENDENCES, ACROSS = 6, 3
 MOST_TERMS, MOST_SELECTED = 20, 30
+MOST_NAMED, MINOR_SHARE = 3, 0.1  # of the largest importance
 REST = "(all other columns)"
 
 
@@ -33,7 +34,15 @@ def reliance(contents: Contents) -> Section:
     )
     if found.is_in_sample:
         text += " It was fitted on these rows, so a column can look useful here and be of no use in new patients."
-    return Section(title, [text, *_importance(contents, found), *_shap(contents, found)])
+    return Section(title, [_finding(found), text, *_importance(contents, found), *_shap(contents, found)])
+
+
+def _finding(found: Explanation) -> str:
+    means = {column: rises.mean() for column, rises in found.rises.items()}
+    leading = [column for column, rise in means.items() if rise > max(MINOR_SHARE * max(means.values()), 0)]
+    if not leading:
+        return "Shuffling any one column does not make the champion's predictions worse."
+    return f"The champion relies most on {quoted(leading[:MOST_NAMED])}."
 
 
 def _importance(contents: Contents, found: Explanation) -> list[Block]:
@@ -52,11 +61,10 @@ def _importance(contents: Contents, found: Explanation) -> list[Block]:
     if found.rest is not None:
         sizes[REST] = float(np.abs(found.rest[:, events]).mean())
     drawn = rises.head(len(found.effects))
-    size = (HALF_WIDTH, height_for(len(sizes)))
+    size = (width_for([*sizes, *drawn["column"]]), height_for(len(sizes)))
 
     def draw(figure: Canvas) -> None:
-        labels = [short(column) for column in drawn["column"]]
-        charts.ranges(figure.subplots(), labels, drawn.iloc[:, 1:].to_numpy(), f"Rise in {loss}", 0)
+        charts.ranges(figure.subplots(), drawn["column"].tolist(), drawn.iloc[:, 1:].to_numpy(), f"Rise in {loss}", 0)
 
     return [
         Figure("permutation_importance", "Permutation importance", caption, size, draw, rises),
@@ -80,7 +88,7 @@ def _shap(contents: Contents, found: Explanation) -> list[Block]:
         return [
             f"There are too few rows for SHAP plots, where each mark stands for {MIN_BAND_PATIENTS} patients or more."
         ]
-    drawn = {short(label, 18): index for label, index in islice(events.items(), MOST_DRAWN_CLASSES)}
+    drawn = dict(islice(events.items(), MOST_DRAWN_CLASSES))
     numbers = pd.DataFrame(
         {"column": effect.column, "band": band.label, "rows": len(band.rows), "class": label}
         | dict(
@@ -93,7 +101,7 @@ def _shap(contents: Contents, found: Explanation) -> list[Block]:
     if len(events) == 1:
         meaning = f"Values above zero {wording.raises}."
     else:
-        meaning = "Values above zero make it likelier. Blue is low, orange is high, and black is a category or a gap."
+        meaning = "Values above zero make a panel's outcome likelier."
         meaning += f" The first {len(drawn)} are drawn." * (len(drawn) < len(events))
     shown, axis = banded[:MOST_DEPENDENCES], f"SHAP value ({wording.link})"
     return [
@@ -101,7 +109,7 @@ def _shap(contents: Contents, found: Explanation) -> list[Block]:
             "shap_summary",
             "SHAP summary",
             f"Each mark is the mean and middle half of a band of at least {MIN_BAND_PATIENTS} patients. {meaning}",
-            (FULL_WIDTH, 0.9 + 0.32 * len(banded)),
+            (FULL_WIDTH, 0.9 + 0.32 * len(effects.summary_rows(banded))),
             partial(
                 effects.summary,
                 effects=banded,
@@ -161,9 +169,7 @@ def coefficients(contents: Contents) -> Section:
 
 def selection(contents: Contents) -> Section:
     if not contents.selections:
-        return Section(
-            "Feature selection", ["No family's best trial, and no member of the champion, selected features."]
-        )
+        return Section("Feature selection", ["None of the leading models selected among the predictors."])
     lines = pd.DataFrame(
         {"column": column, "folds that selected it": count, "folds": one.folds, "trials": ", ".join(one.trials)}
         for one in contents.selections
@@ -171,14 +177,14 @@ def selection(contents: Contents) -> Section:
     )
     first = contents.selections[0]
     counts = dict(islice(first.counts.items(), MOST_SELECTED))
-    caption = (
-        f"Each of the {first.folds} folds of {listed(first.trials)} selected on its own training rows. "
-        f"{len(first.counts):,} of {counted(len(contents.predictors), 'predictor')} were selected at least once."
-    )
+    caption = f"Each of the {first.folds} folds of {listed(first.trials)} selected on its own training rows."
     draw = partial(charts.bars, values=counts, axis=f"Folds, of {first.folds}", form="{:.0f}")
+    steady = sum(count == first.folds for count in first.counts.values())
     return Section(
         "Feature selection",
         [
+            f"Of {counted(len(contents.predictors), 'predictor')}, {first.trials[0]} selected {steady:,} in every fold "
+            f"and {len(first.counts):,} in at least one.",
             Figure(
                 "selection", "The columns selected most often", caption, (FULL_WIDTH, height_for(len(counts))), draw
             ),

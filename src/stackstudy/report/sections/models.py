@@ -19,11 +19,15 @@ def leaderboard(contents: Contents) -> Section:
     board = pd.DataFrame(_line(line, metrics) for line in contents.leaderboard)
     board = board.astype({"trials": "Int64", "failed": "Int64"})
     caption = (
-        f"Mean ± standard deviation over the folds, ranked by {label(metrics[0])}. A family's are tuning scores: as "
-        "the best of its trials, they are optimistic. An ensemble's also cross-validate the choice and combination of "
-        "its members. No --threshold applies here."
+        f"Mean ± standard deviation over the folds, ranked by {label(metrics[0])}. Each family is shown by the best "
+        "of its trials, which flatters it. For an ensemble, the members were chosen and combined again without each "
+        "fold. No --threshold applies here."
     )
-    blocks: list[Block] = [Table("leaderboard", "Cross-validation scores", caption, board)]
+    blocks: list[Block] = [
+        f"In tuning, “{contents.leaderboard[0]['model']}” had the best {label(metrics[0])}, but tuning scores only "
+        "rank the models: the figures to publish are those under Expected performance.",
+        Table("leaderboard", "Tuning scores", caption, board),
+    ]
 
     mapped = list(dict.fromkeys([*metrics, *contents.outcome.ranking_metrics]))
     scores = pd.DataFrame(
@@ -35,7 +39,7 @@ def leaderboard(contents: Contents) -> Section:
     blocks.append(
         Figure(
             "heatmap",
-            "Models by metrics",
+            "Tuning scores, by model and metric",
             "Means over the same folds. "
             "Shaded by rank within each metric, the best darkest, however small the differences.",
             (FULL_WIDTH, height_for(len(scores))),
@@ -69,25 +73,30 @@ def _line(line: Mapping[str, Any], metrics: tuple[str, ...]) -> dict[str, Any]:
 
 def ensembles(contents: Contents) -> Section:
     weights = {trial.name: weight or 0.0 for trial, weight in contents.ensembles["champion"].members}
-    blocks: list[Block] = [
-        Figure(
-            "weights",
-            "The champion's weights",
-            f"The champion is {contents.outcome.wording.blend}. The weights sum to {sum(weights.values()):.2f}: a sum "
-            "above 1 sharpens the members' predictions and a sum below 1 softens them.",
-            (FULL_WIDTH, height_for(len(weights))),
-            partial(charts.bars, values=weights, axis="Weight"),
-        )
-        if weights
-        else f"No trial earned a weight, so the champion gives every patient {contents.outcome.wording.empty_blend}."
-    ]
+    wording = contents.outcome.wording
+    blocks: list[Block] = [f"No model earned a weight, so the champion gives every patient {wording.empty_blend}."]
+    if weights:
+        heaviest = max(weights, key=weights.__getitem__)
+        blocks = [
+            f"The champion combines {len(weights)} models, of which “{heaviest}” has the most weight."
+            if len(weights) > 1
+            else f"The champion rests on one model, “{heaviest}”.",
+            Figure(
+                "weights",
+                "The champion's weights",
+                f"The champion is {wording.blend}. The weights sum to {sum(weights.values()):.2f}: a sum above 1 "
+                "sharpens the members' predictions and a sum below 1 softens them.",
+                (FULL_WIDTH, height_for(len(weights))),
+                partial(charts.bars, values=weights, axis="Weight"),
+            ),
+        ]
     members = pd.DataFrame(
         {"ensemble": alias, "member": trial.name, "weight": weight, "parameters": spelled(trial.params | trial.settled)}
         for alias, ensemble in contents.ensembles.items()
         for trial, weight in ensemble.members
     )
     caption = "A member is named by its family and trial. Only the champion has weights; the others have meta-learners."
-    blocks.append(Table("members", "The members of each ensemble", caption, members, is_folded=True))
+    blocks.append(Table("members", "The members of each ensemble", caption, members, True, "ensemble"))
     return Section("Ensembles", blocks)
 
 

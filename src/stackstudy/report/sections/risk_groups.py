@@ -8,17 +8,17 @@ from matplotlib.ticker import MaxNLocator
 
 from stackstudy.evaluation.bands import MIN_BAND_PATIENTS, count_patients
 from stackstudy.evaluation.incidence import MIN_STEP_EVENTS, IncidenceCurve, incidence_curve, split_by_risk
+from stackstudy.outcomes.survival.curves import LifeTable
 from stackstudy.outcomes.time_to_event import TimeToEvent
-from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Section, Table
-from stackstudy.report.contents import Contents
+from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Section, Table, percent
+from stackstudy.report.contents import Performance
 from stackstudy.report.plots import incidence as plots
-from stackstudy.report.plots.canvas import short
 
 MOST_PREDICTED_ROWS = 5000  # of a group, for its mean predicted curve
 
 
-def risk_groups(contents: Contents) -> Section:
-    outcome, scored = contents.outcome, contents.scored
+def risk_groups(performance: Performance) -> Section:
+    outcome, scored = performance.outcome, performance.scored
     assert isinstance(outcome, TimeToEvent)
     title, is_alone = "Risk groups", len(outcome.event_labels) == 1
     if count_patients(scored.patients) < MIN_BAND_PATIENTS:
@@ -28,7 +28,9 @@ def risk_groups(contents: Contents) -> Section:
     ticks = np.array([tick for tick in MaxNLocator(7).tick_values(0, end) if 0 <= tick <= end])
     risks = outcome.risks(scored.champion, outcome.horizon_times.max(keepdims=True))[:, 0]
     blocks: list[Block] = [
-        f"This section uses {scored.description}. They are grouped by the champion's risk by {outcome.last_horizon}."
+        _finding(performance, outcome, risks),
+        f"This section uses {scored.description}. They are grouped by {performance.subject}'s risk by "
+        f"{outcome.last_horizon}, in the unit of “{outcome.follow_up}”.",
     ]
     for event, label in enumerate(outcome.event_labels):
         curves: dict[str, IncidenceCurve] = {}
@@ -51,12 +53,12 @@ def risk_groups(contents: Contents) -> Section:
             predicted=predicted,
             ticks=ticks,
             at_risk=at_risk,
-            time_axis=short(outcome.follow_up, 60),
-            event=None if is_alone else short(label),
+            time_axis=outcome.follow_up,
+            event=None if is_alone else label,
         )
         caption = (
             f"Solid lines are {'Kaplan-Meier' if is_alone else 'Aalen-Johansen'} estimates with 95% bands, and dashed "
-            "lines the champion's mean predictions. So that no step shows one patient's time, the estimates are joined "
+            "lines the mean predictions. So that no step shows one patient's time, the estimates are joined "
             f"across stretches of {MIN_STEP_EVENTS} events or more, and end when under {MIN_BAND_PATIENTS} patients "
             "are left."
         )
@@ -73,6 +75,23 @@ def risk_groups(contents: Contents) -> Section:
             Table(f"at_risk{suffix}", "Numbers at risk", still_at_risk, numbers, is_folded=True),
         ]
     return Section(title, blocks)
+
+
+def _finding(performance: Performance, outcome: TimeToEvent, risks: np.ndarray) -> str:
+    label, event = next(iter(outcome.explained_outputs.items()))
+    scored, horizon = performance.scored, outcome.horizon_times.max()
+    groups = list(split_by_risk(risks[:, event], scored.patients).values())
+    if len(groups) < 2:
+        return "There are too few patients, or their risks are too alike, to make groups of them."
+    low, high = (
+        percent(float(LifeTable(*scored.targets[rows].T).incidence(event + 1, np.array([horizon]))[0]))
+        for rows in (groups[0], groups[-1])
+    )
+    name = f"“{label}”" if len(outcome.event_labels) > 1 else "the event"
+    return (
+        f"The observed risk of {name} by {outcome.last_horizon} was {high} in the group that {performance.subject} "
+        f"put at highest risk, and {low} in the group that it put at lowest."
+    )
 
 
 def _count(patients: np.ndarray) -> str:

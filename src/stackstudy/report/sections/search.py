@@ -10,11 +10,12 @@ import pandas as pd
 from stackstudy.evaluation.parameters import BEST_SHARE, MIN_TRIALS
 from stackstudy.families.space import Range
 from stackstudy.outcomes.metrics import label, lower_is_better
-from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Section, Table
+from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Section, Table, quoted
 from stackstudy.report.contents import Contents
 from stackstudy.report.plots import search as plots
 from stackstudy.report.sections.models import spelled
-from stackstudy.trials.records import by_family
+from stackstudy.trials.records import best_of_each_family, by_family
+from stackstudy.serving.notes import counted
 
 
 def search(contents: Contents) -> Section:
@@ -30,7 +31,7 @@ def search(contents: Contents) -> Section:
         for one in contents.trials
     )
     sign, across = 1 if lower_is_better(metric) else -1, 3 if len(history) <= 9 else 5
-    blocks: list[Block] = []
+    blocks: list[Block] = [_finding(contents)]
     if history:
         blocks.append(
             Figure(
@@ -54,6 +55,18 @@ def search(contents: Contents) -> Section:
         Table("search_spaces", "Search spaces", "As the study stored them.", _spaces(contents), is_folded=True)
     )
     return Section("The search", blocks)
+
+
+def _finding(contents: Contents) -> str:
+    finished = [trial for trial in contents.trials if trial.status == "FINISHED"]
+    bests = best_of_each_family(finished, contents.settings.search.metric)
+    improved = [trial.family for trial in bests if not trial.is_start]
+    opening = f"The search tried {counted(len(finished), 'setting')} of {counted(len(bests), 'model family', 'model families')}"
+    if all(trial.is_start for trial in finished):
+        return f"{opening}, and never left the preset starting points."
+    if not any(trial.is_start for trial in finished):
+        return f"{opening}, and used no preset starting point."
+    return f"{opening}, and bettered the tuning score of the preset starting points for {quoted(improved) or 'none'}."
 
 
 def _parameters(contents: Contents) -> Block:
