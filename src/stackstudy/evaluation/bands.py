@@ -75,6 +75,16 @@ def level_bands(
     return [*bands, Band(POOLED, np.flatnonzero(rest))] if _is_enough(groups[rest]) else bands
 
 
+def cells_to_hide(patients: np.ndarray) -> np.ndarray:
+    """In a table of counts: those that are small, and others until none follows by subtraction along a line."""
+    is_hidden, before = patients < MIN_BAND_PATIENTS, -1
+    while before != (before := is_hidden.sum()):
+        for counts, hidden in (*zip(patients, is_hidden, strict=True), *zip(patients.T, is_hidden.T, strict=True)):
+            if hidden.sum() == 1 < len(hidden):
+                hidden[np.where(hidden, np.inf, counts).argmin()] = True
+    return is_hidden
+
+
 def _in_order(bands: Sequence[Band]) -> list[Band]:
     return [replace(band, place=index / max(len(bands) - 1, 1)) for index, band in enumerate(bands)]
 

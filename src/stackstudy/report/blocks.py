@@ -22,6 +22,7 @@ class Table:
     frame: pd.DataFrame
     is_folded: bool = False
     grouped_by: str | None = None  # a column whose values the page shows as headings among the rows
+    most_shown: int = 60  # lines on the page
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from stackstudy.data.cohort import Findings
-from stackstudy.evaluation.bands import Band
+from stackstudy.evaluation.bands import MIN_BAND_PATIENTS, Band
 from stackstudy.evaluation.breakdown import Breakdown
 from stackstudy.evaluation.estimate import Estimate, Kind
 from stackstudy.evaluation.paired import Comparison
@@ -28,9 +28,25 @@ ROWS_OF_KIND: dict[Kind, str] = {
     "apparent": "rows that the model was tuned on",
     "holdout": "held-out rows",
     "test": "rows of the test file",
-    "external": "rows of the external cohort",
-    "apparent": "rows of the table that the model was tuned on",
 }
+FEW, HIDDEN = f"<{MIN_BAND_PATIENTS}", "hidden"  # in place of a small count, and of what would give one away
+
+
+@dataclass(frozen=True)
+class Flow:
+    """What became of a file's rows."""
+
+    name: str
+    rows: int | None  # None if the file is no longer as it was
+    exclusions: Mapping[str, int]  # by reason
+    uses: Mapping[str, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Characteristics:
+    predictors: int  # how many are described
+    by_outcome: pd.DataFrame  # of the training rows
+    by_part: pd.DataFrame | None
 
 
 @dataclass(frozen=True)
@@ -173,6 +189,8 @@ class Contents:
     outcome: Outcome
     findings: Findings
     parts: Sequence[Part]  # the training rows first
+    flows: Sequence[Flow]
+    characteristics: Characteristics
     predictors: Sequence[Predictor]
     notes: Sequence[str]  # on what this report could not show, or shows out of date
 

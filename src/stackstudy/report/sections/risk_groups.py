@@ -11,7 +11,7 @@ from stackstudy.evaluation.incidence import MIN_STEP_EVENTS, IncidenceCurve, inc
 from stackstudy.outcomes.survival.curves import LifeTable
 from stackstudy.outcomes.time_to_event import TimeToEvent
 from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Section, Table, percent
-from stackstudy.report.contents import Performance
+from stackstudy.report.contents import FEW, Performance
 from stackstudy.report.plots import incidence as plots
 
 MOST_PREDICTED_ROWS = 5000  # of a group, for its mean predicted curve
@@ -96,4 +96,4 @@ def _finding(performance: Performance, outcome: TimeToEvent, risks: np.ndarray) 
 
 def _count(patients: np.ndarray) -> str:
     count = count_patients(patients)
-    return str(count) if count >= MIN_BAND_PATIENTS else f"<{MIN_BAND_PATIENTS}"
+    return str(count) if count >= MIN_BAND_PATIENTS else FEW
