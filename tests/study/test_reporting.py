@@ -96,7 +96,7 @@ def test_a_binary_report_is_whole_inert_private_and_true_to_the_test_file(folder
     risk, is_event = stackstudy.load("cohort").predict_proba(test)[:, 1], test["outcome"] == "yes"
     assert study.verdict.split(". It")[0] in report.text
     assert "use the 200 rows of the test file" in report.text
-    assert report.table("roc")["AUC"][0] == pytest.approx(roc_auc_score(is_event, risk))
+    assert report.table("areas")["AUC"][0] == pytest.approx(roc_auc_score(is_event, risk))
     assert report.table("confusion")["rows"][:4].tolist() == confusion_matrix(is_event, risk >= 0.3).ravel().tolist()
     odds = logit(np.clip(risk, 1e-6, 1 - 1e-6))[:, None]
     slope = LogisticRegression(C=np.inf, tol=1e-9).fit(odds, is_event).coef_[0, 0]
@@ -124,7 +124,7 @@ def test_a_multiclass_report_after_selection_and_pca_speaks_of_the_users_columns
 
     report = Report(subgroups="seen")
 
-    assert report.table("roc")["curve"].tolist() == ["stage 0", "stage 1", "stage 2"]
+    assert report.table("areas")["curve"].tolist() == ["stage 0", "stage 1", "stage 2"]
     selected = report.table("selected").set_index("column")["folds that selected it"]
     assert selected.to_dict() == {"age": 3, "marker": 3}
     terms = report.table("coefficients_tuned").set_index(["column", "class"])["coefficient"]

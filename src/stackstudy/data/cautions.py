@@ -57,10 +57,13 @@ def column_cautions(profiles: list[Profile], rows: np.ndarray) -> Iterator[str]:
 
 def size_caution(schema: Schema, observed: Observed, rows: int) -> Iterator[str]:
     classes, parameters = observed.classes, sum(max(1, levels - 1) for levels in schema.levels)
+    predictors = counted(len(schema.columns), "predictor")
+    if parameters > len(schema.columns):
+        predictors = f"the {parameters:,} coefficients of {predictors}"
     if classes is None:
         if rows < EVENTS_PER_PARAMETER * parameters:
             yield (
-                f"There are {counted(rows, 'row')} for {counted(parameters, 'predictor')}, fewer than "
+                f"There are {counted(rows, 'row')} for {predictors}, fewer than "
                 f"{EVENTS_PER_PARAMETER} for each. Expect wide intervals, and a model that changes with the sample."
             )
         return
@@ -69,6 +72,6 @@ def size_caution(schema: Schema, observed: Observed, rows: int) -> Iterator[str]
         classes, rarest = classes[classes > 0], "rarest event" if classes.max() > 1 else "event"
     if (events := int(np.unique(classes, return_counts=True)[1].min())) < EVENTS_PER_PARAMETER * parameters:
         yield (
-            f"The {rarest} has {counted(events, 'row')} for {counted(parameters, 'predictor')}, fewer than "
+            f"The {rarest} has {counted(events, 'row')} for {predictors}, fewer than "
             f"{EVENTS_PER_PARAMETER} events for each. Expect wide intervals, and a model that changes with the sample."
         )

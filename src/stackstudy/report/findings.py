@@ -29,7 +29,7 @@ def calibration_verdict(shortfall: Interval, slope: Interval, slight: float, wid
     if faults:
         return listed(faults)
     is_precise = shortfall.high - shortfall.low < wide and slope.high - slope.low < WIDE_SLOPE
-    return "are well calibrated" if is_precise else "may be well calibrated, but the intervals are too wide to be sure"
+    return "are well calibrated" if is_precise else "are not shown to be miscalibrated (the intervals are wide)"
 
 
 def by_event(verdicts: Mapping[str, str]) -> str:

@@ -3,8 +3,7 @@
 import base64
 import io
 import itertools
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import jinja2
@@ -13,14 +12,18 @@ import pandas as pd
 from stackstudy.data.writing import write_csv
 from stackstudy.evaluation.paired import Comparison
 from stackstudy.evaluation.verdict import caveats, comparison, performance
-from stackstudy.outcomes.metrics import decimals
 from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Section, Table
-from stackstudy.report.contents import Contents
+from stackstudy.report.cells import shown_rows
+from stackstudy.report.contents import Contents, Performance
 from stackstudy.report.names import FIGURES, PAGE, SIGNATURE, TABLES
-from stackstudy.report.plots.canvas import render
+from stackstudy.report.plots.canvas import render, render_narrow
 from stackstudy.report.sections import (
+    calibration,
+    checklist,
     classes,
     cohort,
+    decisions,
+    discrimination,
     elsewhere,
     estimate,
     explanation,
@@ -28,20 +31,18 @@ from stackstudy.report.sections import (
     models,
     numbers,
     risk_groups,
-    risks,
     search,
     subgroups,
 )
 from stackstudy.report.sections.comparison import comparison_section
 
-MAX_SHOWN_ROWS = 60
 MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png", "csv": "text/csv;charset=utf-8"}
 # An outcome names those of these that suit it.
-OUTCOME_SECTIONS: dict[str, Callable[[Contents], Section | None]] = {
+OUTCOME_SECTIONS: dict[str, Callable[[Performance], Section | None]] = {
     "risk_groups": risk_groups.risk_groups,
-    "discrimination": risks.discrimination,
-    "calibration": risks.calibration,
-    "decisions": risks.decisions,
+    "discrimination": discrimination.discrimination,
+    "calibration": calibration.calibration,
+    "decisions": decisions.decisions,
     "predicted_classes": classes.predicted_classes,
     "predicted_against_observed": numbers.predicted_against_observed,
     "residuals": numbers.residuals,
@@ -49,30 +50,29 @@ OUTCOME_SECTIONS: dict[str, Callable[[Contents], Section | None]] = {
 }
 
 
+def performance_sections(found: Performance) -> list[Section]:
+    """Those that judge a model's predictions, as far as they suit its outcome."""
+    makers = (*(OUTCOME_SECTIONS[name] for name in found.outcome.report_sections), subgroups.subgroups)
+    return [section for make in makers if (section := make(found))]
+
+
 def _sections(contents: Contents) -> list[Section]:
-    makers: tuple[Callable[[Contents], Section | None], ...] = (
-        estimate.estimate,
-        elsewhere.elsewhere,
-        lambda contents: comparison_section(contents.against),
-        cohort.cohort,
-        models.leaderboard,
-        models.ensembles,
-        *(OUTCOME_SECTIONS[name] for name in contents.outcome.report_sections),
-        subgroups.subgroups,
-        explanation.reliance,
-        explanation.coefficients,
-        explanation.selection,
-        search.search,
-        methods.methods,
+    made = (
+        estimate.estimate(contents.estimates, contents.outcome),
+        elsewhere.elsewhere(contents),
+        comparison_section(contents.against),
+        cohort.cohort(contents),
+        *performance_sections(contents.performance),
+        explanation.reliance(contents),
+        explanation.coefficients(contents),
+        explanation.selection(contents),
+        models.leaderboard(contents),
+        models.ensembles(contents),
+        search.search(contents),
+        methods.methods(contents),
     )
-    return [section for make in makers if (section := make(contents))]
-
-
-@dataclass(frozen=True)
-class Cell:
-    text: str
-    detail: str = ""  # an interval or a spread
-    is_number: bool = False
+    sections = [section for section in made if section]
+    return [*sections, checklist.checklist(sections)]
 
 
 def write_report(contents: Contents) -> dict[str, bytes]:
@@ -106,14 +106,12 @@ def render_page(
             own = render(block) | own
         for suffix, content in own.items():
             files[f"{TABLES if suffix == 'csv' else FIGURES}/{block.name}.{suffix}"] = content
-        links = {
-            suffix: f"data:{MEDIA_TYPES[suffix]};base64,{base64.b64encode(content).decode()}"
-            for suffix, content in own.items()
-        }
+        links = {suffix: _address(suffix, content) for suffix, content in own.items()}
         shown = {"block": block, "number": next(counters[type(block)]), "links": links}
-        if isinstance(block, Figure):
-            return shown | {"is_half": block.size[0] < FULL_WIDTH}
-        return shown | {"columns": _columns(block.frame.head(MAX_SHOWN_ROWS)), "most": MAX_SHOWN_ROWS}
+        if isinstance(block, Table):
+            return shown | {"rows": shown_rows(block)}
+        is_half = block.size[0] < FULL_WIDTH
+        return shown | {"is_half": is_half, "narrow": None if is_half else _address("svg", render_narrow(block))}
 
     viewed = [(one.title, [view(block) for block in one.blocks]) for one in sections if one]
     environment = jinja2.Environment(
@@ -125,29 +123,11 @@ def render_page(
     return {PAGE: page.encode(errors="replace")} | files
 
 
+def _address(suffix: str, content: bytes) -> str:
+    return f"data:{MEDIA_TYPES[suffix]};base64,{base64.b64encode(content).decode()}"
+
+
 def _csv(frame: pd.DataFrame) -> bytes:
     stream = io.StringIO()
     write_csv(frame, stream)
     return stream.getvalue().encode(errors="replace")
-
-
-def _columns(frame: pd.DataFrame) -> dict[str, list[Cell]]:
-    within = {f"{name} {part}" for name in frame for part in ("low", "high", "SD")}
-    rows = frame.to_dict("records")
-    return {name: [_cell(row, name) for row in rows] for name in frame if name not in within}
-
-
-def _cell(row: Mapping[str, Any], name: str) -> Cell:
-    value = row[name]
-    if isinstance(value, str):
-        return Cell(value)
-    detail, places = "", decimals([value, *(row.get(f"{name} {part}") for part in ("low", "high"))])
-    if pd.notna(row.get(f"{name} low")):
-        detail = f"({_number(row[f'{name} low'], places)} to {_number(row[f'{name} high'], places)})"
-    elif pd.notna(row.get(f"{name} SD")):
-        detail = f"± {_number(row[f'{name} SD'], places)}"
-    return Cell("\N{EN DASH}" if pd.isna(value) else _number(value, places), detail, is_number=True)
-
-
-def _number(value: float, places: int) -> str:
-    return (f"{value:,}" if isinstance(value, int) else f"{value:z,.{places}f}").replace("-", "\N{MINUS SIGN}")

@@ -54,7 +54,9 @@ def heatmap(figure: Figure, scores: pd.DataFrame, losses: pd.DataFrame) -> None:
     shades = losses.rank(ascending=False, pct=True).fillna(0).to_numpy()
     texts = scores.map(lambda value: "" if pd.isna(value) else shown(value)).to_numpy()
     names, metrics = list(scores.index), np.array([name.replace(" ", "\n") for name in scores])
-    parts = np.array_split(np.arange(len(metrics)), math.ceil(len(metrics) / NARROW_METRICS) if is_narrow(figure) else 1)
+    parts = np.array_split(
+        np.arange(len(metrics)), math.ceil(len(metrics) / NARROW_METRICS) if is_narrow(figure) else 1
+    )
     for axes, part in zip(panels(figure, len(parts), len(parts)), parts, strict=True):
         matrix(axes, shades[:, part], texts[:, part], names, metrics[part].tolist())
         axes.xaxis.tick_top()

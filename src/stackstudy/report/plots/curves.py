@@ -49,9 +49,7 @@ def precision_recall(figure: Figure, lines: Mapping[str, Line], prevalence: floa
 
 
 def calibration(figure: Figure, by_title: Mapping[str, tuple[Sequence[RiskGroup], Line]], across: int) -> None:
-    for axes, (title, (groups, smooth)) in zip(
-        panels(figure, len(by_title), across), by_title.items(), strict=True
-    ):
+    for axes, (title, (groups, smooth)) in zip(panels(figure, len(by_title), across), by_title.items(), strict=True):
         predicted = [group.predicted for group in groups]
         low, observed, high = ([getattr(one.observed, end) for one in groups] for end in ("low", "value", "high"))
         axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1)

@@ -26,10 +26,11 @@ def checklist(sections: Sequence[Section]) -> Section:
         for part, items in parts.items()
         for number, item in items.items()
     )
-    left = int((lines["where it is answered"] == AUTHORS).sum())
+    items = [item for part in parts.values() for item in part.values()]
+    answered = sum(not places.keys().isdisjoint(item.get("in", ())) for item in items)
     finding = (
-        f"This report answers {len(lines) - left} of the {len(lines)} items and subitems of TRIPOD+AI, in whole or in "
-        f"part, and leaves the other {left} to the authors."
+        f"This report answers {answered} of the {len(lines)} items and subitems of TRIPOD+AI, in whole or in "
+        f"part; the others are left to the authors, or do not apply."
     )
     caption = (
         "The items are paraphrased from Collins et al., BMJ 2024;385:e078378. A journal will want the official form, "

@@ -94,7 +94,9 @@ def _described(contents: Contents) -> Iterator[Table]:
 
 def _study_size(contents: Contents) -> str:
     training, parameters = contents.parts[0], sum(predictor.parameters for predictor in contents.predictors)
-    text = f"A regression on the {counted(len(contents.predictors), 'predictor')} has {counted(parameters, 'coefficient')}"
+    text = (
+        f"A regression on the {counted(len(contents.predictors), 'predictor')} has {counted(parameters, 'coefficient')}"
+    )
     if parameters > len(contents.predictors):
         text += ", since a category or a date can take several"
     return f"{text}. {contents.outcome.study_size(training.counts, training.patients, parameters)}"

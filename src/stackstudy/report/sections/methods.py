@@ -35,11 +35,10 @@ def methods(contents: Contents) -> Section:
     return Section(
         "Methods",
         [
+            "These paragraphs say what was run, and can be adapted for the methods of a paper.",
             " ".join([*_data(contents), *_preprocessing(contents, finished), *_search(contents, finished)]),
             " ".join([*_ensembles(contents), *_imbalance(contents, finished)]),
             " ".join(_evaluation(contents)),
-            "What a table cannot say is left to the authors: where and when the patients were seen, who was eligible, "
-            "how the outcome and predictors were measured, and how the model is meant to be used.",
             Table("software", "Software", caption, versions, is_folded=True),
         ],
     )

@@ -13,8 +13,8 @@ from stackstudy.evaluation import agreement
 from stackstudy.evaluation.bands import MIN_BAND_PATIENTS, Band, count_patients, number_bands
 from stackstudy.evaluation.estimate import Interval
 from stackstudy.evaluation.thresholds import proportion
-from stackstudy.outcomes.metrics import shown
 from stackstudy.evaluation.verdict import with_interval
+from stackstudy.outcomes.metrics import shown
 from stackstudy.report.blocks import FULL_WIDTH, HALF_WIDTH, Block, Figure, Section, Table, interval_cells, quoted
 from stackstudy.report.contents import Performance, Scored
 from stackstudy.report.findings import calibration_verdict
@@ -158,7 +158,7 @@ def coverage(performance: Performance) -> Section:
         points = frame[["coverage", "coverage low", "coverage high"]].to_numpy()
         charts.ranges(figure.subplots(), frame["subgroup"].tolist(), points, "Coverage", AIM)
 
-    judgement = "too narrow" if overall.high < AIM else "wider than needed" if overall.low > AIM else "as wide as needed"
+    judgement = "too narrow" if overall.high < AIM else "wider than needed" if overall.low > AIM else "about right"
     finding = f"Over all rows the 95% prediction intervals are {judgement}, with a coverage of {with_interval(overall)}"
     if overall.high >= AIM and (short := frame["subgroup"][frame["coverage high"] < AIM].tolist()):
         finding += f", but they fall short in {quoted(short)}"

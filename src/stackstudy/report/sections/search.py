@@ -14,8 +14,8 @@ from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Section, Table, 
 from stackstudy.report.contents import Contents
 from stackstudy.report.plots import search as plots
 from stackstudy.report.sections.models import spelled
-from stackstudy.trials.records import best_of_each_family, by_family
 from stackstudy.serving.notes import counted
+from stackstudy.trials.records import best_of_each_family, by_family
 
 
 def search(contents: Contents) -> Section:
@@ -61,7 +61,8 @@ def _finding(contents: Contents) -> str:
     finished = [trial for trial in contents.trials if trial.status == "FINISHED"]
     bests = best_of_each_family(finished, contents.settings.search.metric)
     improved = [trial.family for trial in bests if not trial.is_start]
-    opening = f"The search tried {counted(len(finished), 'setting')} of {counted(len(bests), 'model family', 'model families')}"
+    families = counted(len(bests), "model family", "model families")
+    opening = f"The search tried {counted(len(finished), 'setting')} of {families}"
     if all(trial.is_start for trial in finished):
         return f"{opening}, and never left the preset starting points."
     if not any(trial.is_start for trial in finished):

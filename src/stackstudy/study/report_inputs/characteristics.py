@@ -104,16 +104,15 @@ class _Characteristics:
     def _counts(self, bands: Sequence[np.ndarray]) -> list[list[str]]:
         cells = [[np.intersect1d(band, group, assume_unique=True) for group in self._groups] for band in bands]
         patients = np.array([[count_patients(self._rows.patients[cell]) for cell in line] for line in cells])
-        texts = np.array(
-            [
-                [f"{len(cell):,} ({len(cell) / len(group):.0%})" for cell, group in zip(line, self._groups, strict=True)]
-                for line in cells
-            ],
-            dtype=object,
-        )
+        sizes = [len(group) for group in self._groups]
+        texts = np.array([list(map(_share, map(len, line), sizes)) for line in cells], dtype=object)
         texts[cells_to_hide(patients)] = HIDDEN
         texts[patients < MIN_BAND_PATIENTS] = FEW
         return list(texts.tolist())
+
+
+def _share(rows: int, among: int) -> str:
+    return f"{rows:,} ({rows / among:.0%})"
 
 
 def _mean(values: np.ndarray, patients: np.ndarray) -> str:

@@ -15,9 +15,11 @@ from stackstudy.evaluation.bands import count_patients
 from stackstudy.evaluation.estimate import estimate_untouched
 from stackstudy.evaluation.parameters import parameter_importance
 from stackstudy.families.space import Space
-from stackstudy.report.contents import Contents, Ensemble, Part, Predictor
+from stackstudy.report.contents import Characteristics, Contents, Ensemble, Explanation, Part, Predictor
 from stackstudy.settings import ENSEMBLES
 from stackstudy.study.report_inputs.champion import explain
+from stackstudy.study.report_inputs.characteristics import by_outcome, by_part
+from stackstudy.study.report_inputs.flow import flows
 from stackstudy.study.report_inputs.fold_models import coefficients, selections
 from stackstudy.study.report_inputs.samples import find_samples, subgroups_of
 from stackstudy.study.summary import summarise
@@ -26,6 +28,8 @@ from stackstudy.tracking.studies.ledger import StoreLedger
 from stackstudy.tracking.studies.records import ResultRecord
 from stackstudy.tracking.studies.stored import StoredStudy
 from stackstudy.trials.records import Trial, best_of_each_family, by_family
+
+MOST_DESCRIBED = 100  # predictors. A wider table is described by those that the champion relies on
 
 
 def gather(
@@ -71,8 +75,9 @@ def gather(
             champion = open_model(fetch_model(stored.store, address, Path(scratch)).folder)
             explanation = explain(champion, outcome, cohort.schema, samples, seed)
 
-    parts = {"Training": cohort.train, "Held out": cohort.holdout}
-    parts["Test file"] = next((sample.rows for sample in samples if sample.kind == "test"), None)
+    test = next((sample.rows for sample in samples if sample.kind == "test"), None)
+    named = {"Training": cohort.train, "Held out": cohort.holdout, "Test file": test}
+    parts = {name: rows for name, rows in named.items() if rows is not None}
     return Contents(
         name=stored.name,
         settings=settings,
@@ -82,7 +87,9 @@ def gather(
         fingerprint=record.fingerprint,
         outcome=outcome,
         findings=cohort.findings,
-        parts=[_part(name, rows, cohort) for name, rows in parts.items() if rows is not None],
+        parts=[_part(name, rows, cohort) for name, rows in parts.items()],
+        flows=flows(table, cohort, result.estimates, samples),
+        characteristics=_characteristics(cohort, parts, explanation),
         predictors=_predictors(cohort),
         notes=notes,
         estimates=result.estimates,
@@ -93,7 +100,9 @@ def gather(
             one.kind: {
                 alias: estimate_untouched(one.kind, one.rows, risks, None, outcome, seed)
                 for alias, risks in one.risks.items()
+                if alias != "champion"
             }
+            | {"champion": next(estimate for estimate in result.estimates if estimate.kind == one.kind)}
             for one in samples
             if one.is_untouched
         },
@@ -120,6 +129,18 @@ def _parameter_importance(trials: Sequence[Trial], space: Space, metric: str) ->
 
 def _part(name: str, rows: Rows, cohort: Cohort) -> Part:
     return Part(name, count_patients(rows.patients), cohort.outcome.counts(rows.targets))
+
+
+def _characteristics(cohort: Cohort, parts: dict[str, Rows], explanation: Explanation | None) -> Characteristics:
+    schema = cohort.schema
+    columns: Sequence[int] = range(min(len(schema.columns), MOST_DESCRIBED))
+    if explanation and len(schema.columns) > MOST_DESCRIBED:
+        columns = [index for index, column in enumerate(schema.columns) if column.name in explanation.rises]
+    return Characteristics(
+        len(columns),
+        by_outcome(schema, columns, cohort.train, cohort.outcome),
+        by_part(schema, columns, parts) if len(parts) > 1 else None,
+    )
 
 
 def _predictors(cohort: Cohort) -> list[Predictor]:
