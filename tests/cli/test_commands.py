@@ -199,7 +199,7 @@ def test_a_wrong_name_is_refused_with_the_nearest(here, command, words, message)
         ("cohort.csv --target outcme", "Did you mean 'outcome'"),
         ("cohort.csv --target outcome --exclude sight", "Did you mean 'site'"),
         ("cohort.csv --target outcome --families xgbost", "Did you mean 'xgboost'"),
-        ("cohort.csv --target noise", "'noise'"),
+        ("cohort.csv --target noise --outcome classes", "'noise'"),
         ("cohort.csv --target study", "one class"),
         ("cohort.csv --target outcome --search-spaces .", "Did you mean 'grid'"),
         ("cohort.csv --target outcome --time soon", "90s, 5m or 2h"),

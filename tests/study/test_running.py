@@ -15,7 +15,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import stackstudy
-from stackstudy.outcomes.metrics import METRICS
 from stackstudy.study import browsing, evaluating, models, predicting, running
 from stackstudy.tracking.store.environment import mlflow_environment
 
@@ -45,7 +44,17 @@ def test_every_trial_is_a_run_with_parameters_metrics_cost_and_risks(folder, tab
     kinds = [one.data.tags["stackstudy.kind"] for one in runs]
     trial = next(one for one in runs if one.info.run_name == "logistic-0")
     stored = np.load(store.download_artifacts(trial.info.run_id, "scores.npz", str(folder)))
-    metrics = set(METRICS) - {"sensitivity"}
+    metrics = (
+        "log_loss",
+        "roc_auc",
+        "brier",
+        "accuracy",
+        "balanced_accuracy",
+        "precision",
+        "recall",
+        "f1",
+        "specificity",
+    )
 
     assert {kind: kinds.count(kind) for kind in kinds} == {"study": 1, "family": 2, "trial": 4, "ensemble": 3}
     assert study.trials == 4
@@ -188,7 +197,7 @@ def test_figures_keep_the_threshold_that_they_were_measured_at(table):
     run(table, threshold=0.3)
     running.run(table, QUICK | {"threshold": 0.2}, Notes(), builds=False)
     assert browsing.leaderboard("cohort", None).cohort.outcome.threshold == 0.3
-    assert running.ensemble("cohort", None, {}, Notes()).threshold == 0.2
+    assert running.ensemble("cohort", None, {}, Notes()).cohort.outcome.threshold == 0.2
 
 
 def test_a_continued_study_keeps_its_threshold(table):
