@@ -1,7 +1,8 @@
 """Pools one figure over sites by random effects, and says what to expect at a new site (Debray et al. 2017)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,7 @@ def pool(figures: Sequence[Interval], bounds: tuple[float, float]) -> Pooled:
     if len(figures) == 1:
         return Pooled(figures[0], None, 1)
     values = np.array([(one.value, one.low, one.high) for one in figures]).T
-    back = np.asarray
+    back: Callable[[Any], np.ndarray] = np.asarray
     if bounds == (0, 1):
         values, back = logit(values.clip(EDGE, 1 - EDGE)), expit
     elif bounds == (0, np.inf):
