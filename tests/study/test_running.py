@@ -248,9 +248,9 @@ def test_a_typed_identifier_is_written_in_full(folder, table, identifier, writte
 
 def test_pull_takes_the_registrys_model_although_a_folder_has_its_name(folder, table):
     run(table, trials=1)
-    models.pull("cohort", folder / "cohort", None)
+    models.pull("cohort", folder / "cohort", None, Notes())
     run(table, threshold=0.2)
-    models.pull("cohort", folder / "newer", None)
+    models.pull("cohort", folder / "newer", None, Notes())
     assert stackstudy.load("newer").outcome.threshold == 0.2
 
 
