@@ -11,6 +11,7 @@ ranges:
   top_rate: {low: 0.1, high: 0.5, when: {data_sample_strategy: goss}}
   other_rate: {low: 0.1, high: 0.5, when: {data_sample_strategy: goss}}
   max_bin: [63, 255, 1023]
+  pairs: [0, 10]
   subsample_freq: [1]
   max_cat_to_onehot: [8]
   feature_pre_filter: [false]  # lets trials with different leaf sizes share the binned rows
@@ -29,6 +30,11 @@ start:
      subsample: 0.8, max_bin: 63, rows: [0, 999]}
   - {learning_rate: 0.08, num_leaves: 48, min_child_samples: 2, colsample_bytree: 0.8, extra_trees: true,
      reg_lambda: 1.0, max_bin: 63, rows: [1000, 9999]}
+  # Ratios and differences of the strongest numbers, which no cut on one column can follow.
+  - {pairs: 10, scale: quantile, learning_rate: 0.08, num_leaves: 24, min_child_samples: 4, colsample_bytree: 0.3,
+     extra_trees: true, reg_lambda: 1.0, max_bin: 63, rows: [300, 9999]}
+  - {pairs: 10, learning_rate: 0.07, num_leaves: 16, min_child_samples: 15, colsample_bytree: 0.2, extra_trees: false,
+     subsample: 0.8, max_bin: 63, rows: [1000, 9999]}
   - {learning_rate: 0.05, num_leaves: 16, min_child_samples: 20, colsample_bytree: 0.9, extra_trees: false,
      subsample: 0.9, max_bin: 255, rows: [1000, 9999]}
   - {learning_rate: 0.15, num_leaves: 2, min_child_samples: 8, colsample_bytree: 0.4, extra_trees: false,
