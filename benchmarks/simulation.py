@@ -1,6 +1,8 @@
 """Is the default estimate right? Made-up cohorts, whose truth is known, go through the real search and ensemble job.
 
 python simulation.py bias [COHORTS]    the estimate against the champion's AUC on 20,000 fresh rows
+python simulation.py all [COHORTS]     the same with every family
+python simulation.py large [COHORTS]   the same with 1,000 to 4,000 rows, where all members are fitted once more
 python simulation.py noise [REPEATS]   random labels, in the set-ups that usually leak
 """
 
@@ -31,6 +33,7 @@ FRESH_ROWS = 20_000
 # Enough trials for TPE to adapt to the folds, and a booster that stops early on them: the two things that
 # resampling the stored risks cannot see.
 SEARCH = {"families": "logistic,lightgbm,decision_tree", "trials": 14}
+BIAS: dict[str, dict[str, Any]] = {"bias": {}, "all": {"families": (), "trials": 3}, "large": {"sizes": (1000, 4000)}}
 
 
 def search(frame: pd.DataFrame, workers: Workers, **options: Any) -> tuple[Cohort, EnsembleJob, float]:
@@ -60,9 +63,9 @@ def population(rng: np.random.Generator, rows: int) -> pd.DataFrame:
     return people.assign(outcome=(logit + rng.logistic(size=rows) > 0).astype(int))
 
 
-def one_cohort(seed: int, workers: Workers, **options: Any) -> dict[str, float]:
+def one_cohort(seed: int, workers: Workers, sizes: tuple[int, int] = (200, 1000), **options: Any) -> dict[str, float]:
     rng = np.random.default_rng(seed)
-    rows = int(rng.integers(200, 1001))
+    rows = int(rng.integers(*sizes, endpoint=True))
     people = population(rng, rows + FRESH_ROWS)
     cohort, job, best_tuning = search(people[:rows], workers, seed=seed, **options)
     estimate = job.corrected_estimate(job.start_draws(workers.submit(fit_baseline).result()[0])).metrics["roc_auc"]
@@ -130,10 +133,10 @@ def repeat(title: str, one: Callable[[int, Workers], dict[str, float]], count: i
 
 def main(study: str, count: str | None = None) -> None:
     with closing(LocalWorkers()) as workers:
-        if study == "bias":
+        if study in BIAS:
             results = []
             for seed in range(int(count or 200)):
-                results.append(one_cohort(seed, workers))
+                results.append(one_cohort(seed, workers, **BIAS[study]))
                 if len(results) % 50 == 0 or seed + 1 == int(count or 200):
                     show("AUC against the truth", results)
             return

@@ -37,7 +37,7 @@ def rank_features(features: np.ndarray, levels: np.ndarray, residuals: np.ndarra
         counts = np.bincount(codes)
         sums = sum(np.square(np.bincount(codes, direction)) for direction in directions.T)
         explained[category] = rows * (sums / np.maximum(counts, 1)).sum()
-        terms[category] = max(np.count_nonzero(counts) - 1, 1)
+        terms[category] = max(int(np.count_nonzero(counts)) - 1, 1)
     # Many levels explain more by chance. Wilson and Hilferty's cube root puts every chi-square on one scale.
     freedom = terms * max(directions.shape[1], 1)
     strength = (np.cbrt(explained / freedom) - 1 + 2 / (9 * freedom)) * np.sqrt(freedom)

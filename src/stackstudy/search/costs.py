@@ -61,8 +61,8 @@ class Costs:
         columns = round(
             np.where(self._levels == 0, 1 + preparation.splines, widths).mean() * self._features(preparation)
         )
-        paired = min(preparation.pairs, np.count_nonzero(self._levels == 0), self._features(preparation))
-        columns += int(paired * (paired - 1))
+        paired = min(preparation.pairs, int(np.count_nonzero(self._levels == 0)), self._features(preparation))
+        columns += paired * (paired - 1)
         components = preparation.pca if isinstance(preparation.pca, int) else None
         rows = min(self.rows, preparation.max_rows or self.rows)
         if preparation.smote:

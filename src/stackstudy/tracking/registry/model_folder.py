@@ -46,7 +46,10 @@ class FolderMaker:
         columns = cohort.schema.columns
         self._outputs = outcome.table(np.empty((0, outcome.answer_width))).dtypes.to_dict() | {NOTE: np.dtype(object)}
         self._parameters = outcome.parameters | PARAMETERS
-        self._example = {"columns": [c.name for c in columns], "data": [[c.example for c in columns]]}
+        self._example: dict[str, list[Any]] = {
+            "columns": [c.name for c in columns],
+            "data": [[c.example for c in columns]],
+        }
 
     def manifest(self, model: BuiltModel) -> dict[str, Any]:
         members = [
