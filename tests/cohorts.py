@@ -18,6 +18,7 @@ from stackstudy.outcomes.classes import Classes
 from stackstudy.search.recipes import settings_from
 from stackstudy.study import reporting
 from stackstudy.study.listener import Listener
+from stackstudy.study.options import ReportOptions
 
 CLASSIFIERS = [name for name in BUILT_IN if "log_loss" in find_family(name).losses]
 
@@ -75,7 +76,7 @@ class Notes(Listener):
 
 
 def report_of(name, **options):
-    path = reporting.report(name, None, {"output": Path("all.zip"), **options}, Notes())
+    path = reporting.report(name, None, ReportOptions.of(output=Path("all.zip"), **options), Notes())
     with zipfile.ZipFile(path) as archive:
         text = html.unescape(re.sub(r"<[^>]*>", "", archive.read("report.html").decode()))
         names = (name for name in archive.namelist() if name.endswith(".csv"))

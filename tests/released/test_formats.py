@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 
 import stackstudy
 from stackstudy.study import browsing, reporting, running
+from stackstudy.study.options import ReportOptions
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name)
@@ -33,7 +34,7 @@ def test_its_leaderboard_and_every_model_open_unchanged(expected, monkeypatch, f
 
 
 def test_it_can_be_reported_on_and_continued(expected):
-    assert reporting.report("cohort", None, {}, Notes()).stat().st_size > 10_000
+    assert reporting.report("cohort", None, ReportOptions.of(), Notes()).stat().st_size > 10_000
     options = {"target": "outcome", "name": "cohort", "folds": 2, "holdout": 0.25, "no_report": True}
     study = running.run("cohort.csv", options | {"families": "decision_tree", "trials": 2}, Notes())
     assert study.trials > expected["study"]["trials"]

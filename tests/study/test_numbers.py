@@ -13,7 +13,7 @@ from sklearn.metrics import root_mean_squared_error
 
 import stackstudy
 from stackstudy.evaluation.bands import MIN_BAND_PATIENTS
-from stackstudy.study import evaluating, models
+from stackstudy.study import models
 from stackstudy.study.demo import DEMOS
 
 QUICK = {"target": "outcome", "families": "logistic,lightgbm", "trials": 2, "folds": 3, "no_report": True}
@@ -44,7 +44,7 @@ def test_costs_get_models_with_intervals_true_estimates_and_a_report(folder):
     assert study["estimate"]["rmse"]["value"] == pytest.approx(rmse)
     assert study["estimate"]["coverage"]["value"] == pytest.approx(is_inside.mean())
 
-    assert evaluating.evaluate("costs", "new.csv", {}, Notes()).estimate.metrics["rmse"].value == pytest.approx(rmse)
+    assert stackstudy.evaluate("costs", "new.csv").validation.estimate.metrics["rmse"].value == pytest.approx(rmse)
     assert stackstudy.run("costs.csv", **QUICK, holdout=0.2, test="new.csv").trials == study["trials"]
     models.pull("costs", Path("pulled"), None, Notes())
     columns = ["prediction", "low", "high"]

@@ -18,7 +18,8 @@ from scipy.special import logit
 
 import stackstudy
 from stackstudy import InputError, StudyError, versions
-from stackstudy.study import evaluating, models, predicting
+from stackstudy.study import models, predicting
+from stackstudy.study.options import PredictOptions
 
 QUICK = {"target": "outcome", "trials": 1, "folds": 2, "families": "logistic", "no_report": True}
 NEW = patients(30, seed=1)
@@ -36,7 +37,7 @@ def pulled(tmp_path_factory):
 
 def predict(model, frame, **options):
     frame.to_csv("new.csv", index=False)
-    predicting.predict(str(model), Path("new.csv"), {"output": Path("risks.csv"), **options}, Notes())
+    predicting.predict(str(model), Path("new.csv"), PredictOptions.of(output=Path("risks.csv"), **options), Notes())
     return pd.read_csv("risks.csv", keep_default_na=False)
 
 
@@ -70,8 +71,8 @@ def test_a_refused_table_gives_no_line_of_output(pulled, folder, capsys):
 def test_evaluate_and_a_test_file_ask_too(pulled, folder):
     IN_MONTHS.to_csv("months.csv", index=False)
     with pytest.raises(InputError, match="'age' seems to be on another scale"):
-        evaluating.evaluate(str(pulled), "months.csv", {}, Notes())
-    assert evaluating.evaluate(str(pulled), "months.csv", {"exclude": "age"}, Notes()).estimate.rows == 30
+        stackstudy.evaluate(str(pulled), "months.csv")
+    assert stackstudy.evaluate(str(pulled), "months.csv", exclude="age").validation.estimate.rows == 30
     with pytest.raises(InputError, match="In the test file: 'age' seems"):
         stackstudy.run(patients(), test="months.csv", **QUICK)
     assert not Path("mlruns/artifacts").exists()

@@ -16,8 +16,10 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 
 import stackstudy
 from stackstudy.errors import InputError
+from stackstudy.report import page
 from stackstudy.report.sections.methods import SAMPLERS
 from stackstudy.study import deleting, reporting, running
+from stackstudy.study.options import ReportOptions
 from stackstudy.tracking import keys
 from stackstudy.tracking.store.opening import open_store
 from stackstudy.tracking.studies.ledger import StoreLedger
@@ -36,7 +38,7 @@ def study_of(frame, **options):
 
 class Report:
     def __init__(self, **options):
-        path = reporting.report("cohort", None, {"output": Path("all.zip"), **options}, Notes())
+        path = reporting.report("cohort", None, ReportOptions.of(output=Path("all.zip"), **options), Notes())
         with zipfile.ZipFile(path) as archive:
             self.files = {name: archive.read(name) for name in archive.namelist()}
         self.page = self.files["report.html"].decode()
@@ -182,15 +184,15 @@ def test_a_tiny_cohort_and_a_champion_without_members_still_get_a_report(folder)
 def test_only_an_earlier_report_is_ever_overwritten(folder, monkeypatch):
     study_of(patients(60))
     monkeypatch.setattr("stackstudy.study.report_inputs.contents.gather", lambda *_: None)
-    monkeypatch.setattr("stackstudy.report.page.write_report", lambda _: {"report.html": reporting.SIGNATURE.encode()})
+    monkeypatch.setattr(page, "write_report", lambda _: {"report.html": reporting.SIGNATURE.encode()})
     Path("cohort-report.html").write_text("my notes")
     for _ in range(2):
-        assert reporting.report("cohort", None, {}, Notes()) == Path("cohort-report-2.html")
+        assert reporting.report("cohort", None, ReportOptions.of(), Notes()) == Path("cohort-report-2.html")
     for output, cause in (("cohort.csv", "is not a stackstudy report"), ("absent/out.html", "no folder")):
         with pytest.raises(InputError, match=cause):
-            reporting.report("cohort", None, {"output": Path(output)}, Notes())
+            reporting.report("cohort", None, ReportOptions.of(output=Path(output)), Notes())
     with pytest.raises(InputError, match="Did you mean 'site'"):
-        reporting.report("cohort", None, {"subgroups": "sitte"}, Notes())
+        reporting.report("cohort", None, ReportOptions.of(subgroups="sitte"), Notes())
     assert Path("cohort-report.html").read_text() == "my notes"
 
 
@@ -207,7 +209,7 @@ def test_a_report_that_fails_costs_no_model(folder, monkeypatch):
 def test_a_study_without_models_is_refused(folder):
     running.run(patients(60), {"target": "outcome", "families": "logistic", "trials": 1}, Notes(), builds=False)
     with pytest.raises(InputError, match="stackstudy ensemble"):
-        reporting.report("study", None, {}, Notes())
+        reporting.report("study", None, ReportOptions.of(), Notes())
 
 
 def test_the_ui_links_no_report_of_an_earlier_champion(folder):
@@ -228,7 +230,7 @@ def test_a_report_puts_nothing_back_into_a_study_that_was_deleted_meanwhile(fold
         return {"report.html": b"figures"}
 
     study_of(patients())
-    monkeypatch.setattr("stackstudy.report.page.write_report", delete_instead)
+    monkeypatch.setattr(page, "write_report", delete_instead)
     with pytest.raises(InputError, match="no study"):
         Report()
     assert not list(folder.glob("mlruns/artifacts/*/*"))

@@ -15,7 +15,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import stackstudy
-from stackstudy.study import browsing, evaluating, models, predicting, running
+from stackstudy.study import browsing, models, predicting, running
+from stackstudy.study.options import PredictOptions
 from stackstudy.tracking.store.environment import mlflow_environment
 
 QUICK = {"target": "outcome", "families": "logistic,decision_tree", "trials": 2, "no_report": True}
@@ -147,11 +148,11 @@ def test_a_test_file_and_an_external_cohort_are_scored_alike(folder, table):
     fresh = patients(150, seed=5)
     fresh.to_csv("fresh.csv", index=False)
     study, _ = run(table, test="fresh.csv", threshold=0.2)
-    external = evaluating.evaluate("cohort", "fresh.csv", {}, Notes())
+    external = stackstudy.evaluate("cohort", "fresh.csv")
     predicted = stackstudy.load("cohort").predict_table(fresh)
 
-    assert (study.estimates[0].kind, external.estimate.kind) == ("test", "external")
-    assert external.estimate.metrics["roc_auc"] == study.estimates[0].metrics["roc_auc"]
+    assert (study.estimates[0].kind, external.validation.estimate.kind) == ("test", "external")
+    assert external.validation.estimate.metrics["roc_auc"] == study.estimates[0].metrics["roc_auc"]
     assert ((predicted["prediction"] == "yes") == (predicted["probability_yes"] >= 0.2)).all()
     assert study.estimate["accuracy"]["value"] == pytest.approx((predicted["prediction"] == fresh["outcome"]).mean())
     assert (
@@ -166,11 +167,11 @@ def test_training_rows_cannot_pass_for_a_test_file_or_an_external_cohort(table):
     assert "40 rows" in notes
     with pytest.raises(stackstudy.InputError, match="training rows"):
         run(table, test=table)
-    assert evaluating.evaluate("cohort", table, {}, Notes()).estimate.kind == "apparent"
-    assert evaluating.evaluate("cohort", patients()[::-2], {}, Notes()).estimate.kind == "apparent"
-    mixed = evaluating.evaluate("cohort", "mixed.csv", {}, Notes()).estimate
+    assert stackstudy.evaluate("cohort", table).validation.estimate.kind == "apparent"
+    assert stackstudy.evaluate("cohort", patients()[::-2]).validation.estimate.kind == "apparent"
+    mixed = stackstudy.evaluate("cohort", "mixed.csv").validation.estimate
     assert (mixed.kind, mixed.rows) == ("external", 30)
-    grown = evaluating.evaluate("cohort", pd.concat([patients(), patients(15, seed=6)]), {}, Notes()).estimate
+    grown = stackstudy.evaluate("cohort", pd.concat([patients(), patients(15, seed=6)])).validation.estimate
     assert (grown.kind, grown.rows) == ("external", 15)
 
 
@@ -233,7 +234,7 @@ def test_fractional_classes_are_predicted_as_numbers(folder):
     frame = patients(classes=3).replace({"outcome": {"stage 0": 0, "stage 1": 0.5, "stage 2": 1}})
     frame.to_csv("cohort.csv", index=False)
     run("cohort.csv")
-    predicting.predict("cohort", folder / "cohort.csv", {"output": folder / "out.csv"}, Notes())
+    predicting.predict("cohort", folder / "cohort.csv", PredictOptions.of(output=folder / "out.csv"), Notes())
     assert (stackstudy.load("cohort").predict(frame) == frame["outcome"]).mean() > 0.55
     assert set(pd.read_csv("out.csv", dtype=str)["prediction"]) == {"0", "0.5", "1"}
 
@@ -242,7 +243,7 @@ def test_fractional_classes_are_predicted_as_numbers(folder):
 def test_a_typed_identifier_is_written_in_full(folder, table, identifier, written):
     run(table, trials=1)
     patients(2).assign(id=[identifier, None]).to_parquet("new.parquet")
-    predicting.predict("cohort", folder / "new.parquet", {"output": folder / "out.csv", "id": "id"}, Notes())
+    predicting.predict("cohort", folder / "new.parquet", PredictOptions.of(output=folder / "out.csv", id="id"), Notes())
     assert pd.read_csv("out.csv", dtype=str, keep_default_na=False)["id"].tolist() == [written, ""]
 
 

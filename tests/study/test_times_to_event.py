@@ -17,7 +17,8 @@ from sksurv.util import Surv
 import stackstudy
 from stackstudy import InputError
 from stackstudy.serving.stored import unpack
-from stackstudy.study import evaluating, models, predicting
+from stackstudy.study import models, predicting
+from stackstudy.study.options import PredictOptions
 
 QUICK = {
     "target": "status",
@@ -60,11 +61,13 @@ def test_censored_patients_get_risks_at_any_horizon_true_estimates_and_a_report(
     assert stackstudy.run("cohort.csv", **options).trials == study["trials"]
 
     new.rename(columns={"days": "followed"}).to_csv("other.csv", index=False)
-    evaluation = evaluating.evaluate("cohort", "other.csv", {"follow_up": "followed", "horizon": "365"}, Notes())
-    assert evaluation.estimate.metrics["roc_auc_365"].value == pytest.approx(expected[1])
+    evaluation = stackstudy.evaluate("cohort", "other.csv", follow_up="followed", horizon="365")
+    assert evaluation.validation.estimate.metrics["roc_auc_365"].value == pytest.approx(expected[1])
     with pytest.raises(InputError, match=r"1000\.0 is beyond the follow-up"):
-        evaluating.evaluate("cohort", new[new["days"] < 900], {}, Notes())
-    predicting.predict("cohort", Path("new.csv"), {"horizon": "90,365", "output": Path("risks.csv")}, Notes())
+        stackstudy.evaluate("cohort", new[new["days"] < 900])
+    predicting.predict(
+        "cohort", Path("new.csv"), PredictOptions.of(horizon="90,365", output=Path("risks.csv")), Notes()
+    )
     written = pd.read_csv("risks.csv")[["risk_90", "risk_365"]]
     assert_allclose(written["risk_365"], risks[:, 0], atol=1e-6)
     for wrong, message in (({"horizon": [1e6]}, "beyond the follow-up"), ({"threshold": 0.2}, "for two classes")):

@@ -234,15 +234,19 @@ def predict(
     """Predict for new patients. It writes CSV: probabilities, a number with its interval, or risks over time."""
     from stackstudy.study import predicting
     from stackstudy.study.listener import Listener
+    from stackstudy.study.options import PredictOptions
 
-    predicting.predict(model, table, _options(context), Listener())
+    predicting.predict(model, table, PredictOptions.of(**_options(context, "model", "table")), Listener())
 
 
-@app.command(epilog="Example: stackstudy evaluate patients other_hospital.csv")
+@app.command(epilog="Example: stackstudy evaluate patients other_hospital.csv -o validation.html")
 def evaluate(
     context: typer.Context,
     model: o.Model,
     table: o.Table,
+    output: o.OutputFile = None,
+    subgroups: o.Subgroups = None,
+    against: o.Against = None,
     target: o.Target = None,
     follow_up: o.FollowUp = None,
     horizon: o.Horizon = None,
@@ -259,12 +263,46 @@ def evaluate(
     tracking_uri: o.TrackingUri = None,
     json: o.Json = False,
 ) -> None:
-    """Validate a model on another cohort. The result is logged to the study."""
-    from stackstudy.cli.printing import print_evaluation
+    """Validate a model on another cohort. The result and its report are logged to the study."""
+    from stackstudy.cli.external import print_evaluation
     from stackstudy.study import evaluating
     from stackstudy.study.listener import Listener
+    from stackstudy.study.options import EvaluateOptions
 
-    print_evaluation(evaluating.evaluate(model, table, _options(context), Listener()), json)
+    options = EvaluateOptions.of(**_options(context, "model", "table"))
+    print_evaluation(evaluating.evaluate(model, table, options, Listener()), json)
+
+
+@app.command(epilog="Example: stackstudy update patients other_hospital.csv --alias north")
+def update(
+    context: typer.Context,
+    model: o.Model,
+    table: o.Table,
+    alias: o.Alias = None,
+    name: o.UpdatedName = None,
+    target: o.Target = None,
+    follow_up: o.FollowUp = None,
+    horizon: o.Horizon = None,
+    group: o.Group = None,
+    exclude: o.Unmeasured = None,
+    keep: o.Trusted = None,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
+    no_header: o.NoHeader = None,
+    header_row: o.HeaderRow = None,
+    date_order: o.DateOrder = None,
+    decimal: o.Decimal = None,
+    tracking_uri: o.TrackingUri = None,
+    json: o.Json = False,
+) -> None:
+    """Recalibrate a model for another cohort. The result is registered, and the champion stays as it is."""
+    from stackstudy.cli.external import print_update
+    from stackstudy.study import updating
+    from stackstudy.study.listener import Listener
+    from stackstudy.study.options import UpdateOptions
+
+    options = UpdateOptions.of(**_options(context, "model", "table"))
+    print_update(updating.update(model, table, options, Listener()), json, tracking_uri)
 
 
 @app.command(epilog="Example: stackstudy compare with_marker without_marker -o marker.html")
@@ -300,9 +338,11 @@ def report(
     """Write a study's report again."""
     from stackstudy.cli.progress import Display
     from stackstudy.study import reporting
+    from stackstudy.study.options import ReportOptions
 
+    options = ReportOptions.of(**_options(context, "name", "table"))
     with Display(tracking_uri) as display:
-        path = reporting.report(name, table, _options(context), display)
+        path = reporting.report(name, table, options, display)
     print(f"Report: {path}")
 
 

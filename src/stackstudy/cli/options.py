@@ -89,6 +89,8 @@ Port = Annotated[int | None, Option(min=1, max=65535, metavar="N", help="Default
 
 NoReport = Annotated[bool | None, _option(None, "Write no HTML report.", "--no-report")]
 Subgroups = Annotated[str | None, _option("A,B", "Columns by which the report splits its results.")]
+Alias = Annotated[str | None, _option("NAME", "The updated model's alias. Default: updated.")]
+UpdatedName = Annotated[str | None, _option("NAME", "Register it under another name than its study's.", "--name")]
 Json = Annotated[bool, _option(None, "Print the result as JSON, for a script.", "--json")]
 OutputFile = Annotated[
     Path | None,

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from stackstudy.cli.console import print_json, print_table, say
+from stackstudy.cli.external import print_validations
 from stackstudy.cli.shell import command
 from stackstudy.cli.validation import print_breakdown, print_comparison
 from stackstudy.evaluation.estimate import Estimate
@@ -15,10 +16,9 @@ from stackstudy.outcomes.outcome import Outcome
 from stackstudy.serving.notes import counted
 from stackstudy.settings import ENSEMBLES
 from stackstudy.study.listener import Listener
-from stackstudy.study.summary import CohortSummary, Study, estimate_json
+from stackstudy.study.summary import CohortSummary, Study
 
 if TYPE_CHECKING:
-    from stackstudy.study.evaluating import Evaluation
     from stackstudy.study.intake import Intake
 
 BRIEF_FAMILIES = 5
@@ -152,6 +152,8 @@ def print_study(study: Study, as_json: bool, tracking_uri: str | None, *, is_bri
         if study.against:
             say()
             print_comparison(study.against)
+        if study.external:
+            print_validations(study.external, study.cohort.outcome)
         table = min(study.table, os.path.relpath(study.table), key=len) if study.table else "new.csv"
         reading = study.reading.model_dump(exclude_defaults=True).items()
         flags = [f"--{key.replace('_', '-')}" + ("" if value is True else f"={value}") for key, value in reading]
@@ -183,17 +185,3 @@ def print_studies(studies: list[dict[str, Any]], as_json: bool) -> None:
         print_table(["study", "created", "outcome", "estimate", "figures", "rows", "trials"], map(line, readable), 5)
     else:
         say("There are no studies in this store. Try: stackstudy demo")
-
-
-def print_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
-    estimate, outcome = evaluation.estimate, evaluation.outcome
-    if as_json:
-        print_json(
-            {"rows": estimate.rows, "outcome": outcome.kind, **outcome.facts(evaluation.counts)}
-            | {"run": evaluation.run_id, **estimate_json(estimate, outcome)}
-        )
-        return
-    say(f"The model's figures ({kind_of_figure(estimate)}):")
-    _print_estimate(estimate, outcome, estimate.metrics)
-    unlogged = "Not logged, since the model is not from the registry of a store that can be written to."
-    say("Logged to the study." if evaluation.run_id else unlogged)

@@ -13,7 +13,7 @@ MOST_PARTS = 25
 SHOWN_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5)
 
 
-def _cell(figures: Mapping[str, Interval], metric: str) -> str:
+def interval_cell(figures: Mapping[str, Interval], metric: str) -> str:
     one = figures.get(metric)
     return "-" if one is None else f"{shown(one.value)} ({shown(one.low)} to {shown(one.high)})"
 
@@ -22,7 +22,8 @@ def print_breakdown(found: Breakdown, outcome: Outcome) -> None:
     metrics = outcome.discrimination, "slope", "observed_over_expected"
     parts = [part for part in (*found.parts, *found.joined) if part.metrics]
     lines = (
-        [part.name, f"{part.rows:,}", *(_cell(part.metrics, one) for one in metrics)] for part in parts[:MOST_PARTS]
+        [part.name, f"{part.rows:,}", *(interval_cell(part.metrics, one) for one in metrics)]
+        for part in parts[:MOST_PARTS]
     )
     say(f"\nBy {found.column!r}, with 95% intervals:")
     print_table([found.noun, "rows", *map(label, metrics)], lines)
@@ -38,7 +39,7 @@ def print_comparison(found: Comparison, as_json: bool = False) -> None:
     rows = "cross-validated" if found.kind == "corrected" else DESCRIPTIONS[found.kind]
     say(f"The same {found.rows:,} rows, {rows}, with 95% intervals:")
     sides = found.first, found.second, found.difference
-    lines = ([label(metric), *(_cell(side, metric) for side in sides)] for metric in found.difference)
+    lines = ([label(metric), *(interval_cell(side, metric) for side in sides)] for metric in found.difference)
     print_table(["", *found.names, "difference"], lines)
     for curves in found.decision_curves[-1:]:
         benefits = zip(curves.thresholds, curves.first, curves.second, curves.treat_all, strict=True)

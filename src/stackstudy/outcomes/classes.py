@@ -12,10 +12,10 @@ from stackstudy.errors import InputError
 from stackstudy.outcomes import class_labels, class_metrics
 from stackstudy.outcomes.event import Event
 from stackstudy.outcomes.metrics import Scores
-from stackstudy.outcomes.outcome import Baseline, Observed, Outcome, Pooled, Wording
+from stackstudy.outcomes.outcome import Baseline, CalibrationLoss, Observed, Outcome, Pooled, Wording
 from stackstudy.outcomes.pooling import fit_blend
 from stackstudy.outcomes.sample_size import minimum_patients
-from stackstudy.serving.combining import RISK_FLOOR
+from stackstudy.serving.combining import RISK_FLOOR, softmax
 from stackstudy.serving.outcomes import classes as served
 from stackstudy.serving.parsing.spelling import Spelling
 from stackstudy.serving.schema import counted
@@ -129,6 +129,14 @@ class Classes(served.Classes, Outcome):
         metric, outputs = "" if self.positive is None else "roc_auc", self.explained_outputs
         events = (Event.known(targets == at, predictions[:, at], name, metric) for name, at in outputs.items())
         return [event for event in events if event.has_both_kinds]
+
+    def calibration_loss(self, targets: np.ndarray) -> CalibrationLoss:
+        is_own = targets[:, None, None] == np.arange(self.width)
+
+        def loss(scaled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            return np.logaddexp.reduce(scaled[:, 0], axis=1) - scaled[is_own], softmax(scaled) - is_own
+
+        return loss
 
     @property
     def headline_metrics(self) -> tuple[str, ...]:

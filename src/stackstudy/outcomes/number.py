@@ -14,7 +14,7 @@ from stackstudy.outcomes import number_values
 from stackstudy.outcomes.class_metrics import wilson
 from stackstudy.outcomes.metrics import Scores, defined_mean
 from stackstudy.outcomes.number_intervals import fit_interval
-from stackstudy.outcomes.outcome import Baseline, Observed, Outcome, Pooled, Wording
+from stackstudy.outcomes.outcome import Baseline, CalibrationLoss, Observed, Outcome, Pooled, Wording
 from stackstudy.outcomes.sample_size import minimum_patients_for_number
 from stackstudy.outcomes.split import Split
 from stackstudy.serving.outcomes import number as served
@@ -211,6 +211,14 @@ class Number(served.Number, Outcome):
     ) -> Interval:
         shift, floor = self.shift if self.is_skewed else None, 0.0 if self.limits[0] >= 0 else None
         return fit_interval(predictions[:, 0].astype(float), targets, columns, patients, shift, floor)
+
+    def calibration_loss(self, targets: np.ndarray) -> CalibrationLoss:
+        observed = self.calibration_scale(targets[:, None])
+        return lambda scaled: (np.square(scaled - observed)[:, 0, 0] / 2, scaled - observed)
+
+    @property
+    def free_intercepts(self) -> int:
+        return 1
 
     @property
     def headline_metrics(self) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """What every kind of outcome answers. Code elsewhere asks the outcome, and never which kind it is."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -21,6 +21,8 @@ from stackstudy.serving.stored import Stored
 from stackstudy.settings import Columns, Ensembles, Params, Settings
 
 BASELINE = "baseline"
+# From (rows, periods, outputs) on the calibration scale: each row's loss, and its gradient in that shape.
+CalibrationLoss = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -247,6 +249,17 @@ class Outcome(served.Outcome):
     def events(self, targets: np.ndarray, predictions: np.ndarray) -> list[Event]:
         """Those that some of these rows had, and some did not."""
         return []
+
+    # Updating for another cohort.
+
+    @abstractmethod
+    def calibration_loss(self, targets: np.ndarray) -> CalibrationLoss:
+        """A negative log-likelihood, up to a constant factor."""
+
+    @property
+    def free_intercepts(self) -> int:
+        """How many an update fits."""
+        return self.learner_outputs - 1
 
     # In words.
 

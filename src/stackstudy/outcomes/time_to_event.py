@@ -12,7 +12,7 @@ from stackstudy.errors import InputError
 from stackstudy.outcomes import class_labels, class_metrics
 from stackstudy.outcomes.event import Event
 from stackstudy.outcomes.metrics import Scores, defined_mean
-from stackstudy.outcomes.outcome import Baseline, Observed, Outcome, Pooled, Wording
+from stackstudy.outcomes.outcome import Baseline, CalibrationLoss, Observed, Outcome, Pooled, Wording
 from stackstudy.outcomes.split import Split
 from stackstudy.outcomes.survival import blending, intervals, metrics
 from stackstudy.outcomes.survival.censored_event import CensoredEvent
@@ -34,6 +34,7 @@ FEW_EVENTS = 30  # below which resampling them shows too little of how discrimin
 HEAVY_TIES = 0.5  # of the events sharing their time with a twentieth of them or more
 BRIER_STEPS = 10
 MAX_ROW_LOSS = 16.0  # or one wild value, which Cox regression takes at its word, would outweigh the cohort
+MAX_LOG_RATE = 50.0
 MAX_TIME_BANDS, ROWS_PER_TIME_BAND = 4, 40
 
 
@@ -296,6 +297,25 @@ class TimeToEvent(served.TimeToEvent, Outcome):
             for place in np.argsort(self.horizon_times)
         ]
         return [one for one in events if one.horizon <= times.max() and one.has_both_kinds]
+
+    def calibration_loss(self, targets: np.ndarray) -> CalibrationLoss:
+        """Only through the interval of the last horizon, since another cohort's later course may differ."""
+        shares, labels = intervals.exposure(self.timeline, *targets.T)
+        shares[:, np.searchsorted(intervals.edges(self.timeline), self.horizon_times.max()) + 1 :] = 0
+        had_event = (labels > 0) & (shares > 0)
+        is_cause = labels[had_event, None] == np.arange(1, len(self.statuses))
+
+        def loss(scaled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            rates = np.exp(scaled.clip(-MAX_LOG_RATE, MAX_LOG_RATE))
+            gradient = shares[:, :, None] * rates
+            losses, own = gradient.sum(axis=2), rates[had_event]
+            total = own.sum(axis=1)
+            leaving = -np.expm1(-total)
+            losses[had_event] = -np.log(leaving * own[is_cause] / total)
+            gradient[had_event] = own * (1 / total - np.exp(-total) / leaving)[:, None] - is_cause
+            return losses.sum(axis=1), gradient
+
+        return loss
 
     # In words.
 

@@ -12,6 +12,7 @@ from stackstudy.data.cohort import Findings
 from stackstudy.evaluation.bands import MIN_BAND_PATIENTS, Band
 from stackstudy.evaluation.breakdown import Breakdown
 from stackstudy.evaluation.estimate import Estimate, Kind
+from stackstudy.evaluation.external import Validation
 from stackstudy.evaluation.paired import Comparison
 from stackstudy.families.space import Space
 from stackstudy.outcomes.event import Event
@@ -200,6 +201,7 @@ class Contents:
     subgroups: Sequence[Subgroups]
     untouched: Mapping[Kind, Mapping[str, Estimate]]  # by model
 
+    external: Sequence[Validation]  # by `evaluate`
     leaderboard: Sequence[Mapping[str, Any]]
     ensembles: Mapping[str, Ensemble]
     trials: Sequence[Trial]

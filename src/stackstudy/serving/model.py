@@ -28,6 +28,9 @@ class Combiner:
 
     def __call__(self, predictions: np.ndarray, features: np.ndarray) -> np.ndarray:
         combined = self._combine(predictions, features)
+        for update in self.settings.get("updates", ()):  # each for a cohort other than the study's
+            if update["method"] != "none":
+                combined = self.outcome.recalibrated(combined, update["slope"], np.array(update["intercepts"]))
         return self.add_interval(combined, features) if self.add_interval else combined
 
     def _combine(self, predictions: np.ndarray, features: np.ndarray) -> np.ndarray:

@@ -60,7 +60,8 @@ class LoadedModel:
         self.outcome = load_outcome(stored_outcome(served.manifest))
         self.schema = Schema.from_json(served.manifest["schema"])  # any format's, which it encodes as that format did
         reference = served.manifest.get("reference")
-        self._reference = Reference.from_json(reference) if reference else None
+        self.heeds_display: bool = served.manifest.get("heeds_display", served.manifest["format"] > 1)
+        self.reference = Reference.from_json(reference) if reference else None
         self.columns = [column.name for column in self.schema.columns]
 
     @property
@@ -95,21 +96,21 @@ class LoadedModel:
 
     def screening(self, exclude: Names, keep: Names) -> Screening:
         with refusals():
-            return Screening(self.schema, self._reference or Reference.unknown(len(self.schema.sources)), exclude, keep)
+            return Screening(self.schema, self.reference or Reference.unknown(len(self.schema.sources)), exclude, keep)
 
     def answer(self, seen: Screened, outcome: Outcome, screening: Screening, explain: bool) -> pd.DataFrame:
         """A model of format 1 knows no ranges, and keeps to the columns that it has always given."""
-        if explain and self._reference is None:
+        if explain and self.reference is None:
             raise InputError(
                 "This model is from an earlier release, and has no typical patient to explain a row against. "
                 f"Register it anew with `stackstudy ensemble {self.served.manifest['study']}`."
             )
         table = answers(self.served.predict_encoded, outcome, screening, seen.features, seen.notes, explain)
-        return (table if self._reference else table.drop(columns=NOTE)).set_axis(seen.table.frame.index)
+        return (table if self.reference else table.drop(columns=NOTE)).set_axis(seen.table.frame.index)
 
-    def reading(self, options: Mapping[str, Any]) -> Reading:
+    def reading(self, options: Reading) -> Reading:
         """Files are read as the model's own was."""
-        return checked(Format1Reading if self.served.manifest["format"] == 1 else Reading, options)
+        return options if self.heeds_display else Format1Reading(**options.model_dump(exclude_unset=True))
 
     def _table(self, rows: Any, options: Mapping[str, Any]) -> Table:
         if isinstance(rows, Table):
@@ -124,10 +125,10 @@ class LoadedModel:
         elif isinstance(rows, pd.Series | dict):
             rows = pd.DataFrame([rows])
         if not isinstance(rows, pd.DataFrame):
-            return read_table(rows, self.reading(options))
+            return read_table(rows, self.reading(checked(Reading, options)))
         if not (options or any(rows.index.names)):
             return Table(rows)
-        table = read_table(rows, self.reading(options))
+        table = read_table(rows, self.reading(checked(Reading, options)))
         return replace(table, frame=table.frame.set_axis(rows.index))
 
 

@@ -5,18 +5,18 @@ import csv
 import re
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import Any, TextIO, cast
+from typing import TextIO, cast
 
 from stackstudy.data.outputs import OutputKind
 from stackstudy.data.reading import read_in_chunks
 from stackstudy.data.writing import write_csv
-from stackstudy.settings import Ensembles, Reading, as_texts, checked, given
 from stackstudy.study.listener import Listener
 from stackstudy.study.models import load
+from stackstudy.study.options import PredictOptions
 from stackstudy.study.screening import screened
 
 # The header of an earlier output. Anything more, such as a column that the user has added, makes a file theirs.
@@ -54,16 +54,16 @@ def _destination(output: Path | None, table: Path) -> Iterator[TextIO]:
             yield cast(TextIO, codecs.getwriter("utf-8")(stream))
 
 
-def predict(model: str, table: Path, options: Mapping[str, Any], listener: Listener) -> None:
-    if (output := options.get("output")) is not None:
-        PREDICTIONS.check(output, table)
-    loaded = load(model, options.get("tracking_uri"), listener)
-    outcome = loaded.outcome.under(checked(Ensembles, given(Ensembles, options)), as_texts(options.get("horizon")))
-    screening = loaded.screening(options.get("exclude"), options.get("keep"))
-    chunks = read_in_chunks(table, loaded.reading(given(Reading, options)), options.get("id"))
-    with _destination(output, table) as stream:
+def predict(model: str, table: Path, options: PredictOptions, listener: Listener) -> None:
+    if options.output is not None:
+        PREDICTIONS.check(options.output, table)
+    loaded = load(model, options.tracking_uri, listener)
+    outcome = loaded.outcome.under(options.ensembles, options.horizon)
+    screening = loaded.screening(options.exclude, options.keep)
+    chunks = read_in_chunks(table, loaded.reading(options.reading), options.id)
+    with _destination(options.output, table) as stream:
         for index, seen in enumerate(screened(chunks, screening, listener)):
-            predicted = loaded.answer(seen, outcome, screening, bool(options.get("explain")))
+            predicted = loaded.answer(seen, outcome, screening, options.explain)
             if (identifiers := seen.table.identifiers) is not None:
                 predicted.insert(0, identifiers.name, identifiers, allow_duplicates=True)
             write_csv(predicted, stream, header=index == 0)

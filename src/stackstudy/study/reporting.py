@@ -11,8 +11,9 @@ from typing import Any
 from stackstudy.data.outputs import OutputKind
 from stackstudy.errors import InputError, StudyError
 from stackstudy.report.names import FIGURES, PAGE, SIGNATURE, TABLES
-from stackstudy.settings import Output, Reading, checked, given
+from stackstudy.settings import Output
 from stackstudy.study.listener import Listener
+from stackstudy.study.options import ReportOptions
 from stackstudy.study.restoring import restore
 from stackstudy.tracking import keys
 from stackstudy.tracking.store.opening import open_store
@@ -36,18 +37,17 @@ def _is_report(path: Path) -> bool:
 REPORT = OutputKind("a stackstudy report", (".html", ".htm", ".zip"), _is_report)
 
 
-def report(name: str, table: Any, options: Mapping[str, Any], listener: Listener) -> Path:
+def report(name: str, table: Any, options: ReportOptions, listener: Listener) -> Path:
     """`table` is needed only if it is no longer where the search read it. An output named `.zip` gets every file."""
-    output, reading = options.get("output"), checked(Reading, given(Reading, options))
-    if output is not None:
-        REPORT.check(Path(output))
+    if options.output is not None:
+        REPORT.check(options.output)
     listener.stage("Writing the report")
-    with open_store(options.get("tracking_uri")) as store:
+    with open_store(options.tracking_uri) as store:
         stored = StoredStudy.open(store, name)
         if stored.result is None:
             raise no_models(name)
-        found, cohort = restore(stored, table, reading)
-        subgroups = found.names(options.get("subgroups") or stored.record.settings.output.subgroups, "--subgroups")
+        found, cohort = restore(stored, table, options.reading)
+        subgroups = found.names(options.subgroups or stored.record.settings.output.subgroups, "--subgroups")
 
         # Only now: these are slow to import, and if one is broken a run must still end well.
         from stackstudy.report.page import write_report
@@ -56,7 +56,7 @@ def report(name: str, table: Any, options: Mapping[str, Any], listener: Listener
         files = write_report(gather(stored, stored.result, found, cohort, subgroups))
         if not store.is_read_only:
             _log(stored, files)
-    path = _default_path(name) if output is None else Path(output)
+    path = options.output or _default_path(name)
     REPORT.write(path, as_saved(files, path), found.path)
     return path
 
@@ -64,7 +64,9 @@ def report(name: str, table: Any, options: Mapping[str, Any], listener: Listener
 def report_after_run(name: str, table: Any, output: Output, listener: Listener) -> Path | None:
     """The models are registered by now, so a report that fails costs only a note."""
     try:
-        return report(name, table, {"tracking_uri": output.tracking_uri, "subgroups": output.subgroups}, listener)
+        return report(
+            name, table, ReportOptions(tracking_uri=output.tracking_uri, subgroups=output.subgroups), listener
+        )
     except Exception as error:
         cause = error if isinstance(error, InputError | StudyError) else f"{type(error).__name__}: {error}"
         listener.note(f"The models are registered, but the report failed; `stackstudy report` tries again. {cause}")

@@ -11,6 +11,7 @@ import pandas as pd
 from stackstudy.data.cohort import Findings
 from stackstudy.evaluation.breakdown import Breakdown
 from stackstudy.evaluation.estimate import Estimate
+from stackstudy.evaluation.external import Validation
 from stackstudy.evaluation.paired import Comparison
 from stackstudy.evaluation.verdict import verdict
 from stackstudy.outcomes.metrics import as_loss
@@ -80,6 +81,7 @@ class Study:
     is_stale: bool  # trials have finished since the ensembles were built
     breakdown: Breakdown | None  # by site or period
     against: Comparison | None
+    external: list[Validation]  # by `evaluate`, the newest first
     report: Path | None = None
     is_running: bool = False  # another process is at work on it
 
@@ -111,6 +113,7 @@ class Study:
             "report": None if self.report is None else str(self.report),
             **estimate_json(self.estimates[0] if self.estimates else None, self.cohort.outcome),
             "estimates": {one.kind: asdict(one)["metrics"] for one in self.estimates},
+            "external": [one.to_json() for one in self.external],
             "verdict": self.verdict,
             "leaderboard": self.models,
             "not_reached": self.not_reached,
@@ -168,5 +171,6 @@ def summarise(stored: "StoredStudy", standings: Mapping[str, "Standing"]) -> Stu
         weights={f"{member.family}-{member.trial}": member.weight or 0.0 for member in members},
         breakdown=result.breakdown if result else None,
         against=result.against if result else None,
+        external=stored.validations,
         is_stale=result is not None and result.trials != finished,
     )

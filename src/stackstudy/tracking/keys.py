@@ -6,6 +6,7 @@ STUDY_FORMAT = 2
 FORMAT_TAG = "stackstudy.format"
 STUDY_RUN_TAG = "stackstudy.run"
 LEASE_TAG = "stackstudy.lease"
+UPDATES_TAG = "stackstudy.updates"  # it has no study, only updates of a model from elsewhere, tagged with this value
 
 # On every run.
 KIND_TAG = "stackstudy.kind"
@@ -33,6 +34,9 @@ LISTED_TAG = "stackstudy.listed"  # shown on the leaderboard
 SCORES_FILE = "scores.npz"
 RISKS_ARRAY = "out_of_fold"
 FOLD_MODELS_FILE = "fold_models.zst"
+
+# On an external validation.
+VALIDATION_TAG = "stackstudy.validation"
 
 # On model versions.
 STUDY_TAG = "stackstudy.study"

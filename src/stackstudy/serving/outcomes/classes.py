@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from ..combining import blend_risks, log_odds
+from ..combining import ODDS_CLIP, blend_risks, log_odds, softmax
 from .outcome import Outcome, OutcomeError
 
 
@@ -54,6 +54,12 @@ class Classes(Outcome):
     def meta_features(self, members: np.ndarray) -> np.ndarray:
         """As scikit-learn's StackingClassifier has them."""
         return members[:, :, 1:] if self.width == 2 else members
+
+    def calibration_scale(self, predictions: np.ndarray) -> np.ndarray:
+        return np.log(np.maximum(predictions.astype(float), ODDS_CLIP))[:, None]
+
+    def from_calibration_scale(self, scaled: np.ndarray) -> np.ndarray:
+        return softmax(scaled[:, 0])
 
     def decide(self, risks: np.ndarray) -> np.ndarray:
         """(rows,): the most probable class, or the positive one from the threshold upward."""

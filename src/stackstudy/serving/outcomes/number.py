@@ -38,6 +38,13 @@ class Number(Outcome):
     def meta_features(self, members: np.ndarray) -> np.ndarray:
         return (members - self.mean) / self.spread
 
+    def calibration_scale(self, predictions: np.ndarray) -> np.ndarray:
+        return predictions.astype(float)[:, None] / self.spread
+
+    def from_calibration_scale(self, scaled: np.ndarray) -> np.ndarray:
+        """Another cohort's values may lie beyond the limits, but what was never negative stays so."""
+        return (self.spread * scaled[:, 0]).clip(min=0 if self.limits[0] >= 0 else -np.inf)
+
     def table(self, predictions: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(predictions, columns=["prediction", "low", "high"], dtype=float)
 

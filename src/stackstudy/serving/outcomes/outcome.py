@@ -64,6 +64,16 @@ class Outcome(ABC):
         return members
 
     @abstractmethod
+    def calibration_scale(self, predictions: np.ndarray) -> np.ndarray:
+        """(rows, width) -> (rows, periods, outputs), on which an update for another cohort is a straight line."""
+
+    @abstractmethod
+    def from_calibration_scale(self, scaled: np.ndarray) -> np.ndarray: ...
+
+    def recalibrated(self, predictions: np.ndarray, slope: float, intercepts: np.ndarray) -> np.ndarray:
+        return self.from_calibration_scale(slope * self.calibration_scale(predictions) + intercepts)
+
+    @abstractmethod
     def table(self, predictions: np.ndarray) -> pd.DataFrame:
         """The columns that `predict` writes."""
 

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from ..combining import blend_risks, log_odds
-from ..timeline import Timeline
+from ..timeline import Timeline, as_predictions, as_rates
 from .outcome import Outcome, OutcomeError
 
 MAX_HORIZONS = 100
+LEAST_RATE = 1e-8
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,13 @@ class TimeToEvent(Outcome):
             self.timeline.intervals * np.array([0.25, 0.75]), self.timeline.positions, self.timeline.times
         )
         return log_odds(self.risks(members, times)).reshape(*members.shape[:2], len(times) * len(self.event_labels))
+
+    def calibration_scale(self, predictions: np.ndarray) -> np.ndarray:
+        """Each event's log hazard in each interval."""
+        return np.log(np.maximum(as_rates(self.hazards(predictions)), LEAST_RATE))
+
+    def from_calibration_scale(self, scaled: np.ndarray) -> np.ndarray:
+        return as_predictions(np.exp(scaled))
 
     def table(self, predictions: np.ndarray) -> pd.DataFrame:
         risks = self.risks(predictions, self.horizon_times)

@@ -106,6 +106,7 @@ def gather(
             for one in samples
             if one.is_untouched
         },
+        external=study.external,
         leaderboard=study.models,
         ensembles=ensembles,
         trials=ledger.trials,

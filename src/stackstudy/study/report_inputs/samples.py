@@ -31,7 +31,8 @@ class Sample:
 
     @property
     def scored(self) -> Scored:
-        return Scored(self.kind, self.rows.targets, self.rows.patients, self.risks["champion"], self.risks["baseline"])
+        rows, risks = self.rows, self.risks
+        return Scored(self.kind, rows.targets, rows.patients, risks["champion"], risks.get("baseline"))
 
     @property
     def is_untouched(self) -> bool:

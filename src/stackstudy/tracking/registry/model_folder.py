@@ -1,29 +1,15 @@
 """A built model as the files of an MLflow model folder."""
 
-import hashlib
-import json
-import platform
-from functools import cached_property
 from typing import Any
-
-import numpy as np
-import yaml
 
 from stackstudy.bundle import serving_code
 from stackstudy.data import dictionary
 from stackstudy.data.cohort import Cohort
 from stackstudy.ensemble.built import BuiltModel, required_by
 from stackstudy.preprocessing.reference import fit_reference
-from stackstudy.serving.answers import NOTE
-from stackstudy.serving.model import CODE, DATA, FORMAT, MANIFEST
-from stackstudy.serving.pyfunc import PARAMETERS
+from stackstudy.serving.model import FORMAT
 from stackstudy.settings import Ensembles
-from stackstudy.versions import pins
-
-ALWAYS_REQUIRED = ("mlflow", "numpy", "pandas", "pyarrow", "safetensors", "scipy")
-MOST_INDENTED_COLUMNS = 1000  # indenting JSON is ten times as slow
-EXAMPLE = "input_example.json"
-MLFLOW_TYPES = {"i": "long", "f": "double", "b": "boolean"}  # by NumPy's kind; any other is a string
+from stackstudy.tracking.registry.packaging import Packaging, digest_of
 
 
 class FolderMaker:
@@ -42,14 +28,8 @@ class FolderMaker:
             "reference": fit_reference(cohort.schema, cohort.train).to_json(),
         }
         entries = cohort.findings.dictionary
-        self._dictionary = {dictionary.FILE_NAME: dictionary.to_csv(entries)} if entries else {}
-        columns = cohort.schema.columns
-        self._outputs = outcome.table(np.empty((0, outcome.answer_width))).dtypes.to_dict() | {NOTE: np.dtype(object)}
-        self._parameters = outcome.parameters | PARAMETERS
-        self._example: dict[str, list[Any]] = {
-            "columns": [c.name for c in columns],
-            "data": [[c.example for c in columns]],
-        }
+        documents = {dictionary.FILE_NAME: dictionary.to_csv(entries)} if entries else {}
+        self._packaging = Packaging(cohort.schema, outcome, documents)
 
     def manifest(self, model: BuiltModel) -> dict[str, Any]:
         members = [
@@ -59,58 +39,9 @@ class FolderMaker:
         return self._common | {"alias": model.alias, "members": members, "combiner": model.combiner}
 
     def digest(self, model: BuiltModel) -> str:
-        """Equal for two builds of the same model, whose files may still differ in a library's time stamp."""
-        return hashlib.sha256(json.dumps(self.manifest(model), sort_keys=True).encode()).hexdigest()[:12]
+        return digest_of(self.manifest(model))
 
     def files(self, model: BuiltModel, run_id: str) -> dict[str, bytes]:
-        needed = set(ALWAYS_REQUIRED).union(
-            *(one.requires for one in model.members), *map(required_by, model.files.values())
-        )
-        pinned, python = pins(needed), platform.python_version()
-        is_small = len(self._example["columns"]) <= MOST_INDENTED_COLUMNS
-        texts = {
-            "MLmodel": self._mlmodel(run_id),
-            "requirements.txt": "\n".join(pinned) + "\n",
-            "python_env.yaml": yaml.safe_dump(
-                {"python": python, "build_dependencies": ["pip"], "dependencies": ["-r requirements.txt"]}
-            ),
-            "conda.yaml": yaml.safe_dump(
-                {"channels": ["conda-forge"], "dependencies": [f"python={python}", "pip", {"pip": pinned}]}
-            ),
-            EXAMPLE: json.dumps(self._example),
-            f"{DATA}/{MANIFEST}": json.dumps(self.manifest(model), indent=1 if is_small else None),
-        }
+        required = set[str]().union(*(one.requires for one in model.members), *map(required_by, model.files.values()))
         data = {one.file: one.content for one in model.members} | model.files
-        encoded = {name: text.encode() for name, text in texts.items()} | self._dictionary
-        return encoded | {CODE: serving_code()[1]} | {f"{DATA}/{name}": content for name, content in data.items()}
-
-    @cached_property
-    def _signature(self) -> dict[str, Any]:
-        from mlflow.models import ModelSignature
-        from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
-
-        # Any narrower type makes MLflow refuse ordinary input, such as a blank in a column of whole numbers.
-        inputs = Schema([ColSpec(AnyType(), name) for name in self._example["columns"]])
-        outputs = Schema([ColSpec(MLFLOW_TYPES.get(one.kind, "string"), name) for name, one in self._outputs.items()])
-        specs = [
-            ParamSpec(name, MLFLOW_TYPES.get(np.array(default).dtype.kind, "string"), default)
-            for name, default in self._parameters.items()
-        ]
-        return ModelSignature(inputs, outputs, ParamSchema(specs)).to_dict()
-
-    def _mlmodel(self, run_id: str) -> str:
-        from mlflow.models import Model
-        from mlflow.pyfunc import add_to_model
-
-        example = {"artifact_path": EXAMPLE, "type": "dataframe", "pandas_orient": "split"}
-        model = Model(run_id=run_id, saved_input_example_info=example)
-        add_to_model(
-            model,
-            f"{serving_code()[0]}.pyfunc",
-            data=DATA,
-            code=CODE,
-            conda_env="conda.yaml",
-            python_env="python_env.yaml",
-        )
-        # `to_yaml` writes in Python, which takes seconds over the signature of a wide table.
-        return yaml.dump(model.to_dict() | {"signature": self._signature}, Dumper=yaml.CSafeDumper)
+        return self._packaging.files(self.manifest(model), data, required, run_id)

@@ -83,8 +83,8 @@ def _holdings(store: Store, experiment: Experiment) -> Holdings:
             runs[run.info.run_id] = run.info.lifecycle_stage == "active"
         else:
             has_other_runs = True
-    run_id = experiment.tags.get(keys.STUDY_RUN_TAG)
-    versions = list(store.read.versions(run_id)) if run_id else []
+    owner = experiment.tags.get(keys.STUDY_RUN_TAG) or experiment.tags.get(keys.UPDATES_TAG)
+    versions = list(store.read.versions(owner)) if owner else []
     folder = store.files(experiment.artifact_location).local_folder
     if store.database:  # a copy of the database alone still names the original's folder
         is_here = folder is None or folder.parent == store.database.parent / "artifacts"

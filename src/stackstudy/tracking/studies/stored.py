@@ -15,12 +15,13 @@ import numpy as np
 from stackstudy.data import dictionary
 from stackstudy.data.cohort import Cohort
 from stackstudy.errors import InputError, suggest
+from stackstudy.evaluation.external import Validation
 from stackstudy.settings import Settings
 from stackstudy.tracking import keys
 from stackstudy.tracking.store.files import DamagedFile, arrays_to_bytes, bytes_to_arrays
 from stackstudy.tracking.store.opening import Store
 from stackstudy.tracking.store.reading import Experiment
-from stackstudy.tracking.store.writing import milliseconds_now
+from stackstudy.tracking.store.writing import milliseconds_now, read_json_tags
 from stackstudy.tracking.studies.records import ResultRecord, StudyRecord, settings_of
 from stackstudy.tracking.studies.upgrade import from_format_1
 from stackstudy.tracking.ui import notes
@@ -97,6 +98,8 @@ class StoredStudy:
             raise NameTaken(f"{name!r} is a deleted experiment, whose name MLflow keeps.")
         if keys.FORMAT_TAG not in experiment.tags:
             raise NameTaken(f"{name!r} is an MLflow experiment that is not a study.")
+        if keys.UPDATES_TAG in experiment.tags:
+            raise NameTaken(f"{name!r} holds the updates of a model from elsewhere.")
         return cls(store, experiment, confirm_lease) if keys.STUDY_RUN_TAG in experiment.tags else None
 
     @classmethod
@@ -156,6 +159,16 @@ class StoredStudy:
         if (name := self.tags.get(keys.RESULT_TAG)) is None:
             return None
         return ResultRecord.model_validate(from_format_1("result", json.loads(self._read(name, self.how_to_rebuild))))
+
+    @property
+    def validations(self) -> list[Validation]:
+        """Those on external cohorts, the newest first. Of one version on one cohort, only the latest."""
+        latest: dict[object, Validation] = {}
+        for run in sorted(self.store.read.runs(self.experiment_id, "evaluation"), key=lambda run: -run.started):
+            if keys.VALIDATION_TAG in run.tags:
+                one = Validation.from_json(read_json_tags(keys.VALIDATION_TAG, run.tags) | {"run": run.id})
+                latest.setdefault((one.version, one.fingerprint, tuple(one.estimate.metrics)), one)
+        return [one for one in latest.values() if one.estimate.kind == "external"]
 
     @property
     def has_lost_result(self) -> bool:

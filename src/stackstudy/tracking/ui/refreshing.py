@@ -16,6 +16,7 @@ from stackstudy.tracking.ui.view import rounded, saved_views, trial_cells
 from stackstudy.trials.records import Trial
 
 SEAL = re.compile(r"\n\n<!-- stackstudy \w+ -->$")
+MOST_VALIDATIONS = 5  # in a note, which MLflow cuts at 5,000 characters
 
 
 class Tables:
@@ -49,8 +50,12 @@ def refresh_pages(study: StoredStudy) -> None:
     if version := result.models["champion"].version:
         others["Champion"] = links.version(study.name, version)
     sentences = verdict(result.estimates[0], outcome, study.record.findings.follow_up)
-    study.set_tags({keys.NOTE_TAG: notes.note(sentences, links, others)})
-    above_table = notes.experiment_note(headline(result.estimates[0], outcome), sentences, links, others)
+    elsewhere = "".join(
+        f"\n\n{notes.describe(one.summary(outcome))} [External validation]({links.report(str(one.run))})"
+        for one in study.validations[:MOST_VALIDATIONS]
+    )
+    study.set_tags({keys.NOTE_TAG: notes.note(sentences, links, others) + elsewhere})
+    above_table = notes.experiment_note(headline(result.estimates[0], outcome), sentences, links, others) + elsewhere
     study.store.write.tag_experiment(study.experiment_id, {keys.NOTE_TAG: above_table})
 
     client, current = study.store.client, {model.version: model for model in result.models.values()}

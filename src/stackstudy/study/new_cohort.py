@@ -1,0 +1,109 @@
+"""Another labelled cohort as a finished model reads it, less the rows that the model has seen."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from stackstudy.data.cohort import Cohort, Rows
+from stackstudy.data.overlap import find_overlap
+from stackstudy.data.preparation import labelled_rows
+from stackstudy.data.reading import Table, read_table
+from stackstudy.errors import InputError
+from stackstudy.evaluation.estimate import Kind
+from stackstudy.outcomes.outcome import Outcome
+from stackstudy.report.contents import Flow
+from stackstudy.serving.schema import Schema
+from stackstudy.study.listener import Listener
+from stackstudy.study.models import LoadedModel
+from stackstudy.study.options import CohortOptions
+from stackstudy.study.report_inputs.flow import flow_of_other
+from stackstudy.study.restoring import restore
+from stackstudy.study.screening import blanked, screen_encoded
+from stackstudy.tracking.studies.stored import StoredStudy
+
+UNCHECKED = "The study's own table is not at hand, so nothing has checked that these are new patients."
+UNCHECKED_UPDATE = (
+    "The model was updated on other rows than these. It keeps none of them, so nothing has checked that no patient "
+    "is in both cohorts."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class NewCohort:
+    table: Table
+    outcome: Outcome  # under this table's names, and as the options ask for it
+    rows: Rows
+    notes: tuple[str, ...]
+    fingerprint: str  # of all labelled rows, in any order
+    kind: Kind = "external"
+    cautions: tuple[str, ...] = ()  # on whether these are new patients
+    development: Rows | None = None  # the training rows in the model's columns, where the study's table is at hand
+
+    @classmethod
+    def read(cls, source: object, loaded: LoadedModel, options: CohortOptions) -> Self:
+        table = read_table(source, loaded.reading(options.reading))
+        outcome = loaded.outcome.under(options.ensembles, options.horizon)
+        if options.follow_up and len(outcome.columns) == 1:
+            raise InputError("--follow-up is for a model of a time to an event, which this is not. Leave it out.")
+        named = zip(outcome.columns, (options.target, options.follow_up), ("--target", "--follow-up"), strict=False)
+        outcome = outcome.in_columns([table.column(other or own, flag) for own, other, flag in named])
+        group = table.column(options.group, "--group") if options.group else loaded.served.manifest["group"]
+        notes, screening = list(table.notes), loaded.screening(options.exclude, options.keep)
+        rows = labelled_rows(blanked(table, screening), loaded.schema, outcome, group, notes)
+        screen_encoded(rows.features, notes, screening)
+        return cls(table, outcome, rows, tuple(notes), _fingerprint(rows))
+
+    def unseen_by(self, loaded: LoadedModel, study: StoredStudy | None) -> Self:
+        """The rows that the model has not seen or, if it has seen them all, all of them under their true name."""
+        found = self._outside(study, loaded.schema)
+        updated_on = [update["cohort"] for update in loaded.served.manifest["combiner"].get("updates", ())]
+        if self.fingerprint in updated_on:
+            return replace(found, kind="apparent")
+        return replace(found, cautions=(*found.cautions, UNCHECKED_UPDATE)) if updated_on else found
+
+    @property
+    def flow(self) -> Flow:
+        return flow_of_other("The new table", self.table, self.outcome, len(self.rows))
+
+    def tell(self, listener: Listener) -> None:
+        for note in (*self.notes, *self.cautions):
+            listener.note(note)
+
+    def _outside(self, study: StoredStudy | None, schema: Schema) -> Self:
+        if study is None or (restored := _restored(study, self.table)) is None:
+            return replace(self, cautions=(UNCHECKED,))
+        training, cohort = restored[0], _in_columns(restored[1], schema)
+        overlap = find_overlap(training, cohort, self.table, self.rows)
+        found = replace(self, cautions=tuple(overlap.notes), development=cohort.train)
+        if overlap.is_seen.all():
+            return replace(found, kind="apparent")
+        return replace(found, rows=self.rows.take(np.flatnonzero(~overlap.is_seen)))
+
+
+def _restored(study: StoredStudy, table: Table) -> tuple[Table, Cohort] | None:
+    for source in (None, table):  # where the study's table has moved, this may be it
+        with suppress(InputError):
+            return restore(study, source)
+    return None
+
+
+def _in_columns(cohort: Cohort, schema: Schema) -> Cohort:
+    """A model may take fewer columns than its study had."""
+    place = {name: index for index, name in enumerate(cohort.schema.feature_names)}
+    if (taken := [place[name] for name in schema.feature_names]) == list(place.values()):
+        return cohort
+
+    def cut(rows: Rows) -> Rows:
+        return replace(rows, features=rows.features[:, taken])
+
+    return replace(cohort, schema=schema, train=cut(cohort.train), holdout=cohort.holdout and cut(cohort.holdout))
+
+
+def _fingerprint(rows: Rows) -> str:
+    cells = np.nan_to_num(np.column_stack([rows.features, rows.targets]), nan=np.finfo(float).min) + 0.0
+    by_row = pd.util.hash_pandas_object(pd.DataFrame(cells), index=False)
+    return hashlib.sha256(np.sort(by_row).tobytes()).hexdigest()[:16]
