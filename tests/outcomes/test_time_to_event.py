@@ -145,6 +145,16 @@ def test_no_patients_own_time_is_kept(seed):
     assert np.diff(np.searchsorted(np.sort(times[statuses == 1]), curve.times, side="right")).min() >= 5
 
 
+@given(seed=SEEDS)
+def test_a_time_in_whole_days_is_kept_only_where_other_patients_are_close_to_it(seed):
+    frame = followed_patients(120, seed)
+    times = np.ceil(frame["days"].to_numpy() / 3)
+    for mark in cut_follow_up(times, frame["status"].to_numpy(), 8).times:
+        assert mark % 10 == 0 or np.count_nonzero(np.abs(times - mark) < 10) >= min(
+            5, np.count_nonzero(times <= mark) + 2
+        )
+
+
 @pytest.mark.parametrize("family", ["logistic", "cox"])
 @pytest.mark.parametrize("step", [1e-6, 365])
 def test_with_nothing_to_learn_from_risks_are_aalen_johansens(family, step):

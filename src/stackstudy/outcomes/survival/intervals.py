@@ -27,7 +27,8 @@ def count_intervals(patients: int, events: int) -> int:
 def cut_follow_up(times: np.ndarray, statuses: np.ndarray, intervals: int, reach: float = 0) -> Timeline:
     """Into at most so many intervals: tied times can leave fewer. The timeline runs at least to `reach`."""
     table, end = LifeTable(times, statuses), max(end_of_follow_up(times), reach)
-    tail_starts = np.sort(times)[-min(max(round(TAIL_SHARE * len(times)), MIN_SHARING), len(times))]
+    ordered = np.sort(times)
+    tail_starts = ordered[-min(max(round(TAIL_SHARE * len(times)), MIN_SHARING), len(times))]
     # A learner must meet every kind of event, however late it comes.
     tail_starts = max(
         tail_starts, *(np.median(times[statuses == event]) for event in np.unique(statuses[statuses > 0]))
@@ -37,7 +38,7 @@ def cut_follow_up(times: np.ndarray, statuses: np.ndarray, intervals: int, reach
     in_tail = np.linspace(total, hazards[-1], MARKS_PER_INTERVAL + 1)[1:]
     found = np.unique(table.times[np.searchsorted(hazards, np.append(levels, in_tail))])
     following = np.append(found[1:], end)
-    inner = [_mark(times, time, later) for time, later in zip(found, following, strict=True) if 0 < time < end]
+    inner = [_mark(ordered, time, later) for time, later in zip(found, following, strict=True) if 0 < time < end]
     marks = np.unique(np.minimum([*inner, end], end))
 
     reached = table.cumulative_hazard(marks)
@@ -70,10 +71,12 @@ def rounded(value: float, at_most: float, direction: str) -> float:
     return float(Decimal(str(value)).quantize(Decimal(1).scaleb(Decimal(str(at_most)).adjusted()), direction))
 
 
-def _mark(times: np.ndarray, time: float, later: float) -> float:
-    if np.count_nonzero(times == time) >= MIN_SHARING:
+def _mark(ordered: np.ndarray, time: float, later: float) -> float:
+    if np.count_nonzero(ordered == time) >= MIN_SHARING:
         return time
-    return rounded(time, max((later - time) / 2, time / 100), ROUND_CEILING)
+    # Whole days are round already, so where patients are sparse a fine step would leave one's own time standing.
+    around = ordered[: np.searchsorted(ordered, time) + MIN_SHARING // 2 + 1][-MIN_SHARING:]
+    return rounded(time, max((later - time) / 2, time / 100, np.ptp(around)), ROUND_CEILING)
 
 
 def edges(timeline: Timeline) -> np.ndarray:
