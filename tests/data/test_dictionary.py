@@ -72,7 +72,7 @@ def test_flags_override_the_file(folder):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a,b\n1,2\n", "no data dictionary"),
+        ("a,b\n1,2\n", "not a data dictionary"),
         ("column,role\nage,predictor\n", "--target is required"),
         ("column,role\nagee,excluded\n", "Did you mean 'age'"),
         ("column,role\nage,feature\n", "'age' cannot have the role 'feature'"),

@@ -43,7 +43,7 @@ def column_cautions(profiles: list[Profile], rows: np.ndarray) -> Iterator[str]:
     for reason, names in islice(explained.items(), MAX_EXPLAINED):
         yield f"In {listed(names)}, {reason}."
     if others := [name for names in islice(explained.values(), MAX_EXPLAINED, None) for name in names]:
-        yield f"There are such readings in {listed(others)} too. `stackstudy check -o FILE` lists them all."
+        yield f"Cells of {listed(others)} were interpreted too. `stackstudy check -o FILE` says how."
     if explained:
         yield "To read a column otherwise, give its `kind` or `gaps` in a data dictionary (--columns)."
     if sparse:

@@ -156,7 +156,7 @@ class Delimited:
                 for number, row in piece:
                     if len(row) != width:
                         raise InputError(
-                            f"Spaces part its cells, but row {number:,} has {counted(len(row), 'cell')} for {width} "
+                            f"Spaces divide its cells, but row {number:,} has {counted(len(row), 'cell')} for {width} "
                             "columns, so they could belong to any. Write NA for a gap and put quotes around cells "
                             "with spaces, or save the table as CSV."
                         )

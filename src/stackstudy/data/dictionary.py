@@ -66,7 +66,7 @@ def read_dictionary(path: Path, table: Table) -> list[Entry]:
     places = match_names(list(Entry._fields), header)
     if places[0] is None or places[1:4] == [None] * 3:
         raise InputError(
-            f"--columns {path} is no data dictionary: its first row must be {', '.join(Entry._fields)}. "
+            f"--columns {path} is not a data dictionary: its first row must be {', '.join(Entry._fields)}. "
             "Write one with `stackstudy check -o columns.csv`."
         )
     lines = [line for row in rows if any((line := ["" if at is None else row[at] for at in places])[:4])]

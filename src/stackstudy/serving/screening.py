@@ -83,7 +83,7 @@ class Screening:
             return ""
         doubts = [self._doubt(odd[name]) for name in names[:MOST_LISTED]]
         if len(names) > MOST_LISTED:
-            doubts.append(f"So it is with {counted(len(names) - MOST_LISTED, 'more column')}.")
+            doubts.append(f"The same goes for {counted(len(names) - MOST_LISTED, 'more column')}.")
         return "\n".join([*doubts, remedy.format(names=",".join(names))])
 
     def _count(self, features: np.ndarray) -> None:

@@ -32,7 +32,7 @@ def read_score(table: Table, name: str, rows: Rows, outcome: Outcome) -> Score:
     (profile,) = profile_columns(table, [table.column(name, "--against")])
     grades = tuple(profile.categories.keys) if profile.categories else ()
     if profile.column.kind == "date" or profile.values.ndim > 1 or len(grades) > MAX_GRADES:
-        raise InputError(f"--against: {profile.name!r} is no score. Give a column of risks, points or a few grades.")
+        raise InputError(f"--against: {profile.name!r} is not a score. Give risks, points or a few grades.")
     score = Score(Column(profile.name, profile.column.kind, grades), profile.values)
     _scored(score, rows, outcome)
     return score

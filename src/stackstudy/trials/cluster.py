@@ -100,7 +100,7 @@ class DaskWorkers:
         try:
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False, name="stackstudy")
         except ValueError:
-            raise InputError(f"--scheduler {self._address!r} is no address. Give one like tcp://host:8786.") from None
+            raise InputError(f"--scheduler {self._address!r} is not an address like tcp://host:8786.") from None
         except OSError:
             raise StudyError(f"The Dask scheduler at {self._address} does not answer. Is it running?") from None
         try:
