@@ -74,6 +74,7 @@ class Columns(Section):
     group: Text | None = None
     positive: Text | None = None
     max_missing: float = Field(default=1, gt=0, le=1)
+    max_columns: int | None = Field(default=None, ge=1)
     columns: Path | None = None  # a data dictionary
     site: Text | None = None
     order_by: Text | None = None
@@ -201,4 +202,6 @@ class Settings(Section):
             if key not in known:
                 where = f"{file}: key" if file else "The option"
                 raise InputError(f"{where} {key!r} is not known. {suggest(key, known)}")
+        if options.get("max_columns"):  # an average of fold models would need every fold's columns
+            options = {**options, "refit": True}
         return cls(**{name: checked(section, given(section, options), file=file) for name, section in sections.items()})

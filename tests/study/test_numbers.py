@@ -55,8 +55,8 @@ def test_costs_get_models_with_intervals_true_estimates_and_a_report(folder):
     assert covered.loc["site: east", "coverage"] == pytest.approx(is_inside[new["site"] == "east"].mean())
     for name in ("predicted_against_observed", "residuals", "residual_histogram", "coverage"):
         assert tables[name]["rows"].min() >= MIN_BAND_PATIENTS
-    per_sd = np.polyfit(new["age"], new["outcome"], 1)[0] * new["age"].std()
-    assert tables["coefficients_plain"].set_index("column")["coefficient"]["age"] == pytest.approx(per_sd, rel=0.3)
+    per_year = np.polyfit(new["age"], new["outcome"], 1)[0]
+    assert tables["ratios"].set_index("column")["coefficient"]["age"] == pytest.approx(per_year, rel=0.3)
     assert "smearing factor" in text
     assert not re.search("odds|ogistic regression|risk|AUC|Class imbalance", text)
 

@@ -88,9 +88,7 @@ def test_censored_patients_get_risks_at_any_horizon_true_estimates_and_a_report(
     low, middle, high = (np.interp(365, one["time"], one["observed risk"]) for _, one in groups)
     assert low < middle < high
     assert set(tables["calibration"]["event"]) == set(tables["decision_curve"]["event"]) == {"By 365", "By 1000.0"}
-    assert tables["coefficients_plain"].set_index("column")["hazard ratio"]["age"] == pytest.approx(
-        np.exp(0.6), rel=0.2
-    )
+    assert tables["ratios"].set_index("column")["hazard ratio"]["age"] == pytest.approx(np.exp(0.06), abs=0.02)
     assert "Kaplan-Meier" in text and "censoring was ignored" not in text
     assert not re.search("odds ratio|ogistic regression|imbalance |[Cc]lass(es)? ", text)
 

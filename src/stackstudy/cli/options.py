@@ -46,6 +46,7 @@ Target = Annotated[str | None, _option("COL", "The outcome column: a class, a nu
 Outcome = Annotated[str | None, _option("KIND", "classes or number. Default: number, if the target has many.")]
 DemoOutcome = Annotated[str | None, _option("KIND", "Which to show: classes (default), number or time_to_event.")]
 Exclude = Annotated[str | None, _option("A,B", "Columns to leave out.")]
+MaxColumns = Annotated[int | None, _option("K", "Choose at most so many columns, and make models that need no others.")]
 Keep = Annotated[str | None, _option("A,B", "Columns to keep although they look like leaks.")]
 Unmeasured = Annotated[str | None, _option("A,B", "Columns to go on without, as if they were blank.")]
 Trusted = Annotated[str | None, _option("A,B", "Columns to use although they are unlike those of training.")]

@@ -147,6 +147,10 @@ def print_study(study: Study, as_json: bool, tracking_uri: str | None, *, is_bri
         say(f"\n{_champion_line(study.weights)}\nPublish these figures ({kind_of_figure(headline)}):")
         _print_estimate(headline, study.cohort.outcome, study.metrics)
         say(" ".join([comparison(headline, study.cohort.outcome), *caveats(headline, study.cohort.findings.follow_up)]))
+        if study.has_baseline:
+            say(f"The plain regression is registered as {study.name}@baseline, and the report has its equation.")
+        if chosen := study.chosen_columns:
+            say(f"The models ask for only {counted(len(chosen), 'column')}: {', '.join(map(repr, chosen))}.")
         if study.breakdown and study.breakdown.parts:
             print_breakdown(study.breakdown, study.cohort.outcome)
         if study.against:

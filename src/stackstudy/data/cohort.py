@@ -53,6 +53,7 @@ class Findings:
     identifiers: tuple[str, ...] = ()  # the columns by which a patient can be known in another table
     doubts: tuple[Doubt, ...] = ()
     dictionary: tuple[Entry, ...] = ()
+    max_columns: int | None = None  # that a model may read. Each fold chooses its own
     rules: int = 1  # the edition of `RULES` that chose all this
 
     @property
@@ -89,6 +90,13 @@ class Cohort:
         for repeat, fold_of_row in enumerate(self.folds):
             for fold in range(fold_of_row.max() + 1):
                 yield repeat, np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)
+
+    def over_repeats(self, predictions: np.ndarray) -> np.ndarray:
+        """(repeats, rows, ...) -> (rows, ...), averaged as served models average their folds.
+
+        Under --max-columns each repeat chose other columns, and their average would have read too many.
+        """
+        return predictions[0] if self.findings.max_columns else predictions.mean(axis=0)
 
     def fingerprint(self) -> str:
         """A hash of the values and labels, the same however the file was saved."""

@@ -79,6 +79,7 @@ def make_cohort(table: Table, columns: Columns, validation: Validation) -> Cohor
         identifiers=tuple(roles.identifying(Identifies.PATIENTS, Identifies.SOMETHING)),
         doubts=tuple(roles.doubts),
         dictionary=tuple(sorted(entries, key=lambda entry: places[entry.column])),
+        max_columns=declared.columns.max_columns,
         rules=RULES,
     )
     train, holdout = (rows.take(~held), rows.take(held)) if held.any() else (rows, None)

@@ -62,8 +62,9 @@ class BuiltModel:
 class Built:
     models: Sequence[BuiltModel]  # the champion last
     estimates: Sequence[Estimate]  # the champion's, the most trustworthy first
-    # Kind of rows -> alias, or "baseline" -> (rows, width). Under "corrected" each
+    # Kind of rows -> alias -> (rows, width). Under "corrected" each
     # training row's risks come from models and choices made without its fold.
     risks: dict[Kind, dict[str, np.ndarray]]
     targets: dict[Kind, np.ndarray]
     untouched_scores: dict[str, Scores]  # alias -> `holdout_<metric>` and `test_<metric>`
+    chosen_columns: Sequence[str] | None  # under --max-columns, all that the models take, in the order of choosing

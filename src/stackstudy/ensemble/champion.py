@@ -125,7 +125,7 @@ def score_draws(
     """For each draw of patients, a champion chosen on them: its scores on those never drawn, and on themselves."""
     rows = cache.cohort.train
     selector = MemberSelector(library, outcome, rows.targets, rows.patients)
-    intervals, everyone, scores = Intervals(cache.cohort), np.arange(len(rows)), []
+    intervals, everyone, scores = Intervals(cache), np.arange(len(rows)), []
     for counts in resample(rows.patients, cache.seed, draws):
         if len(unseen := np.flatnonzero(counts == 0)):
             predictions = selector.choose(counts, REFITTED_CELLS).predict(outcome, library, everyone)

@@ -5,10 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from stackstudy.data.cohort import Cohort
 from stackstudy.evaluation.bands import count_patients
 from stackstudy.preprocessing.cache import FoldCache
-from stackstudy.preprocessing.fitting import fit_transform
+from stackstudy.preprocessing.fitting import fit_transform, placed
 from stackstudy.preprocessing.preparation import Preparation
 from stackstudy.preprocessing.screening import is_wide
 from stackstudy.serving.predictors.interval import PREDICTION_TERMS, Interval
@@ -25,15 +24,16 @@ DRAWN_ROWS = 3000
 class Intervals:
     """For an outcome without them, it leaves predictions as they are."""
 
-    def __init__(self, cohort: Cohort) -> None:
-        self._cohort, self._rows = cohort, cohort.train
+    def __init__(self, cache: FoldCache) -> None:
+        self._cache, self._cohort, self._rows = cache, cache.cohort, cache.cohort.train
 
     @cached_property
     def _transform(self) -> Transform:
         """It sees no outcome, so one serves every resample."""
         sample = _thinned(np.arange(len(self._rows)), MOST_ROWS)
-        features, strata = self._rows.features[sample], self._cohort.strata[sample]
-        return fit_transform(features, strata, self._cohort.schema.levels, _PREPARATION, 0, "float32")
+        kept, levels = self._cache.served_features, np.array(self._cohort.schema.levels)
+        features, strata = self._rows.features[np.ix_(sample, kept)], self._cohort.strata[sample]
+        return placed(fit_transform(features, strata, tuple(levels[kept]), _PREPARATION, 0, "float32"), kept)
 
     @cached_property
     def _columns(self) -> np.ndarray:
@@ -76,6 +76,6 @@ def _thinned(rows: np.ndarray, most: int) -> np.ndarray:
 
 def fit_intervals(cache: FoldCache, by_alias: dict[str, np.ndarray]) -> tuple[dict[str, bytes], np.ndarray]:
     """From each model's out-of-fold predictions: its stored interval. Also the champion's cross-fitted answers."""
-    intervals = Intervals(cache.cohort)
+    intervals = Intervals(cache)
     stored = {alias: intervals.stored(predictions) for alias, predictions in by_alias.items()}
     return stored, intervals.cross_fitted(by_alias["champion"])

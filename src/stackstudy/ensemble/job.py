@@ -10,19 +10,22 @@ import numpy as np
 
 from stackstudy.data.cohort import Cohort, Rows
 from stackstudy.ensemble.averaging import fold_variance
+from stackstudy.ensemble.baseline import cross_validate_baseline, fit_baseline
 from stackstudy.ensemble.blend import Blend
 from stackstudy.ensemble.built import META_LEARNER_FILE, Built, BuiltModel, Member
 from stackstudy.ensemble.champion import count_draws, fit_champion, score_draws
 from stackstudy.ensemble.duration import Duration
 from stackstudy.ensemble.intervals import fit_intervals
 from stackstudy.ensemble.library import Library, load_library
+from stackstudy.ensemble.narrowing import narrowed_model
 from stackstudy.ensemble.stacking import DEFAULT_STACKERS, Stack, StackDesign, fit_stack
-from stackstudy.ensemble.tasks import combine, fit_baseline, predict_member
+from stackstudy.ensemble.tasks import combine, predict_member, served_columns
 from stackstudy.ensemble.whole_fits import fit_whole
 from stackstudy.errors import InputError, StudyError
 from stackstudy.evaluation.estimate import Estimate, Kind, estimate_corrected, estimate_untouched
 from stackstudy.families import family_name
 from stackstudy.outcomes.metrics import Scores, by_metric, mean_and_spread
+from stackstudy.outcomes.outcome import BASELINE
 from stackstudy.preprocessing.preparation import NARROWING
 from stackstudy.preprocessing.screening import is_wide
 from stackstudy.settings import Settings
@@ -56,7 +59,8 @@ class EnsembleJob:
     def build(self, untouched: Mapping[Kind, Rows]) -> Built:
         """`untouched` rows are scored once everything is chosen. They never choose anything."""
         submit, library = self._workers.submit, self._library
-        pending_baseline, pending_champion = submit(fit_baseline), self._pending_champion
+        pending_folds, pending_champion = submit(cross_validate_baseline), self._pending_champion
+        pending_baseline = submit(fit_baseline)
         pending_stacks = {alias: submit(fit_stack, library, design) for alias, design in self._stack_designs().items()}
         bests = [
             best
@@ -64,7 +68,8 @@ class EnsembleJob:
             if untouched or self._families[best.family].may_store
         ]
         self._fetch(bests)
-        baseline_risks, baseline_model = pending_baseline.result()
+        baseline_repeats, baseline_scores = score_folds(self._cohort, pending_folds.result())
+        baseline_risks = self._cohort.over_repeats(baseline_repeats)
         draws = self.start_draws(baseline_risks)
 
         blend, champion_proba = pending_champion.result()
@@ -74,15 +79,17 @@ class EnsembleJob:
         scored_later = sum(map(len, untouched.values()))
         champion = self._champion(blend, mean_and_spread(champion_scores), under_way, scored_later)
         stacks = {alias: pending.result() for alias, pending in pending_stacks.items()}
-        models += [*(self._stack(alias, stack) for alias, stack in stacks.items()), champion]
-        by_fold = {alias: stack.valid_predictions for alias, stack in stacks.items()} | {"champion": champion_proba}
+        baseline = self._baseline(pending_baseline.result(), mean_and_spread(baseline_scores))
+        models += [*(self._stack(alias, stack) for alias, stack in stacks.items()), baseline, champion]
+        by_fold = {alias: stack.valid_predictions for alias, stack in stacks.items()}
+        by_fold |= {BASELINE: pending_folds.result(), "champion": champion_proba}
         models, cross_fitted = self._finished_models(models, by_fold)
 
         risks: dict[Kind, dict[str, np.ndarray]] = {"corrected": {"champion": cross_fitted, "baseline": baseline_risks}}
         estimates: list[Estimate] = []
         scores: dict[str, Scores] = {model.alias: {} for model in models}
         for kind, rows in untouched.items():
-            found = risks[kind] = self._predict(models, baseline_model, rows.features)
+            found = risks[kind] = self._predict(models, rows.features)
             seed = self._settings.validation.seed
             estimates.append(estimate_untouched(kind, rows, found["champion"], found["baseline"], self._outcome, seed))
             for alias, into in scores.items():
@@ -90,7 +97,15 @@ class EnsembleJob:
                 into |= {f"{kind}_{metric}": value for metric, value in judged.items() if np.isfinite(value)}
         estimates.append(self.corrected_estimate(draws))
         targets = {kind: untouched.get(kind, self._cohort.train).targets for kind in risks}
-        return Built(models, estimates, risks, targets, scores)
+        models, chosen = self._narrowed(models)
+        return Built(models, estimates, risks, targets, scores, chosen)
+
+    def _narrowed(self, models: list[BuiltModel]) -> tuple[list[BuiltModel], list[str] | None]:
+        if not self._cohort.findings.max_columns:
+            return models, None
+        schema, chosen = self._cohort.schema, self._workers.submit(served_columns).result()
+        features = schema.features_of(chosen)
+        return [narrowed_model(one, features) for one in models], [schema.columns[index].name for index in chosen]
 
     def start_draws(self, baseline_risks: np.ndarray) -> list[Future[list[tuple[Scores, Scores]]]]:
         draws = range(count_draws(self._cohort))
@@ -113,8 +128,8 @@ class EnsembleJob:
 
     @cached_property
     def _pending_variance(self) -> Future[float] | None:
-        """A member whose fold models were not kept is given no credit."""
-        if not self._outcome.credits_averaging:
+        """A member whose fold models were not kept is given no credit, nor are folds that read different columns."""
+        if not self._outcome.credits_averaging or self._cohort.findings.max_columns:
             return None
         blend = self._pending_champion.result()[0]
         contents = (self._ledger.model(self._library.trials[index]) for index in blend.members)
@@ -127,7 +142,7 @@ class EnsembleJob:
         blend, by_fold = self._pending_champion.result()
         champion = self._champion(blend, {}, [pending_baseline], len(features))
         models, _ = self._finished_models([champion], {"champion": by_fold})
-        return self._predict(models, pending_baseline.result()[1], features)
+        return self._predict([*models, self._baseline(pending_baseline.result(), {})], features)
 
     def _finished_models(
         self, models: list[BuiltModel], by_fold: Mapping[str, Sequence[np.ndarray]]
@@ -138,9 +153,9 @@ class EnsembleJob:
         """
         repeats = {alias: score_folds(self._cohort, predictions)[0] for alias, predictions in by_fold.items()}
         if not self._outcome.has_intervals:
-            return models, repeats["champion"].mean(axis=0)
+            return models, self._cohort.over_repeats(repeats["champion"])
         repeats |= {one.alias: self._ledger.risks(one.members[0].trial) for one in models if one.alias not in repeats}
-        out_of_fold = {alias: predictions.mean(axis=0) for alias, predictions in repeats.items()}
+        out_of_fold = {alias: self._cohort.over_repeats(predictions) for alias, predictions in repeats.items()}
         intervals, answers = self._workers.submit(fit_intervals, out_of_fold).result()
         return [model.with_interval(intervals[model.alias]) for model in models], answers
 
@@ -195,6 +210,10 @@ class EnsembleJob:
         may_store = self._families[trial.family].may_store
         return BuiltModel(trial.family, [self._member(trial)], {"kind": "single"}, trial.scores, may_store=may_store)
 
+    def _baseline(self, content: bytes, scores: Scores) -> BuiltModel:
+        member = Member(Trial(BASELINE, 0, {}, False, "FINISHED"), content, holds_rows=False, is_whole=True)
+        return BuiltModel(BASELINE, [member], {"kind": "regression", "title": self._outcome.baseline.title}, scores)
+
     def _stack(self, alias: str, stack: Stack) -> BuiltModel:
         members = [self._member(self._library.trials[index]) for index in stack.members]
         combiner = {"kind": "stack", "file": META_LEARNER_FILE, **stack.design}
@@ -214,11 +233,11 @@ class EnsembleJob:
         combiner = {"kind": "blend", "weights": blend.weights.tolist(), "intercepts": blend.intercepts.tolist()}
         return BuiltModel("champion", members, combiner, scores)
 
-    def _predict(self, models: Sequence[BuiltModel], baseline: bytes, features: np.ndarray) -> dict[str, np.ndarray]:
+    def _predict(self, models: Sequence[BuiltModel], features: np.ndarray) -> dict[str, np.ndarray]:
         submit, shape = self._workers.submit, (len(features), self._cohort.outcome.width)
         members = {member.file: member for model in models for member in model.members}
         by_file = {file: submit(predict_member, member.content, features) for file, member in members.items()}
-        pending = {"baseline": submit(predict_member, baseline, features)}
+        pending = {}
         for model in models:
             risks = np.array([by_file[member.file].result() for member in model.members])
             pending[model.alias] = submit(combine, model.combiner, model.files, risks.reshape(-1, *shape), features)

@@ -52,5 +52,6 @@ def read_library(cohort: Cohort, trials: Sequence[Trial], ledger: Ledger, rows: 
     losses = np.empty(shape[:2], dtype=np.float32)
     for index, trial in enumerate(trials):
         repeats = ledger.risks(trial)[:, rows]
-        risks[index], losses[index] = repeats.mean(axis=0), cohort.outcome.row_losses(targets, repeats).mean(axis=0)
+        risks[index] = cohort.over_repeats(repeats)
+        losses[index] = cohort.outcome.row_losses(targets, repeats).mean(axis=0)
     return Library(trials, risks, losses)

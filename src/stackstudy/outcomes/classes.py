@@ -14,12 +14,12 @@ from stackstudy.outcomes.event import Event
 from stackstudy.outcomes.metrics import Scores
 from stackstudy.outcomes.outcome import Baseline, CalibrationLoss, Observed, Outcome, Pooled, Wording
 from stackstudy.outcomes.pooling import fit_blend
+from stackstudy.outcomes.regression.logistic import Logistic
 from stackstudy.outcomes.sample_size import minimum_patients
 from stackstudy.serving.combining import RISK_FLOOR, softmax
 from stackstudy.serving.outcomes import classes as served
 from stackstudy.serving.parsing.spelling import Spelling
 from stackstudy.serving.schema import counted
-from stackstudy.serving.stored import Stored
 from stackstudy.settings import Columns, Params
 
 FEW_PATIENTS = 30  # in a class, below which resampling them shows too little of how an AUC varies
@@ -147,13 +147,9 @@ class Classes(served.Classes, Outcome):
         """The positive class, or else each against the rest."""
         return {name: index for index, name in enumerate(self.classes) if self.positive in (None, name)}
 
-    def coefficients(self, model: Stored) -> np.ndarray | None:
-        if model.kind != "linear":
-            return None
-        weights = model.arrays["weights"]
-        if (positive := self.positive_index) is None:
-            return weights - weights.mean(axis=1, keepdims=True)
-        return weights[:, [positive]] - weights[:, [1 - positive]]
+    @property
+    def regression(self) -> Logistic:
+        return Logistic(self.classes, reference=int(self.positive_index == 0))
 
     def describe(self, counts: Mapping[str, int]) -> str:
         return ", ".join(
@@ -175,10 +171,7 @@ class Classes(served.Classes, Outcome):
             summary=f"{self.width} classes" if self.positive is None else f"positive class “{self.positive}”",
             link="log odds",
             raises=f"raise the predicted risk of “{self.positive}”",
-            coefficient="log odds",
-            ratio="odds ratio",
             blend="a weighted sum of its members' log probabilities plus an intercept for each class",
-            contrast="Each class is set against the average of all.",
             empty_blend="the classes' overall frequencies",
             decision=decision,
             assessment=(

@@ -15,6 +15,7 @@ from stackstudy.outcomes.class_metrics import wilson
 from stackstudy.outcomes.metrics import Scores, defined_mean
 from stackstudy.outcomes.number_intervals import fit_interval
 from stackstudy.outcomes.outcome import Baseline, CalibrationLoss, Observed, Outcome, Pooled, Wording
+from stackstudy.outcomes.regression.linear import Linear
 from stackstudy.outcomes.sample_size import minimum_patients_for_number
 from stackstudy.outcomes.split import Split
 from stackstudy.serving.outcomes import number as served
@@ -232,9 +233,9 @@ class Number(served.Number, Outcome):
     def explained_outputs(self) -> dict[str, int]:
         return {self.column: 0}
 
-    def coefficients(self, model: Stored) -> np.ndarray | None:
-        scale, (learner,) = Scale(**model.settings), model.parts
-        return scale.spread * learner.arrays["weights"] if learner.kind == "linear" and scale.shift is None else None
+    @property
+    def regression(self) -> Linear:
+        return Linear(self.column)
 
     def describe(self, counts: Mapping[str, int]) -> str:
         kind = "a skewed number" if self.is_skewed else "a number"
@@ -254,8 +255,6 @@ class Number(served.Number, Outcome):
             summary="a number",
             link="prediction",
             raises=f"raise the predicted “{self.column}”",
-            coefficient="prediction",
-            ratio="",
             blend="a weighted sum of its members' predictions plus an intercept",
             empty_blend="the outcome's mean",
             decision=(

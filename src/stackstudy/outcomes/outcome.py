@@ -12,6 +12,7 @@ from stackstudy.doubts import Doubt
 from stackstudy.errors import InputError
 from stackstudy.outcomes.event import Event
 from stackstudy.outcomes.metrics import Scores
+from stackstudy.outcomes.regression.regression import Regression
 from stackstudy.outcomes.split import Split
 from stackstudy.serving import outcomes as served
 from stackstudy.serving.parsing.spelling import Spelling
@@ -48,13 +49,10 @@ class Wording(NamedTuple):
     summary: str  # to follow the outcome's name
     link: str  # the scale of `link`
     raises: str  # what a positive effect does, where one output is explained
-    coefficient: str  # the scale of `coefficients`
-    ratio: str  # the exponential of a coefficient, if that has a meaning
     blend: str  # how the champion combines its members
     empty_blend: str  # what a champion without members predicts
     decision: str  # how a prediction becomes an answer
     assessment: str  # how intervals were widened, and how calibration and usefulness were judged
-    contrast: str = ""  # what the coefficients are, where several outputs are explained
 
 
 class Observed(NamedTuple):
@@ -273,9 +271,10 @@ class Outcome(served.Outcome):
     def explained_outputs(self) -> dict[str, int]:
         """The outputs of `link` that explanations show, by their names."""
 
+    @property
     @abstractmethod
-    def coefficients(self, model: Stored) -> np.ndarray | None:
-        """(columns, explained outputs): one fold's effects. None unless it is linear on the baseline's scale."""
+    def regression(self) -> Regression:
+        """How the baseline is written down."""
 
     @abstractmethod
     def describe(self, counts: Mapping[str, int]) -> str:

@@ -13,6 +13,7 @@ from stackstudy.outcomes import class_labels, class_metrics
 from stackstudy.outcomes.event import Event
 from stackstudy.outcomes.metrics import Scores, defined_mean
 from stackstudy.outcomes.outcome import Baseline, CalibrationLoss, Observed, Outcome, Pooled, Wording
+from stackstudy.outcomes.regression.cox import Cox
 from stackstudy.outcomes.split import Split
 from stackstudy.outcomes.survival import blending, intervals, metrics
 from stackstudy.outcomes.survival.censored_event import CensoredEvent
@@ -336,8 +337,9 @@ class TimeToEvent(served.TimeToEvent, Outcome):
     def explained_outputs(self) -> dict[str, int]:
         return {name: index for index, name in enumerate(self.event_labels) if self.positive in (None, name)}
 
-    def coefficients(self, model: Stored) -> np.ndarray | None:
-        return model.arrays["weights"][:, list(self.explained_outputs.values())] if model.kind == "cox" else None
+    @property
+    def regression(self) -> Cox:
+        return Cox(self)
 
     def describe(self, counts: Mapping[str, int]) -> str:
         events = ", ".join(f"{event!r} in {counts[event]:,}" for event in self.event_labels)
@@ -363,10 +365,7 @@ class TimeToEvent(served.TimeToEvent, Outcome):
             summary=f"a time to an event, with follow-up in “{self.follow_up}”",
             link=f"log odds by {self.last_horizon}",
             raises=f"raise the predicted risk of “{next(iter(self.explained_outputs))}”",
-            coefficient="log hazard",
-            ratio="hazard ratio",
             blend="a weighted sum of its members' log hazards plus an intercept for each status",
-            contrast="Each event has its own cause-specific model.",
             empty_blend="the cohort's overall risk",
             decision=(
                 f"The status “{self.censored}” was taken as censoring, and assumed to be independent of risk. "

@@ -8,6 +8,7 @@ from cachetools import LRUCache
 
 from stackstudy.data.cohort import Cohort
 from stackstudy.outcomes.split import Split
+from stackstudy.preprocessing.choosing import choose_columns
 from stackstudy.preprocessing.fitting import column_levels, fit_transform, placed
 from stackstudy.preprocessing.preparation import Preparation
 from stackstudy.preprocessing.sampling import oversample, subsample
@@ -38,6 +39,7 @@ class FoldCache:
         self.seed = seed
         self._entries: LRUCache[tuple[Preparation, bool, Loss], PreparedFolds] = LRUCache(CACHE_BYTES, _weight)
         self._rankings: dict[bytes, np.ndarray] = {}  # by training rows
+        self._chosen: dict[bytes, list[int]] = {}
 
     def splits(self, preparation: Preparation) -> Sequence[Split]:
         return self.folds(preparation).splits
@@ -55,32 +57,53 @@ class FoldCache:
             self._entries[key] = PreparedFolds(*zip(*prepared, strict=True))
         return self._entries[key]
 
-    def fit(self, preparation: Preparation, train: np.ndarray, dtype: str) -> Transform:
-        """Preprocessing that has seen these training rows and no others."""
+    def columns(self, train: np.ndarray) -> list[int]:
+        """Those that a model of these rows may read: all or, under --max-columns, the first to be chosen first."""
+        schema, most = self.cohort.schema, self.cohort.findings.max_columns
+        if most is None:
+            return list(range(len(schema.columns)))
+        if (key := train.tobytes()) not in self._chosen:
+            rows = self.cohort.train.take(train)
+            self._chosen[key] = choose_columns(schema, rows.features, self.cohort.outcome.residuals(rows.targets), most)
+        return self._chosen[key]
+
+    @property
+    def served_columns(self) -> list[int]:
+        return self.columns(np.arange(len(self.cohort.train)))
+
+    @property
+    def served_features(self) -> np.ndarray:
+        return self.cohort.schema.features_of(self.served_columns)
+
+    def fit(self, preparation: Preparation, train: np.ndarray, dtype: str, fold: np.ndarray | None = None) -> Transform:
+        """Preprocessing that has seen these training rows and no others.
+
+        If they are a sample of a `fold`, all of that chooses the columns, so that its trials read the same ones.
+        """
         levels = np.array(self.cohort.schema.levels)
-        kept = np.arange(len(levels))
-        if preparation.screen and preparation.screen < len(levels):
-            kept = np.sort(self._ranking(train)[: preparation.screen])
+        kept = self.cohort.schema.features_of(self.columns(train if fold is None else fold))
+        if preparation.screen and preparation.screen < len(kept):
+            kept = np.sort(self._ranking(train, kept)[: preparation.screen])
         features, strata = self.cohort.train.features[np.ix_(train, kept)], self.cohort.strata[train]
         patients = self.cohort.train.patients[train]
-        ranking = np.searchsorted(kept, self._ranking(train)[: len(kept)]).tolist() if preparation.pairs else []
+        ranking = np.searchsorted(kept, self._ranking(train, kept)).tolist() if preparation.pairs else []
         fitted = fit_transform(features, strata, tuple(levels[kept]), preparation, self.seed, dtype, patients, ranking)
         return placed(fitted, kept)
 
-    def _ranking(self, train: np.ndarray) -> np.ndarray:
+    def _ranking(self, train: np.ndarray, among: np.ndarray) -> np.ndarray:
         if (key := train.tobytes()) not in self._rankings:
             rows, levels = self.cohort.train.take(train), np.array(self.cohort.schema.levels)
             self._rankings[key] = rank_features(rows.features, levels, self.cohort.outcome.residuals(rows.targets))
-        return self._rankings[key]
+        return self._rankings[key][np.isin(self._rankings[key], among)]
 
     def _prepare(
         self, preparation: Preparation, loss: Loss, train: np.ndarray, valid: np.ndarray
     ) -> tuple[Transform, Split]:
-        rows, strata = self.cohort.train, self.cohort.strata
+        rows, strata, fold = self.cohort.train, self.cohort.strata, train
         if preparation.max_rows is not None and preparation.max_rows < len(train):
             train = train[subsample(strata[train], preparation.max_rows, self.seed)]
         dtype = "float64" if rows.features.size <= DOUBLE_PRECISION_CELLS else "float32"
-        transform = self.fit(preparation, train, dtype)
+        transform = self.fit(preparation, train, dtype, fold)
         features, targets = rows.features[train], rows.targets[train]
         if preparation.smote:
             columns, targets = oversample(transform, features, targets, self.seed)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from stackstudy.data.cohort import Findings
+from stackstudy.ensemble.baseline import Equation
 from stackstudy.evaluation.bands import MIN_BAND_PATIENTS, Band
 from stackstudy.evaluation.breakdown import Breakdown
 from stackstudy.evaluation.estimate import Estimate, Kind
@@ -160,9 +161,12 @@ class Explanation:
 
 
 @dataclass(frozen=True, eq=False)
-class Coefficients:
-    trial: Trial | None  # None for plain logistic regression
-    terms: pd.DataFrame  # column, term, class, coefficient, lowest fold, highest fold
+class ColumnCounts:
+    """Under --max-columns."""
+
+    times_chosen: Mapping[str, int]  # each column of the registered models -> the folds that chose it too
+    folds: int
+    losses: Mapping[int, float]  # a number of columns -> the baseline's loss with so many
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,7 +213,9 @@ class Contents:
     parameter_importance: Mapping[str, Mapping[str, float]]
 
     explanation: Explanation | None  # None if the champion has no members
-    coefficients: Sequence[Coefficients]  # the last is the easiest to read
+    equation: Equation
+    has_baseline: bool  # whether the model of that equation is registered
+    column_counts: ColumnCounts | None
     selections: Sequence[Selection]
     breakdown: Breakdown | None = None  # by site or period
     against: Comparison | None = None

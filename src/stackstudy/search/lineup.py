@@ -8,7 +8,7 @@ from stackstudy.errors import InputError, suggest
 from stackstudy.families import BUILT_IN, KNOWN, OPTIONAL, family_name, find_family
 from stackstudy.families.family import Family
 from stackstudy.families.space import Space
-from stackstudy.outcomes.outcome import Outcome
+from stackstudy.outcomes.outcome import BASELINE, Outcome
 from stackstudy.preprocessing.preparation import FOR_SOME_OUTCOMES, Preparation
 from stackstudy.search.yaml_files import BUILT_IN_FOLDER, read_yaml
 from stackstudy.settings import ENSEMBLES, Ensembles, Params, Search, checked
@@ -100,7 +100,8 @@ def _space(
                 f"{source} is not for a built-in family. {suggest(name, KNOWN)} "
                 "To add a family, give `estimator: some.module.Class`."
             )
-        if not re.fullmatch(r"[a-z0-9_]+", name) or re.fullmatch(r"latest|v\d+", name) or name in ENSEMBLES:
+        is_taken = re.fullmatch(r"latest|v\d+", name) or name in (*ENSEMBLES, BASELINE)
+        if is_taken or not re.fullmatch(r"[a-z0-9_]+", name):
             raise InputError(f"{name!r} cannot be an alias in MLflow. Rename {source} with letters, digits and _.")
     _check_parameters(name, written, source, outcome)
     spelled_out = dict(written.named_values())

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -207,6 +207,10 @@ class Schema:
     def levels(self) -> tuple[int, ...]:
         """Per feature, 0 for a number and else the count of its levels."""
         return tuple(len(self.columns[index].levels) for index in self.sources)
+
+    def features_of(self, columns: Sequence[int]) -> np.ndarray:
+        """The indices of these columns' features, in the schema's order."""
+        return np.flatnonzero(np.isin(self.sources, columns))
 
     def encode(
         self,

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from stackstudy.ensemble.job import EnsembleJob
+from stackstudy.ensemble.narrowing import narrowed_cohort
 from stackstudy.study.intake import Intake
 from stackstudy.study.rivals import compare_with
 from stackstudy.study.tuning import Resources
@@ -32,7 +33,7 @@ def _build_and_register(stored: StoredStudy, ledger: StoreLedger, intake: Intake
     )
 
     listener.stage("Registering models")
-    folders = FolderMaker(stored.name, cohort, settings.ensembles)
+    folders = FolderMaker(stored.name, narrowed_cohort(cohort, built.chosen_columns), settings.ensembles)
     estimates, risks, targets = list(built.estimates), dict(built.risks), dict(built.targets)
     for index, rows in enumerate(untouched.values()):
         identity = hashlib.sha256(np.nan_to_num(rows.features).tobytes()).hexdigest()[:12]
@@ -58,6 +59,7 @@ def _build_and_register(stored: StoredStudy, ledger: StoreLedger, intake: Intake
         estimates=estimates,
         breakdown=record.breakdown,
         against=against,
+        chosen_columns=built.chosen_columns,
         trials=sum(trial.status == "FINISHED" for trial in ledger.trials),
         risks_file=stored.write_arrays("risks.npz", arrays | {f"{kind}/labels": one for kind, one in targets.items()}),
     )

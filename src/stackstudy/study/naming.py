@@ -67,6 +67,7 @@ def differences(stored: StudyRecord, wanted: StudyRecord) -> list[str]:
         return {
             **record.outcome.choices,
             "--group": record.findings.grouped_by,
+            "--max-columns": record.findings.max_columns,
             "--metric": settings.search.metric,
             **{f"--{key}": getattr(settings.validation, key) for key in ("folds", "repeats", "holdout", "seed")},
         }

@@ -15,7 +15,7 @@ from stackstudy.evaluation.external import Validation
 from stackstudy.evaluation.paired import Comparison
 from stackstudy.evaluation.verdict import verdict
 from stackstudy.outcomes.metrics import as_loss
-from stackstudy.outcomes.outcome import Outcome
+from stackstudy.outcomes.outcome import BASELINE, Outcome
 from stackstudy.serving.schema import Schema
 from stackstudy.settings import ENSEMBLES, Reading
 
@@ -82,6 +82,8 @@ class Study:
     breakdown: Breakdown | None  # by site or period
     against: Comparison | None
     external: list[Validation]  # by `evaluate`, the newest first
+    chosen_columns: list[str] | None  # under --max-columns, all that the models ask for
+    has_baseline: bool  # whether the plain regression is registered
     report: Path | None = None
     is_running: bool = False  # another process is at work on it
 
@@ -118,6 +120,7 @@ class Study:
             "leaderboard": self.models,
             "not_reached": self.not_reached,
             "weights": self.weights,
+            **({"chosen_columns": self.chosen_columns} if self.chosen_columns else {}),
             **(self.breakdown.to_json() if self.breakdown else {}),
             **({"against": self.against.to_json()} if self.against else {}),
         }
@@ -172,5 +175,7 @@ def summarise(stored: "StoredStudy", standings: Mapping[str, "Standing"]) -> Stu
         breakdown=result.breakdown if result else None,
         against=result.against if result else None,
         external=stored.validations,
+        chosen_columns=list(result.chosen_columns) if result and result.chosen_columns else None,
+        has_baseline=BASELINE in built,
         is_stale=result is not None and result.trials != finished,
     )

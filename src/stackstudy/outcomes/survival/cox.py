@@ -53,6 +53,20 @@ class PartialLikelihood:
         spread = self._columns * np.sqrt(self._expected(ratios, totals))[:, None]
         return spread.T @ spread - means.T @ means
 
+    def score_residuals(self, coefficients: np.ndarray) -> np.ndarray:
+        """(rows, columns), the longest time first: each row's part in the log partial likelihood's gradient."""
+        ratios = self._ratios(coefficients)[0]
+        totals = self._at_risk(ratios)
+        means = self._at_risk(ratios[:, None] * self._columns) / totals[:, None]
+        steps, passed = means / totals[:, None], np.zeros_like(self._columns)
+        np.add.at(passed, self._last_at_risk, steps)
+        passed = passed[::-1].cumsum(axis=0)[::-1]
+        passed[self._cases] -= np.add.reduceat(self._share_gone[:, None] * steps, self._tie_starts)[self._tie]
+        residuals = ratios[:, None] * passed - self._expected(ratios, totals)[:, None] * self._columns
+        tied_means = np.add.reduceat(means, self._tie_starts) / np.bincount(self._tie)[:, None]
+        residuals[self._cases] += self._columns[self._cases] - tied_means[self._tie]
+        return residuals
+
     def cumulative_hazard(self, coefficients: np.ndarray, at: np.ndarray | float) -> np.ndarray:
         """The baseline: that of a patient whose columns are all 0, up to and including each time."""
         ratios, shift = self._ratios(coefficients)

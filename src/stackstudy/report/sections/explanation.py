@@ -14,12 +14,12 @@ from stackstudy.outcomes.metrics import decimals
 from stackstudy.report.blocks import FULL_WIDTH, Block, Figure, Section, Table, listed, quoted
 from stackstudy.report.contents import Contents, Explanation
 from stackstudy.report.plots import charts, effects
-from stackstudy.report.plots.canvas import height_for, panels, short, width_for
+from stackstudy.report.plots.canvas import height_for, width_for
 from stackstudy.serving.schema import counted
 
 MOST_DRAWN_CLASSES = 4
 MOST_DEPENDENCES, ACROSS = 6, 3
-MOST_TERMS, MOST_SELECTED = 20, 30
+MOST_SELECTED = 30
 MOST_NAMED, MINOR_SHARE = 3, 0.1  # of the largest importance
 REST = "(all other columns)"
 
@@ -126,45 +126,6 @@ def _shap(contents: Contents, found: Explanation) -> list[Block]:
             numbers,
         ),
     ]
-
-
-def coefficients(contents: Contents) -> Section:
-    wording, baseline = contents.outcome.wording, contents.outcome.baseline
-    title, axis = f"{baseline.name.capitalize()} regression", f"Change in the {wording.coefficient}"
-    caption = (
-        f"Changes in the {wording.coefficient}, as the mean and range over the folds' models. They are penalised, "
-        "so the range is no confidence interval. A term that a fold did not select counts as zero there, and "
-        f"principal components are mapped back to their columns. Categories of fewer than {MIN_BAND_PATIENTS} patients "
-        "are not listed."
-    )
-    if len(contents.outcome.explained_outputs) > 1:
-        caption += f" {contents.outcome.wording.contrast}"
-    if any(one.trial and one.trial.params.get("encoding") == "ordinal" for one in contents.coefficients):
-        caption += " A category's codes follow the alphabetical order of its levels."
-    tables: list[Block] = []
-    for one in contents.coefficients:
-        model = f"{one.trial.name}, its family's best trial" if one.trial else baseline.description
-        name = "coefficients_tuned" if one.trial else "coefficients_plain"
-        tables.append(Table(name, f"Coefficients of {model}", caption, one.terms, is_folded=True))
-    terms = contents.coefficients[-1].terms
-    if terms.empty:
-        return Section(title, tables)
-    by_class = terms.set_index(["column", "term"]).groupby("class", sort=False)
-    largest = terms.groupby(["column", "term"])["coefficient"].agg(lambda one: one.abs().max()).nlargest(MOST_TERMS)
-    drawn = {label: rows.reindex(largest.index) for label, rows in islice(by_class, MOST_DRAWN_CLASSES)}
-    labels = [f"{short(column, 22)}: {short(term, 40 if len(drawn) == 1 else 24)}" for column, term in largest.index]
-
-    def draw(figure: Canvas) -> None:
-        for axes, (label, rows) in zip(panels(figure, len(drawn), 4, sharey=True), drawn.items(), strict=True):
-            points = rows[["coefficient", "lowest fold", "highest fold"]].to_numpy()
-            charts.ranges(axes, labels, points, axis if len(drawn) > 1 else f"{axis} of “{short(label)}”", 0)
-            axes.set_title(short(label, 16) if len(drawn) > 1 else "")
-
-    size = (FULL_WIDTH, height_for(len(labels) + 1))
-    figure = Figure(
-        "coefficients", f"The largest coefficients of {model}", "Mean and range over the folds.", size, draw
-    )
-    return Section(title, [figure, *tables])
 
 
 def selection(contents: Contents) -> Section:

@@ -12,6 +12,10 @@ from stackstudy.report.contents import Contents
 from stackstudy.serving.schema import counted
 from stackstudy.trials.records import BEST_PER_FAMILY, Trial
 
+CHOOSING = (
+    "All models were limited to {} of the predictors, chosen by forward selection on the training rows of each fold, "
+    "and on all training rows for the final models. "
+)
 SAMPLERS = {"tpe": "Optuna's TPE sampler", "random": "Optuna's random sampler", "grid": "grid search"}
 IMPUTATIONS = {
     "median": "replaced by the median",
@@ -218,6 +222,7 @@ def _evaluation(contents: Contents) -> list[str]:
             text.append(f"{opening} on {CHOSEN_ROWS[estimate.kind]} ({estimate.rows:,} rows), scored {times}.")
     text.append(
         f"The comparator, on the same rows, was {contents.outcome.baseline.description}, untuned. "
+        f"{CHOOSING.format(most) if (most := contents.findings.max_columns) else ''}"
         f"The 95% intervals are percentiles over resampled patients. {contents.outcome.wording.assessment}"
     )
     if contents.subgroups:

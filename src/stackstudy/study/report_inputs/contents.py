@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,18 +11,21 @@ from stackstudy.bundle import open_model
 from stackstudy.data.cohort import Cohort, Rows
 from stackstudy.data.reading import Table
 from stackstudy.ensemble.champion import count_draws
+from stackstudy.ensemble.narrowing import narrowed_cohort, narrowed_rows
 from stackstudy.errors import InputError
 from stackstudy.evaluation.bands import count_patients
 from stackstudy.evaluation.estimate import estimate_untouched
 from stackstudy.evaluation.parameters import parameter_importance
 from stackstudy.families.space import Space
+from stackstudy.outcomes.outcome import BASELINE
 from stackstudy.report.contents import Characteristics, Contents, Ensemble, Explanation, Part, Predictor
 from stackstudy.settings import ENSEMBLES
 from stackstudy.study.report_inputs.champion import explain
 from stackstudy.study.report_inputs.characteristics import by_outcome, by_part
 from stackstudy.study.report_inputs.flow import flows
-from stackstudy.study.report_inputs.fold_models import coefficients, selections
+from stackstudy.study.report_inputs.fold_models import selections
 from stackstudy.study.report_inputs.samples import find_samples, subgroups_of
+from stackstudy.study.report_inputs.small_models import column_counts, equation
 from stackstudy.study.summary import summarise
 from stackstudy.tracking.registry.fetching import fetch_model
 from stackstudy.tracking.studies.ledger import StoreLedger
@@ -73,7 +77,10 @@ def gather(
             # By version: a user may have pointed the alias elsewhere.
             address = f"models:/{stored.name}/{result.models['champion'].version}"
             champion = open_model(fetch_model(stored.store, address, Path(scratch)).folder)
-            explanation = explain(champion, outcome, cohort.schema, samples, seed)
+            chosen, asked = result.chosen_columns, samples
+            if chosen:
+                asked = [replace(one, rows=narrowed_rows(one.rows, cohort.schema, chosen)) for one in samples]
+            explanation = explain(champion, outcome, narrowed_cohort(cohort, chosen).schema, asked, seed)
 
     test = next((sample.rows for sample in samples if sample.kind == "test"), None)
     named = {"Training": cohort.train, "Held out": cohort.holdout, "Test file": test}
@@ -118,7 +125,9 @@ def gather(
         breakdown=result.breakdown,
         against=result.against,
         explanation=explanation,
-        coefficients=coefficients(ledger, cohort, metric, seed),
+        equation=equation(stored, result, cohort, seed),
+        has_baseline=BASELINE in result.models,
+        column_counts=column_counts(cohort, result.chosen_columns, seed),
         selections=selections({trial.key: trial for trial in [*members, *bests]}.values(), ledger, cohort),
     )
 

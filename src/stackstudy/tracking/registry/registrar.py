@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 
 from stackstudy.ensemble.built import BuiltModel
 from stackstudy.outcomes.metrics import Scores
+from stackstudy.outcomes.outcome import BASELINE
 from stackstudy.settings import ENSEMBLES
 from stackstudy.tracking import keys
 from stackstudy.tracking.registry.model_folder import FolderMaker
@@ -49,9 +50,10 @@ class Registrar:
                 is_whole=one.is_whole,
             )
             for one, weight in zip(model.members, model.weights, strict=True)
+            if model.alias != BASELINE  # its one member is no trial
         ]
         scores = cv_metrics(model.scores) | untouched_scores
-        if model.alias in ENSEMBLES:
+        if model.alias in (*ENSEMBLES, BASELINE):
             place = self._log_ensemble(model, digest, members, scores)
         else:
             place = self._family_runs[model.alias]
@@ -82,7 +84,8 @@ class Registrar:
             place = self._write.create_run(self._study.experiment_id, model.alias, tags)
         weights = {member.trial.name: weight for member, weight in zip(model.members, model.weights, strict=True)}
         note = notes.ensemble_note(model.combiner, members, self._study.links)
-        shown = {keys.NOTE_TAG: note, keys.LISTED_TAG: "true"} | source_cell(model.scores, self._study.shown_metrics)
+        shown = {keys.NOTE_TAG: note} | source_cell(model.scores, self._study.shown_metrics)
+        shown[keys.LISTED_TAG] = "true" if model.alias in ENSEMBLES else "false"
         params = {"members": ", ".join(weights)} | {f"weight_{name}": f"{w:.4f}" for name, w in weights.items() if w}
         self._write.log(place.run_id, rounded(scores), params, shown)
         listing = json.dumps([member.model_dump() for member in members], indent=1)

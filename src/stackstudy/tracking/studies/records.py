@@ -1,5 +1,6 @@
 """The two JSON documents of a study: how it was set up, and what its latest ensemble job found."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
@@ -84,10 +85,11 @@ class ResultRecord(Document):
     models: dict[str, ModelRecord]
     estimates: list[Estimate]  # the champion's; the first is the headline
     trials: int  # how many had finished
-    risks_file: str  # `<kind>/labels`, `<kind>/<alias>` and `<kind>/baseline`
+    risks_file: str  # `<kind>/labels` and `<kind>/<alias>`
     options: Params | None = None  # that the job ran under, which a later search may change. None: the study's
     breakdown: Breakdown | None = None
     against: Comparison | None = None
+    chosen_columns: Sequence[str] | None = None  # under --max-columns
 
     @property
     def identity(self) -> object:

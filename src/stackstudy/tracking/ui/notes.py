@@ -63,9 +63,9 @@ def version_note(study: str, model: ModelRecord, figures: str, links: Links, oth
         note(f"{_what_it_is(model.combiner, model.members)}.{privacy} {figures}", links, others),
         f"Its URI is `{uri}`. To load it in Python:",
         f'```\nmodel = stackstudy.load("{uri}")\n```',
-        f"Its members:\n\n{_members(model.members, links)}",
+        f"Its members:\n\n{_members(model.members, links)}" if model.members else "",
     ]
-    return "\n\n".join(paragraphs)
+    return "\n\n".join(filter(None, paragraphs))
 
 
 def replaced(version_note: str, links: Links) -> str:
@@ -75,6 +75,8 @@ def replaced(version_note: str, links: Links) -> str:
 
 
 def _what_it_is(combiner: Params, members: Sequence[MemberRecord]) -> str:
+    if combiner["kind"] == "regression":
+        return f"{combiner['title']} regression, which the champion is compared with. The report has its equation"
     if not members:
         return "One answer for every patient, since no trial did better"
     count, first = len(members), members[0]
