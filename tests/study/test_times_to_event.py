@@ -102,7 +102,9 @@ def test_competing_events_get_a_risk_each_that_agrees_with_aalen_johansen(folder
 
     observed = incidences[1:, np.searchsorted(at, 730) - 1]
     for alias in ("champion", "stack"):
-        risks = stackstudy.load(f"cohort@{alias}").predict_table(frame)[["risk_relapse_730", "risk_death_730"]]
+        model = stackstudy.load(f"cohort@{alias}")
+        risks = model.predict_table(frame)[["risk_relapse_730", "risk_death_730"]]
+        assert_allclose(model.predict(frame), risks["risk_relapse_730"])
         assert_allclose(risks.mean(), observed, atol=0.02)
     assert (
         json.loads(json.dumps(study.to_json()))["events"] == frame["status"].value_counts().drop("censored").to_dict()

@@ -94,12 +94,14 @@ class TimeToEvent(Outcome):
         return as_predictions(np.exp(scaled))
 
     def table(self, predictions: np.ndarray) -> pd.DataFrame:
+        """The event that the study is about comes first, since `predict` gives the first column."""
         risks = self.risks(predictions, self.horizon_times)
+        events = sorted(range(len(self.event_labels)), key=lambda event: self.event_labels[event] != self.positive)
         prefixes = [f"risk_{event}" for event in self.event_labels] if len(self.event_labels) > 1 else ["risk"]
         return pd.DataFrame(
             {
-                f"{prefix}_{horizon}": risks[:, place, event]
-                for event, prefix in enumerate(prefixes)
+                f"{prefixes[event]}_{horizon}": risks[:, place, event]
+                for event in events
                 for place, horizon in enumerate(self.horizons)
             }
         )
