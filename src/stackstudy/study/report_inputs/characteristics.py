@@ -58,7 +58,7 @@ class _Characteristics:
     def __init__(self, rows: Rows, groups: Sequence[Band]) -> None:
         self._rows, self._shown = rows, [Band("All", np.arange(len(rows))), *groups]
         # Rows in no group that is shown still count towards the totals, from which a reader could subtract.
-        rest = self._outside(groups) if groups else []
+        rest = self._outside(groups) if groups else np.empty(0, int)
         self._groups = [one.rows for one in self._shown] + [rest] * bool(len(rest))
 
     def frame(self, lines: Iterable[Line]) -> pd.DataFrame:
