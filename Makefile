@@ -22,7 +22,7 @@ OLDER_MLFLOW := .venv-mlflow/3.15.2 .venv-mlflow/3.17.2
 	mv $@.part $@
 
 test: setup $(OLDER_MLFLOW)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: setup
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import closing
 from pathlib import Path
@@ -13,6 +14,21 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 # Hypothesis also draws constants from the modules imported so far, which differ with the order of the tests.
 providers._get_local_constants = lambda: providers._local_constants
+
+# Files are handed to the workers in this order, and the rest after them, so that no worker ends on a long one alone.
+SLOWEST = ("service/", "faults/", "serving/test_travel", "test_", "study/", "tracking/", "cli/", "families/", "trials/")
+
+
+def pytest_configure():
+    gc.set_threshold(20_000, 10, 100)  # as the command does: each full collection walks all of torch and MLflow
+
+
+def pytest_collection_modifyitems(items):
+    def place(item):
+        name = item.nodeid.removeprefix("tests/")
+        return next((index for index, start in enumerate(SLOWEST) if name.startswith(start)), len(SLOWEST))
+
+    items.sort(key=place)
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Small studies, and what a store holds of them."""
 
 import json
+import os
 from pathlib import Path
 
 from cohorts import patients
@@ -10,7 +11,7 @@ from stackstudy.tracking.store.opening import open_store
 from stackstudy.tracking.studies.ledger import StoreLedger
 from stackstudy.tracking.studies.stored import StoredStudy
 
-WITH_MISBEHAVING = {"PYTHONPATH": str(Path(__file__).parent)}
+WITH_MISBEHAVING = {"PYTHONPATH": os.pathsep.join(filter(None, [str(Path(__file__).parent), os.getenv("PYTHONPATH")]))}
 QUICK = {"target": "outcome", "families": "logistic,decision_tree", "trials": 2, "folds": 3, "no_report": True}
 
 
