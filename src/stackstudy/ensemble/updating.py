@@ -14,6 +14,7 @@ from stackstudy.evaluation.recalibration import Recalibration, recalibrate
 from stackstudy.outcomes.class_metrics import wilson
 from stackstudy.outcomes.number_intervals import MISSED
 from stackstudy.outcomes.outcome import Outcome
+from stackstudy.preprocessing.cache import FoldCache
 from stackstudy.serving.schema import Schema, counted
 
 FOLDS = 5
@@ -38,7 +39,7 @@ def fit_update(schema: Schema, outcome: Outcome, rows: Rows, answers: np.ndarray
     _require_enough(outcome, rows, answers)
     folds = make_folds(outcome.strata(rows.targets), rows.units, FOLDS, 1, 0, classes=[])
     cohort = Cohort(schema, outcome, Findings({}, None, None, (), ()), rows, folds, None)
-    intervals = Intervals(cohort)
+    intervals = Intervals(FoldCache(cohort, seed=0))
 
     def step(fitted: np.ndarray) -> _Step:
         own = rows.take(fitted)

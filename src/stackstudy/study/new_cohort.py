@@ -12,6 +12,7 @@ from stackstudy.data.cohort import Cohort, Rows
 from stackstudy.data.overlap import find_overlap
 from stackstudy.data.preparation import labelled_rows
 from stackstudy.data.reading import Table, read_table
+from stackstudy.ensemble.narrowing import narrowed_cohort
 from stackstudy.errors import InputError
 from stackstudy.evaluation.estimate import Kind
 from stackstudy.outcomes.outcome import Outcome
@@ -76,7 +77,7 @@ class NewCohort:
     def _outside(self, study: StoredStudy | None, schema: Schema) -> Self:
         if study is None or (restored := _restored(study, self.table)) is None:
             return replace(self, cautions=(UNCHECKED,))
-        training, cohort = restored[0], _in_columns(restored[1], schema)
+        training, cohort = restored[0], narrowed_cohort(restored[1], {column.name for column in schema.columns})
         overlap = find_overlap(training, cohort, self.table, self.rows)
         found = replace(self, cautions=tuple(overlap.notes), development=cohort.train)
         if overlap.is_seen.all():
@@ -89,18 +90,6 @@ def _restored(study: StoredStudy, table: Table) -> tuple[Table, Cohort] | None:
         with suppress(InputError):
             return restore(study, source)
     return None
-
-
-def _in_columns(cohort: Cohort, schema: Schema) -> Cohort:
-    """A model may take fewer columns than its study had."""
-    place = {name: index for index, name in enumerate(cohort.schema.feature_names)}
-    if (taken := [place[name] for name in schema.feature_names]) == list(place.values()):
-        return cohort
-
-    def cut(rows: Rows) -> Rows:
-        return replace(rows, features=rows.features[:, taken])
-
-    return replace(cohort, schema=schema, train=cut(cohort.train), holdout=cohort.holdout and cut(cohort.holdout))
 
 
 def _fingerprint(rows: Rows) -> str:
