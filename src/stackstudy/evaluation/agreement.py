@@ -1,24 +1,14 @@
 """Whether predicted numbers are as large as those observed. Intervals allow for a patient's rows being alike."""
 
 import numpy as np
-from scipy.special import stdtrit
 
-from stackstudy.evaluation.estimate import Interval
+from stackstudy.evaluation.estimate import Interval, around
 
 UNDEFINED = Interval(np.nan, np.nan, np.nan)
 
 
-def _around(value: float, influence: np.ndarray, patients: np.ndarray) -> Interval:
-    """`influence` is what each row adds to the figure's error."""
-    by_patient = np.bincount(np.unique(patients, return_inverse=True)[1], influence)
-    if (count := len(by_patient)) < 2:
-        return Interval(value, np.nan, np.nan)
-    margin = float(stdtrit(count - 1, 0.975) * np.sqrt(by_patient @ by_patient * count / (count - 1)))
-    return Interval(value, value - margin, value + margin)
-
-
 def mean_of(values: np.ndarray, patients: np.ndarray) -> Interval:
-    return _around(float(values.mean()), (values - values.mean()) / len(values), patients)
+    return around(float(values.mean()), (values - values.mean()) / len(values), patients)
 
 
 def slope(observed: np.ndarray, predicted: np.ndarray, patients: np.ndarray) -> Interval:
@@ -27,7 +17,7 @@ def slope(observed: np.ndarray, predicted: np.ndarray, patients: np.ndarray) -> 
         return UNDEFINED
     across, up = predicted - predicted.mean(), observed - observed.mean()
     value = float(across @ up / (across @ across))
-    return _around(value, across * (up - value * across) / (across @ across), patients)
+    return around(value, across * (up - value * across) / (across @ across), patients)
 
 
 def observed_over_expected(observed: np.ndarray, predicted: np.ndarray, patients: np.ndarray) -> Interval:
@@ -35,5 +25,5 @@ def observed_over_expected(observed: np.ndarray, predicted: np.ndarray, patients
     if min(observed.sum(), predicted.sum()) <= 0:
         return UNDEFINED
     influence = observed / observed.sum() - predicted / predicted.sum()
-    logs = _around(float(np.log(observed.sum() / predicted.sum())), influence, patients)
+    logs = around(float(np.log(observed.sum() / predicted.sum())), influence, patients)
     return Interval(*(float(np.exp(one)) for one in (logs.value, logs.low, logs.high)))

@@ -1,9 +1,8 @@
 """Which of the user's columns a model relies on, found from its predictions alone.
 
-Each method has a fixed budget of predictions, and stops early at a deadline if the model is a slow one.
+Each method has a budget of predictions. No clock is read, so the same model and seed give the same result.
 """
 
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,9 +15,9 @@ from stackstudy.outcomes.outcome import Outcome
 BATCH_CELLS = 2**22
 MOST_PERMUTED = 20
 SCREENING_PREDICTIONS, SCREENED_GROUPS = 4_000, 250  # in each round
-PERMUTED_ROWS, PERMUTATION_PREDICTIONS, MAX_PERMUTATIONS = 150, 30_000, 20
+PERMUTED_ROWS, MAX_PERMUTATIONS = 150, 20
 MOST_EXPLAINED = 12
-SHAP_PREDICTIONS, BLOCK_ROWS, BACKGROUND_ROWS, COALITIONS_PER_PLAYER = 60_000, 40, 2, 6
+BLOCK_ROWS, BACKGROUND_ROWS, COALITIONS_PER_PLAYER = 40, 2, 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,13 +72,13 @@ def screen(probe: Probe, seed: int) -> np.ndarray:
     return candidates
 
 
-def permutation_importance(probe: Probe, targets: np.ndarray, seed: int, seconds: float) -> Importance:
-    """Each permutation takes a new sample of rows."""
+def permutation_importance(probe: Probe, targets: np.ndarray, seed: int, predictions: int) -> Importance:
+    """Each permutation takes a new sample of rows. There are never under two, whatever `predictions` allows."""
     columns, rng = screen(probe, seed), np.random.default_rng(seed)
     masks = probe.masks(columns[:, None])
     size = min(len(targets), PERMUTED_ROWS)
     rises = []
-    for _ in _rounds(min(PERMUTATION_PREDICTIONS // (size * len(masks)), MAX_PERMUTATIONS), seconds, fewest=2):
+    for _ in range(np.clip(predictions // (size * len(masks)), 2, MAX_PERMUTATIONS)):
         rows = rng.choice(len(targets), size, replace=False)
         by_row = probe.outcome.row_losses(targets[rows], probe.mixed(masks, rows, rng.permutation(rows)))
         losses = probe.outcome.mean_loss(by_row)
@@ -88,23 +87,23 @@ def permutation_importance(probe: Probe, targets: np.ndarray, seed: int, seconds
     return Importance(columns[order], np.transpose(rises)[order])
 
 
-def shap_values(probe: Probe, columns: np.ndarray, seed: int, seconds: float) -> Contributions:
-    """Kernel SHAP, for blocks of rows that each have background rows of their own."""
+def shap_values(probe: Probe, columns: np.ndarray, seed: int, predictions: int) -> Contributions:
+    """Kernel SHAP, for blocks of rows that each have background rows of their own. There is always one block."""
     players = [probe.mask([column]) for column in columns]
     if (rest := ~probe.mask(columns)).any():
         players.append(rest)
     rng, coalitions = np.random.default_rng(seed), COALITIONS_PER_PLAYER * len(players)
-    rows = rng.permutation(len(probe.features))[: SHAP_PREDICTIONS // (coalitions * BACKGROUND_ROWS)]
+    rows = rng.permutation(len(probe.features))[: max(predictions // (coalitions * BACKGROUND_ROWS), BLOCK_ROWS)]
     blocks = np.array_split(rows, max(len(rows) // BLOCK_ROWS, 1))
     values = []
     with _seeded_globally(seed):
-        for index in _rounds(len(blocks), seconds, fewest=1):
+        for block in blocks:
             background = rng.integers(len(probe.features), size=BACKGROUND_ROWS)
-            found = _explain_block(probe, np.array(players), blocks[index], background, coalitions)
+            found = _explain_block(probe, np.array(players), block, background, coalitions)
             # Against the whole cohort as background, each column's values would average zero. Taking out the block's
             # mean so removes the error of a small background: all of it, where the columns' effects add up.
             values.append(found - found.mean(axis=0))
-    return Contributions(np.concatenate(blocks[: len(values)]), np.concatenate(values))
+    return Contributions(rows, np.concatenate(values))
 
 
 def _explain_block(
@@ -124,17 +123,6 @@ def _explain_block(
     explainer = KernelExplainer(game, np.zeros((1, len(players))))
     values = explainer.shap_values(np.ones(len(players)), nsamples=coalitions, l1_reg=False)
     return values.reshape(len(players), len(rows), -1).transpose(1, 0, 2)
-
-
-def _rounds(count: int, seconds: float, fewest: int) -> Iterator[int]:
-    """Stops before a round that would overrun."""
-    wall, processor = time.monotonic(), time.process_time()
-    for index in range(count):
-        # The lesser, so that neither a busy machine nor a model with many threads gets a rougher result.
-        spent = min(time.monotonic() - wall, time.process_time() - processor)
-        if index >= fewest and spent / index * (index + 1) > seconds:
-            return
-        yield index
 
 
 @contextmanager

@@ -97,6 +97,7 @@ def custom_family(name: str, import_path: str) -> Family:
         lambda: constructor_names(estimator_class),
         losses=(loss,),
         claim=1,
+        prediction_cost=lambda params, size: 2e-5,
         libraries=(),
         holds_rows=holds_rows,
     )

@@ -85,6 +85,8 @@ class Family:
     # one that seldom joins it. Those above 1 have their starting points tried first.
     claim: float
     libraries: Sequence[str]  # the slow imports that training makes, which workers make ahead of it
+    # As rough a guess of one fitted fold's seconds to predict a row. It sets how long a report may question a model.
+    prediction_cost: Callable[[Params, Size], float] = lambda params, size: 2e-6 * size.scores
     only_under: Mapping[Loss, Collection[str]] = field(default_factory=dict)  # parameters that one loss alone takes
     is_noisy: bool = False  # a blend would find patterns in its noise, so it joins only where it leads
     whole_fit_rows: int = MIN_ROWS_FOR_WHOLE_FIT

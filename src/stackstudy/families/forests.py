@@ -7,13 +7,14 @@ the rest, with the same random numbers. The tests hold the result equal to the w
 The builder is private. Without it the grid in benchmarks/grid.py is no longer twice as quick as `GridSearchCV`.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import reduce
 
 import numpy as np
 
 from stackstudy.families.estimators import Estimator, construct, quietly_on_one_thread
-from stackstudy.families.family import FitRequest, Trained
+from stackstudy.families.family import FitRequest, Size, Trained
 from stackstudy.families.growing import train_to_counts
 from stackstudy.families.sklearn_trees import TREE_PARAMETERS, Tree, as_rows, store_forest
 from stackstudy.outcomes.split import Split
@@ -54,6 +55,10 @@ class _Forest:
 
     def store(self, rounds: int) -> Stored:
         return store_forest(self.trees[:rounds], self.loss)
+
+
+def prediction_cost(params: Params, size: Size) -> float:
+    return 1e-6 * math.log2(size.rows)
 
 
 def train_forest(forest_class: type, variants: Sequence[Params], request: FitRequest) -> Iterator[Trained]:

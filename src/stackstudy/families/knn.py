@@ -55,6 +55,7 @@ FAMILY = Family(
     lambda: {"n_neighbors", "weights", "p", "metric", "algorithm", "leaf_size", "n_jobs"},
     losses=BOTH_LOSSES,
     claim=1,
+    prediction_cost=lambda params, size: 5e-6 + size.rows * (4e-9 + 4e-11 * size.columns),
     libraries=("sklearn.neighbors",),
     holds_rows=True,
 )

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from stackstudy.families.family import BOTH_LOSSES, MIN_ROWS_FOR_WHOLE_TREES, Family, FitRequest, Size, Trained
-from stackstudy.families.forests import DEFAULT_TREES, PARAMETERS, train_forest
+from stackstudy.families.forests import DEFAULT_TREES, PARAMETERS, prediction_cost, train_forest
 from stackstudy.families.sklearn_trees import as_rows, cells_visited
 from stackstudy.settings import Params
 
@@ -28,6 +28,7 @@ FAMILY = Family(
     lambda: PARAMETERS,
     losses=BOTH_LOSSES,
     claim=1,
+    prediction_cost=prediction_cost,
     whole_fit_rows=MIN_ROWS_FOR_WHOLE_TREES,
     libraries=("sklearn.ensemble",),
     only_under={"log_loss": ("class_weight",)},

@@ -125,6 +125,7 @@ FAMILY = Family(
     lambda: (*_PARAMETERS, "epsilon", *_IGNORED),
     losses=BOTH_LOSSES,
     claim=1,
+    prediction_cost=lambda params, size: 5e-7 + size.rows * (2e-9 + 2e-11 * size.columns),
     libraries=("sklearn.svm", "sklearn.linear_model"),
     only_under={"log_loss": ("class_weight",), "squared_error": ("epsilon",)},
     holds_rows=True,

@@ -75,6 +75,7 @@ FAMILY = Family(
     lambda: _PARAMETERS,
     losses=BOTH_LOSSES,
     claim=8,
+    prediction_cost=lambda params, size: cost(params, size) / size.rows,
     libraries=("stackstudy.serving.predictors.tabicl",),
     only_under={"log_loss": _FOR_CLASSES},
     holds_rows=True,

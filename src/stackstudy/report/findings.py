@@ -37,6 +37,8 @@ def by_event(verdicts: Mapping[str, str]) -> str:
     labels = defaultdict(list)
     for label, verdict in verdicts.items():
         labels[verdict].append(label)
+    if len(labels) == 1 < len(verdicts):
+        return f"{next(iter(labels))} for each of the {len(verdicts)} outcomes"
     clauses = [f"{verdict} for {quoted(names)}" for verdict, names in labels.items()]
     return "; ".join(clauses[:MOST_CLAUSES]) + "; the table has the rest" * (len(clauses) > MOST_CLAUSES)
 

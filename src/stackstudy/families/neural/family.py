@@ -29,6 +29,7 @@ def network_family(parameters: type[Training], encoding: Literal["one_hot", "nat
         parameter_names=lambda: parameters.model_fields.keys(),
         losses=BOTH_LOSSES,
         claim=claim,
+        prediction_cost=lambda params, size: parameters.of(params).seconds_per_row(size.columns) / 2,
         libraries=(TRAINER,),
         encoding=encoding,
         stops_in_time=lambda params: params.get("epochs") is None,

@@ -93,6 +93,7 @@ FAMILY = Family(
     parameter_names=lambda: [*Transformer.model_fields, *Trees.model_fields],
     losses=BOTH_LOSSES,
     claim=1,
+    prediction_cost=lambda params, size: _stages(params)[0].seconds_per_row(size.columns),
     libraries=(TRAINER,),
     encoding="native",
     shares_fit=tuple(Trees.model_fields),

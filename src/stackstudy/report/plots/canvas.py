@@ -94,6 +94,7 @@ def _svg(figure: matplotlib.figure.Figure) -> bytes:
 def _lay_out(figure: matplotlib.figure.Figure) -> None:
     """Left to itself, matplotlib would do this twice for each format."""
     below = sum(one.get_window_extent().height for one in figure.legends) / figure.dpi
+    below += LINE_INCHES / 2 * bool(below)
     grow(figure, below)
 
     def fit() -> None:

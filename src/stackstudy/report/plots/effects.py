@@ -1,5 +1,6 @@
 """SHAP plots. A mark stands for a band of patients, where shap's own plots would draw each patient."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -10,6 +11,7 @@ from matplotlib.lines import Line2D
 from stackstudy.evaluation.bands import Band
 from stackstudy.report.contents import Effect
 from stackstudy.report.plots.canvas import BLUE, GREY, INK, ORANGE, PALETTE, legend, lowest, name_rows, panels
+from stackstudy.report.plots.lettering import inches
 
 LOW_TO_HIGH = LinearSegmentedColormap.from_list("low to high", [BLUE, "#c9c3bd", ORANGE])
 
@@ -53,8 +55,11 @@ def summary(figure: Figure, effects: Sequence[Effect], events: Mapping[str, int]
         legend(grid[0], [(Line2D([], [], color=one, marker="o", linestyle=""), text) for text, one in keys.items()])
 
 
-def dependence(figure: Figure, effects: Sequence[Effect], events: Mapping[str, int], axis: str, across: int) -> None:
-    """Bands run down the side, where their names have room."""
+def dependence(figure: Figure, effects: Sequence[Effect], events: Mapping[str, int], axis: str) -> None:
+    """Bands run down the side, where their names have room. Long names leave room for fewer panels across."""
+    widest = max(inches(band.label) for effect in effects for band in effect.bands)
+    across = 3 if widest < 1 else 2 if widest < 1.8 else 1
+    figure.set_figheight(figure.get_figheight() * math.ceil(len(effects) / across))
     grid = panels(figure, len(effects), across)
     shifts = np.linspace(-0.3, 0.3, len(events) + 2)[1:]
     for axes, effect in zip(grid, effects, strict=True):

@@ -1,30 +1,51 @@
 """Questions the registered champion about the user's columns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from stackstudy.evaluation.explanations import MOST_EXPLAINED, Probe, permutation_importance, shap_values
+from stackstudy.data.cohort import Cohort
+from stackstudy.families.family import Size
+from stackstudy.preprocessing.preparation import Preparation, model_params
+from stackstudy.trials.family_spec import FamilySpec
 from stackstudy.outcomes.outcome import Outcome
-from stackstudy.report.contents import ROWS_OF_KIND, Effect, Explanation
+from stackstudy.report.contents import ROWS_OF_KIND, Effect, Ensemble, Explanation
 from stackstudy.serving.model import Model
 from stackstudy.serving.schema import Schema
 from stackstudy.study.report_inputs.samples import Sample, column_bands
 
 SHAP_BANDS, SHAP_LEVELS = 6, 8
-# Permutation may take this long, and SHAP twice that. A large cohort's models are slower, so it gets longer.
-SECONDS, MORE_SECONDS_PER_ROW, MAX_SECONDS = 0.8, 1.5e-4, 8.0
+MOST_PREDICTIONS = 30_000  # for permutation, and SHAP has twice as many
+# A slow champion gets as many as should take this long. A large cohort's models are slower, so it gets longer.
+SECONDS, MORE_SECONDS_PER_ROW, MAX_SECONDS = 1.0, 1.5e-4, 8.0
+SECONDS_PER_CELL = 3e-9  # to shuffle a row. A fold model takes about five times that to prepare it
 
 
-def explain(model: Model, outcome: Outcome, schema: Schema, samples: Sequence[Sample], seed: int) -> Explanation:
+def affordable_predictions(champion: Ensemble, cohort: Cohort, families: Mapping[str, FamilySpec]) -> int:
+    """From what the members' families declare. Timing them would give another report on each run."""
+    outcome, features = cohort.outcome, len(cohort.schema.sources)
+    each = 0.0
+    for trial, _ in champion.members:
+        family, preparation = families[trial.family].family, Preparation.of(trial.params)
+        learner = outcome.for_loss(outcome.loss_among(family.losses))
+        columns = min(features, preparation.screen or features)
+        size = Size(len(cohort.train), min(columns, preparation.select_k or columns), learner.learner_outputs)
+        passes = max(outcome.width // learner.learner_outputs, 1)
+        each += passes * family.prediction_cost(model_params(trial.params), size) + 5 * SECONDS_PER_CELL * columns
+    fitted_whole = champion.whole_fits / len(champion.members)
+    each = each * (fitted_whole + (1 - fitted_whole) * cohort.split_count) + SECONDS_PER_CELL * features
+    return min(int(min(SECONDS + MORE_SECONDS_PER_ROW * len(cohort.train), MAX_SECONDS) / each), MOST_PREDICTIONS)
+
+
+def explain(model: Model, outcome: Outcome, schema: Schema, samples: Sequence[Sample], seed: int, predictions: int) -> Explanation:
     sample = samples[0]
     rows, names = sample.rows, [column.name for column in schema.columns]
     probe = Probe(outcome, model.predict_encoded, rows.features, np.array(schema.sources))
-    seconds = min(SECONDS + MORE_SECONDS_PER_ROW * len(samples[-1].rows), MAX_SECONDS)
-    importance = permutation_importance(probe, rows.targets, seed, seconds)
+    importance = permutation_importance(probe, rows.targets, seed, predictions)
     # A column that the model leans on to its own harm needs explaining as much as one that helps.
     leading = importance.columns[np.argsort(-np.abs(importance.rises).mean(axis=1), kind="stable")[:MOST_EXPLAINED]]
-    found = shap_values(probe, leading, seed, 2 * seconds)
+    found = shap_values(probe, leading, seed, 2 * predictions)
     explained = rows.take(found.rows)
     return Explanation(
         rows=f"the {ROWS_OF_KIND[sample.kind] if sample.is_untouched else 'training rows'}",
