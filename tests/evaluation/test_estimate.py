@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 from cohorts import classes_of
-from scipy.stats import norm
+from scipy.stats import norm, ttest_rel
 
 from stackstudy.data.cohort import Rows
-from stackstudy.evaluation.estimate import Estimate, Interval, estimate_corrected, estimate_untouched, resample
+from stackstudy.evaluation.estimate import Estimate, Interval, PairedLoss, estimate_corrected, estimate_untouched, resample
 from stackstudy.evaluation.verdict import verdict
 from stackstudy.outcomes.class_metrics import auc, newcombe
 
@@ -105,7 +105,7 @@ def test_the_correction_takes_off_half_of_each_gap_times_the_share_of_skill_that
 ):
     rows, wobble = (
         Rows(np.empty((200, 0)), np.arange(200) % 2, np.arange(200), np.arange(200)),
-        np.linspace(-0.05, 0.05, 79),
+        np.linspace(-0.05, 0.05, 239),
     )
     unseen = {"roc_auc": unseen_auc + wobble, "log_loss": 0.6 + wobble, "gain_log_loss": -0.02 + wobble}
     drawn = {"roc_auc": drawn_auc - wobble, "log_loss": 0.5 - wobble, "gain_log_loss": -0.06 - wobble}
@@ -113,8 +113,8 @@ def test_the_correction_takes_off_half_of_each_gap_times_the_share_of_skill_that
 
     assert found.metrics["roc_auc"].value == pytest.approx(unseen_auc - share * (drawn_auc - unseen_auc) / 2)
     assert found.against_baseline["log_loss"].value == pytest.approx(-0.02 + share * 0.02)
-    # Of 79 draws, the second and the second last cut off 2.5% each.
-    expected = 0.6 + share * 0.05 + np.array([0, wobble[1], wobble[-2]])
+    # Of 239 draws, the sixth and the sixth last cut off 2.5% each.
+    expected = 0.6 + share * 0.05 + np.array([0, wobble[5], wobble[-6]])
     assert list(vars(found.metrics["log_loss"]).values()) == pytest.approx(expected)
 
 
@@ -123,3 +123,31 @@ def test_the_correction_keeps_a_metric_within_its_bounds_and_skips_draws_where_i
     unseen = {"roc_auc": np.array([0.5, np.nan, 0.5]), "f1": np.array([0.0, 0.1, 0.5])}
     found = estimate_corrected(rows, classes_of(), unseen, {"roc_auc": np.full(3, 0.7), "f1": np.full(3, 0.6)}).metrics
     assert (found["roc_auc"].value, found["f1"].value, found["f1"].low) == pytest.approx((0.4, 0.1, 0))
+
+
+def two_models(count):
+    labels, risk = scored_patients(count)
+    blurred = np.clip(risk + np.random.default_rng(1).normal(0, 0.1, count), 0.02, 0.98)
+    rows = Rows(np.empty((count, 0)), labels, np.arange(count), np.arange(count))
+    return rows, np.column_stack([1 - risk, risk]), np.column_stack([1 - blurred, blurred])
+
+
+def test_on_untouched_rows_the_verdict_is_the_paired_t_interval_whatever_the_seed():
+    rows, own, other = two_models(150)
+    expected = ttest_rel(*(classes_of().row_losses(rows.targets, one) for one in (own, other))).confidence_interval()
+    for seed in (0, 1):
+        found = estimate_untouched("test", rows, own, other, classes_of(), seed, 40).against_baseline["log_loss"]
+        assert (found.low, found.high) == pytest.approx(expected)
+
+
+def test_forty_draws_give_the_verdict_of_thousands_to_within_a_small_part_of_its_width():
+    rows, own, other = two_models(1000)
+    paired = PairedLoss(classes_of(), rows, own, other)
+
+    def gains(seed, count):
+        scored = np.array([paired.among(counts == 0) for counts in resample(rows.patients, seed, range(count))])
+        return scored + np.random.default_rng(seed).normal(0, 0.002, count)  # as from choosing another champion
+
+    ends = np.quantile(gains(99, 3000), [0.025, 0.975])
+    found = np.array([[one.low, one.high] for one in (paired.steadied(gains(seed, 40), seed) for seed in range(12))])
+    assert np.abs(found - ends).max() < 0.06 * np.ptp(ends)

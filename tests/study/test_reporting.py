@@ -1,7 +1,9 @@
 import base64
 import html
 import io
+import itertools
 import re
+import time
 import zipfile
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 import stackstudy
 from stackstudy.errors import InputError
 from stackstudy.report import page
+from stackstudy.report.plots.lettering import FONT_POINTS
 from stackstudy.report.sections.methods import SAMPLERS
 from stackstudy.study import deleting, reporting, running
 from stackstudy.study.options import ReportOptions
@@ -66,7 +69,9 @@ def test_a_binary_report_is_whole_inert_private_and_true_to_the_test_file(folder
     training, test = table(300, 0), table(200, 1)
     training.loc[:3, "site"] = "Quillton"
     test.loc[0, MARKUP], test.loc[1, "noise"] = 987654.321, -4242.42
-    test.to_csv("test.csv", index=False)
+    unlabelled = table(7, 2).assign(outcome=None)
+    pd.concat([test, unlabelled[:3], training[50:62]]).to_csv("test.csv", index=False)
+    training = pd.concat([training, unlabelled[3:]])
     options = {"trials": 8, "exclude": "ward", "threshold": 0.3, "subgroups": ("ward", MARKUP)}
     study = study_of(training, test="test.csv", **options)
     settings, state = dict(dict.items(matplotlib.rcParams)), np.random.get_state()[1].copy()  # noqa: NPY002
@@ -111,11 +116,28 @@ def test_a_binary_report_is_whole_inert_private_and_true_to_the_test_file(folder
     for phrase in ("stratified 3-fold", "logistic (8)", "risk of 0.3", "Class imbalance was not corrected"):
         assert phrase in report.text
 
+    assert report.table("flow")["rows"].tolist() == [304, 4, 300, 215, 3, 12, 200]
+    assert "used 300 of the 304 rows of the study's table and 200 of the 215 rows of the test file" in report.text
+    curve = report.table("roc").query("curve == 'Champion'")
+    area = np.trapezoid(curve["sensitivity"], curve["false positive rate"])
+    assert area == pytest.approx(roc_auc_score(is_event, risk), abs=0.01)
+    chosen = report.table("thresholds").set_index("threshold").loc[0.3]
+    (_, false), (_, true) = confusion_matrix(is_event, risk >= 0.3)
+    assert chosen["net benefit"] == pytest.approx((true - false * 0.3 / 0.7) / 200)
+    assert report.page.count('class="finding"') == report.page.count("<section")
+    answers = report.table("checklist").set_index("item")["where it is answered"]
+    assert len(answers) == 52 and answers.filter(like="17.").item() == "Left to the authors"
+    assert "(Subgroups)" in answers.filter(like="14.").item()
+
     Path("test.csv").unlink()
     later = Report(subgroups="site")
     assert "The test file has moved" in later.text
     assert "use the 300 training rows" in later.text
     assert "tables/subgroups_2.csv" not in logged()
+    stated, chosen = later.table("estimate_corrected").set_index("metric"), later.table("thresholds").iloc[5]
+    assert later.table("areas")["AUC"][0] == stated["champion"]["AUC"]
+    for end in ("", " low", " high"):
+        assert chosen[f"sensitivity{end}"] == stated[f"champion{end}"]["sensitivity"]
 
 
 def test_a_multiclass_report_after_selection_and_pca_speaks_of_the_users_columns(folder):
@@ -168,6 +190,42 @@ def test_new_sites_ticked_boxes_and_earlier_searches_are_reported(folder):
     assert terms["term"]["smoker"] == "missing or rare vs yes" and terms["coefficient"]["smoker"] < -1
     assert all(SAMPLERS[name] in report.text for name in ("grid", "tpe"))
     assert "An earlier search had a time limit" in report.text
+
+
+@pytest.fixture(scope="module")
+def long_named(tmp_path_factory):
+    """The files of two reports of one study, the second as if the machine had all but stalled."""
+    frame = patients(240, classes=3).rename(columns={"age": "Age at the first visit to the outpatient clinic, years"})
+    frame["outcome"] = "Adenocarcinoma of the lung, " + frame["outcome"] + ", confirmed by histology and by imaging"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("report"))
+        study_of(frame, subgroups="site")
+        first, clock = Report(), itertools.count(time.monotonic(), 0.5)
+        for name in ("monotonic", "process_time", "perf_counter"):
+            patch.setattr(time, name, lambda: next(clock))
+        return first, Report()
+
+
+def test_the_same_study_gives_the_same_report_on_a_slow_machine(long_named):
+    assert long_named[0].files == long_named[1].files
+
+
+def test_classes_and_categories_keep_their_own_names(long_named):
+    for name in ("calibration_plot", "decision_curve", "shap_summary"):
+        text = " ".join(re.findall(r">([^<]+)</text>", long_named[0].files[f"figures/{name}.svg"].decode()))
+        assert all(f"stage {stage}, confirmed" in text for stage in range(3))
+    assert all(f"site: {site}" in text for site in ("north", "south", "east"))
+
+
+@pytest.mark.parametrize(("width", "media"), [(390, "screen"), (1366, "screen"), (688, "print")])
+def test_every_figure_can_be_read_and_no_column_is_off_the_page(long_named, browser, width, media):
+    page = browser.new_page(viewport={"width": width, "height": 800})
+    page.emulate_media(media=media)
+    page.set_content(long_named[0].page.replace("<details", "<details open"))
+    edges = page.eval_on_selector_all("td, img", "all => all.map(one => one.getBoundingClientRect().right)")
+    scales = page.eval_on_selector_all("img", "all => all.map(one => one.width / one.naturalWidth)")
+    assert max(edges) <= width
+    assert min(scales) * FONT_POINTS * 96 / 72 >= 9.5  # pixels
 
 
 def test_a_tiny_cohort_and_a_champion_without_members_still_get_a_report(folder):

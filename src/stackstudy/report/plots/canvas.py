@@ -61,7 +61,7 @@ def _fonts() -> list[str]:
 
 def render(figure: Figure) -> dict[str, bytes]:
     """The figure as `svg` and as `png`."""
-    with _drawn(figure, figure.size[0]) as canvas:
+    with drawn(figure, figure.size[0]) as canvas:
         png = io.BytesIO()
         canvas.print_png(png, pil_kwargs={"compress_level": 3})
         return {"svg": _svg(canvas.figure), "png": png.getvalue()}
@@ -69,19 +69,19 @@ def render(figure: Figure) -> dict[str, bytes]:
 
 def render_narrow(figure: Figure) -> bytes:
     """An SVG for a phone, where a wide figure's text would shrink past reading."""
-    with _drawn(figure, HALF_WIDTH) as canvas:
+    with drawn(figure, HALF_WIDTH) as canvas:
         return _svg(canvas.figure)
 
 
 @contextmanager
-def _drawn(figure: Figure, width: float) -> Iterator[FigureCanvasAgg]:
+def drawn(figure: Figure, width: float) -> Iterator[FigureCanvasAgg]:
     style = STYLE | {"font.family": _fonts(), "font.sans-serif": ["Verdana", "DejaVu Sans"]}
     with matplotlib.style.context(["default", style]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-        drawn = matplotlib.figure.Figure((width, figure.size[1]), PNG_DPI)
-        canvas = FigureCanvasAgg(drawn)
-        figure.draw(drawn)
-        _lay_out(drawn)
+        paper = matplotlib.figure.Figure((width, figure.size[1]), PNG_DPI)
+        canvas = FigureCanvasAgg(paper)
+        figure.draw(paper)
+        _lay_out(paper)
         yield canvas
 
 
