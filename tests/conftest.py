@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 from contextlib import closing
 from pathlib import Path
 
@@ -47,6 +48,14 @@ def workers():
 
     with closing(LocalWorkers(2)) as pool:
         yield pool
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    if (path := shutil.which("chromium")) is None:
+        pytest.skip("chromium is not installed; .ci/install-services installs it")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=path)
 
 
 class _Borrowed:

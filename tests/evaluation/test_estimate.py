@@ -4,7 +4,14 @@ from cohorts import classes_of
 from scipy.stats import norm, ttest_rel
 
 from stackstudy.data.cohort import Rows
-from stackstudy.evaluation.estimate import Estimate, Interval, PairedLoss, estimate_corrected, estimate_untouched, resample
+from stackstudy.evaluation.estimate import (
+    Estimate,
+    Interval,
+    PairedLoss,
+    estimate_corrected,
+    estimate_untouched,
+    resample,
+)
 from stackstudy.evaluation.verdict import verdict
 from stackstudy.outcomes.class_metrics import auc, newcombe
 

@@ -1,12 +1,12 @@
 import io
 import warnings
 from functools import partial
+from itertools import combinations
 from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
 import pytest
-from itertools import combinations
 from matplotlib.text import Text
 from PIL import Image
 

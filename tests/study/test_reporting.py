@@ -199,7 +199,7 @@ def long_named(tmp_path_factory):
     frame["outcome"] = "Adenocarcinoma of the lung, " + frame["outcome"] + ", confirmed by histology and by imaging"
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("report"))
-        study_of(frame, subgroups="site")
+        study_of(frame, subgroups="site", workers=1)
         first, clock = Report(), itertools.count(time.monotonic(), 0.5)
         for name in ("monotonic", "process_time", "perf_counter"):
             patch.setattr(time, name, lambda: next(clock))
@@ -218,8 +218,8 @@ def test_classes_and_categories_keep_their_own_names(long_named):
 
 
 @pytest.mark.parametrize(("width", "media"), [(390, "screen"), (1366, "screen"), (688, "print")])
-def test_every_figure_can_be_read_and_no_column_is_off_the_page(long_named, browser, width, media):
-    page = browser.new_page(viewport={"width": width, "height": 800})
+def test_every_figure_can_be_read_and_no_column_is_off_the_page(long_named, chromium, width, media):
+    page = chromium.new_page(viewport={"width": width, "height": 800})
     page.emulate_media(media=media)
     page.set_content(long_named[0].page.replace("<details", "<details open"))
     edges = page.eval_on_selector_all("td, img", "all => all.map(one => one.getBoundingClientRect().right)")

@@ -1,7 +1,6 @@
 """One study in a real browser: as `stackstudy ui` serves it, from a folder that was moved, and on a plain server."""
 
 import re
-import shutil
 import signal
 import sys
 from urllib.parse import parse_qs, urlsplit
@@ -70,15 +69,12 @@ def server_link(study, home):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    if (chromium := shutil.which("chromium")) is None:
-        pytest.skip("chromium is not installed; .ci/install-services installs it")
-    with playwright.sync_playwright() as driver:
-        context = driver.chromium.launch(executable_path=chromium).new_context(viewport={"width": 1366, "height": 768})
-        context.set_default_timeout(120_000)
-        # The assistant's endpoints make the server look for other services.
-        context.route(lambda url: not url.startswith("http://127.0.0.1:") or "/assistant" in url, lambda r: r.abort())
-        yield context
+def browser(chromium):
+    context = chromium.new_context(viewport={"width": 1366, "height": 768})
+    context.set_default_timeout(120_000)
+    # The assistant's endpoints make the server look for other services.
+    context.route(lambda url: not url.startswith("http://127.0.0.1:") or "/assistant" in url, lambda r: r.abort())
+    return context
 
 
 @pytest.fixture

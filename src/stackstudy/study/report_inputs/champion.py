@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from stackstudy.evaluation.explanations import MOST_EXPLAINED, Probe, permutation_importance, shap_values
 from stackstudy.data.cohort import Cohort
+from stackstudy.evaluation.explanations import MOST_EXPLAINED, Probe, permutation_importance, shap_values
 from stackstudy.families.family import Size
-from stackstudy.preprocessing.preparation import Preparation, model_params
-from stackstudy.trials.family_spec import FamilySpec
 from stackstudy.outcomes.outcome import Outcome
+from stackstudy.preprocessing.preparation import Preparation, model_params
 from stackstudy.report.contents import ROWS_OF_KIND, Effect, Ensemble, Explanation
 from stackstudy.serving.model import Model
 from stackstudy.serving.schema import Schema
 from stackstudy.study.report_inputs.samples import Sample, column_bands
+from stackstudy.trials.family_spec import FamilySpec
 
 SHAP_BANDS, SHAP_LEVELS = 6, 8
 MOST_PREDICTIONS = 30_000  # for permutation, and SHAP has twice as many
@@ -38,7 +38,9 @@ def affordable_predictions(champion: Ensemble, cohort: Cohort, families: Mapping
     return min(int(min(SECONDS + MORE_SECONDS_PER_ROW * len(cohort.train), MAX_SECONDS) / each), MOST_PREDICTIONS)
 
 
-def explain(model: Model, outcome: Outcome, schema: Schema, samples: Sequence[Sample], seed: int, predictions: int) -> Explanation:
+def explain(
+    model: Model, outcome: Outcome, schema: Schema, samples: Sequence[Sample], seed: int, predictions: int
+) -> Explanation:
     sample = samples[0]
     rows, names = sample.rows, [column.name for column in schema.columns]
     probe = Probe(outcome, model.predict_encoded, rows.features, np.array(schema.sources))
