@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from stackstudy.report.plots.canvas import BLUE, GREY, INK, leftmost, panels
 
 PREDICTED = "mean prediction"
+TICKS = 5  # few, since values may run to many digits
 
 
 def agreement(figure: Figure, by_model: Mapping[str, pd.DataFrame]) -> None:
@@ -19,6 +20,7 @@ def agreement(figure: Figure, by_model: Mapping[str, pd.DataFrame]) -> None:
         axes.plot(bands[PREDICTED], bands["mean observed"], "o", color=BLUE)
         axes.set(title=model, xlabel="Predicted")
         axes.tick_params(labelbottom=True)
+        axes.locator_params(axis="x", nbins=TICKS)
         axes.grid()
     for axes in leftmost(grid):
         axes.set_ylabel("Observed")
@@ -31,6 +33,7 @@ def residuals(figure: Figure, bands: pd.DataFrame) -> None:
     axes.vlines(bands[PREDICTED], bands["lower quartile"], bands["upper quartile"], INK, linewidth=0.9)
     axes.plot(bands[PREDICTED], bands["mean residual"], "o", color=BLUE)
     axes.set(xlabel="Predicted", ylabel="Observed \N{MINUS SIGN} predicted")
+    axes.locator_params(axis="x", nbins=TICKS)
     axes.grid()
 
 
@@ -40,4 +43,5 @@ def histogram(figure: Figure, bars: pd.DataFrame) -> None:
     axes.bar(bars["from"], bars["rows"], widths, align="edge", color=BLUE, edgecolor="white")
     axes.axvline(0, linestyle="--", color=GREY, linewidth=1)
     axes.set(xlabel="Observed \N{MINUS SIGN} predicted", ylabel="Rows")
+    axes.locator_params(axis="x", nbins=TICKS)
     axes.grid(axis="y")

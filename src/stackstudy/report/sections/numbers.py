@@ -132,8 +132,8 @@ def _residual_finding(performance: Performance, predicted: np.ndarray, errors: n
 
 
 def _bars(errors: np.ndarray, patients: np.ndarray) -> pd.DataFrame:
-    count = int(np.clip(count_patients(patients) // (3 * MIN_BAND_PATIENTS), 3, MOST_BARS))
-    edges = np.asarray(MaxNLocator(count).tick_values(*np.quantile(errors, [0.02, 0.98])))
+    count = int(np.clip(count_patients(patients) // (1.5 * MIN_BAND_PATIENTS), 3, MOST_BARS))
+    edges = np.asarray(MaxNLocator(count).tick_values(*np.quantile(errors, [0.05, 0.95])))
     bars = ((start, end, (start <= errors) & (errors < end)) for start, end in pairwise(edges))
     return pd.DataFrame(
         {"from": start, "to": end, "rows": int(rows.sum())}

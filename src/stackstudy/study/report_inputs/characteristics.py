@@ -21,6 +21,7 @@ from stackstudy.serving.schema import Schema
 from stackstudy.study.report_inputs.samples import column_bands
 
 MOST_GROUPS, OUTCOME_BANDS, MOST_LEVELS, DATE_BANDS = 6, 2, 10, 4
+MOST_DECIMALS = 12
 MOST_CODES = 3  # a number with no more values than this is counted, and not averaged
 Line = tuple[str, Sequence[str]]
 
@@ -82,10 +83,11 @@ class _Characteristics:
         if len(np.unique(values[~is_missing])) <= MOST_CODES:
             yield from self._of_bands(name, level_bands(values, "{:.12g}".format, patients), values)
             return
-        present = (rows[~is_missing[rows]] for rows in self._groups)
-        means = [_mean(values[rows], patients[rows]) for rows in present]
-        if means.count(HIDDEN) == 1:  # it would follow from the mean of all, and of the others
-            means = [means[0], *[HIDDEN] * (len(means) - 1)]
+        present = [rows[~is_missing[rows]] for rows in self._groups]
+        places = int(np.clip(2 - np.floor(np.log10(values[present[0]].std())), 0, MOST_DECIMALS))
+        means = [_mean(values[rows], patients[rows], places) for rows in present]
+        if means.count(HIDDEN) == 1 < len(means):  # it would follow from the mean of all, and those of the others
+            means[min((len(rows), at) for at, rows in enumerate(present) if means[at] != HIDDEN)[1]] = HIDDEN
         yield f"{name}, mean (SD)", means
         if count_patients(patients[is_missing]) >= MIN_BAND_PATIENTS:
             yield f"{name}: {MISSING}", self._counts([np.flatnonzero(is_missing), np.flatnonzero(~is_missing)])[0]
@@ -115,13 +117,11 @@ def _share(rows: int, among: int) -> str:
     return f"{rows:,} ({rows / among:.0%})"
 
 
-def _mean(values: np.ndarray, patients: np.ndarray) -> str:
+def _mean(values: np.ndarray, patients: np.ndarray, places: int) -> str:
     """Hidden also where nearly all share one value, since the mean would give away those of the few others."""
     if count_patients(patients) < MIN_BAND_PATIENTS:
         return HIDDEN
     distinct, counts = np.unique(values, return_counts=True)
     if 0 < count_patients(patients[values != distinct[counts.argmax()]]) < MIN_BAND_PATIENTS // 2:
         return HIDDEN
-    mean, spread = values.mean(), values.std(ddof=1) if len(distinct) > 1 else 0
-    places = max(2 - int(np.floor(np.log10(spread or abs(mean) or 1))), 0)
-    return f"{mean:z,.{places}f} ({spread:,.{places}f})".replace("-", "\N{MINUS SIGN}")
+    return f"{values.mean():z,.{places}f} ({values.std(ddof=1):,.{places}f})".replace("-", "\N{MINUS SIGN}")
