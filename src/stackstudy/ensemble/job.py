@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from stackstudy.ensemble.stacking import DEFAULT_STACKERS, Stack, StackDesign, f
 from stackstudy.ensemble.tasks import combine, predict_member, served_columns
 from stackstudy.ensemble.whole_fits import fit_whole
 from stackstudy.errors import InputError, StudyError
-from stackstudy.evaluation.estimate import Estimate, Kind, estimate_corrected, estimate_untouched
+from stackstudy.evaluation.estimate import Estimate, Kind, PairedLoss, estimate_corrected, estimate_untouched
 from stackstudy.families import family_name
 from stackstudy.outcomes.metrics import Scores, by_metric, mean_and_spread
 from stackstudy.outcomes.outcome import BASELINE
@@ -33,6 +33,13 @@ from stackstudy.trials.family_spec import FamilySpec
 from stackstudy.trials.records import Ledger, Trial, best_of_each_family, ranked
 from stackstudy.trials.training import fit_again, score_folds
 from stackstudy.trials.workers import Workers
+
+
+class Draws(NamedTuple):
+    """The corrected estimate's resamples, under way."""
+
+    tasks: list[Future[list[tuple[Scores, Scores]]]]
+    baseline: np.ndarray  # its out-of-fold predictions
 
 
 class EnsembleJob:
@@ -75,7 +82,7 @@ class EnsembleJob:
         blend, champion_proba = pending_champion.result()
         champion_scores = score_folds(self._cohort, champion_proba)[1]
         models = [self._single(trial) for trial in bests]
-        under_way: list[Future[Any]] = [*draws, *pending_stacks.values(), *filter(None, [self._pending_variance])]
+        under_way: list[Future[Any]] = [*draws.tasks, *pending_stacks.values(), *filter(None, [self._pending_variance])]
         scored_later = sum(map(len, untouched.values()))
         champion = self._champion(blend, mean_and_spread(champion_scores), under_way, scored_later)
         stacks = {alias: pending.result() for alias, pending in pending_stacks.items()}
@@ -107,20 +114,18 @@ class EnsembleJob:
         features = schema.features_of(chosen)
         return [narrowed_model(one, features) for one in models], [schema.columns[index].name for index in chosen]
 
-    def start_draws(self, baseline_risks: np.ndarray) -> list[Future[list[tuple[Scores, Scores]]]]:
+    def start_draws(self, baseline_risks: np.ndarray) -> Draws:
         draws = range(count_draws(self._cohort))
         share = math.ceil(len(draws) / min(2 * max(self._workers.count, 1), 8))
-        return [
-            self._workers.submit(
-                score_draws, self._library, baseline_risks, self._outcome, draws[start : start + share]
-            )
-            for start in draws[::share]
-        ]
+        submit = partial(self._workers.submit, score_draws, self._library, baseline_risks, self._outcome)
+        return Draws([submit(draws[start : start + share]) for start in draws[::share]], baseline_risks)
 
-    def corrected_estimate(self, draws: Sequence[Future[list[tuple[Scores, Scores]]]]) -> Estimate:
-        unseen, drawn = zip(*(pair for task in draws for pair in task.result()), strict=True)
+    def corrected_estimate(self, draws: Draws) -> Estimate:
+        rows, outcome, blend = self._cohort.train, self._outcome, self._pending_champion.result()[0]
+        paired = PairedLoss(outcome, rows, blend.predict(outcome, self._library, np.arange(len(rows))), draws.baseline)
+        unseen, drawn = map(by_metric, zip(*(pair for task in draws.tasks for pair in task.result()), strict=True))
         variance = self._pending_variance.result() if self._pending_variance else 0.0
-        return estimate_corrected(self._cohort.train, self._outcome, by_metric(unseen), by_metric(drawn), variance)
+        return estimate_corrected(rows, outcome, unseen, drawn, variance, paired, self._settings.validation.seed)
 
     @cached_property
     def _pending_champion(self) -> Future[tuple[Blend, list[np.ndarray]]]:

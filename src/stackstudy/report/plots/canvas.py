@@ -121,10 +121,6 @@ def _wrap_texts(figure: matplotlib.figure.Figure) -> bool:
     return bool(added)
 
 
-def short(label: str, most: int = 0) -> str:
-    return label
-
-
 def is_narrow(figure: matplotlib.figure.Figure) -> bool:
     return figure.get_figwidth() < FULL_WIDTH
 

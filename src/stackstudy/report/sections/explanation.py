@@ -1,6 +1,5 @@
 """What the models rely on, in the user's own columns."""
 
-import math
 from functools import partial
 from itertools import islice
 
@@ -18,7 +17,7 @@ from stackstudy.report.plots.canvas import height_for, width_for
 from stackstudy.serving.schema import counted
 
 MOST_DRAWN_CLASSES = 4
-MOST_DEPENDENCES, ACROSS = 6, 3
+MOST_DEPENDENCES = 6
 MOST_SELECTED = 30
 MOST_NAMED, MINOR_SHARE = 3, 0.1  # of the largest importance
 REST = "(all other columns)"
@@ -121,8 +120,8 @@ def _shap(contents: Contents, found: Explanation) -> list[Block]:
             "shap_dependence",
             "SHAP dependence",
             "The same bands for the leading columns, in their own units. Each panel has its own scale.",
-            (FULL_WIDTH, 2.6 * math.ceil(len(shown) / ACROSS)),
-            partial(effects.dependence, effects=shown, events=drawn, axis=axis, across=ACROSS),
+            (FULL_WIDTH, 2.4),
+            partial(effects.dependence, effects=shown, events=drawn, axis=axis),
             numbers,
         ),
     ]

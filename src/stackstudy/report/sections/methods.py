@@ -5,6 +5,7 @@ from pathlib import PurePath
 
 import pandas as pd
 
+from stackstudy.evaluation.estimate import PERCENTILE_DRAWS
 from stackstudy.outcomes.metrics import label
 from stackstudy.preprocessing.preparation import Preparation, model_params
 from stackstudy.report.blocks import Section, Table, listed
@@ -223,7 +224,10 @@ def _evaluation(contents: Contents) -> list[str]:
     text.append(
         f"The comparator, on the same rows, was {contents.outcome.baseline.description}, untuned. "
         f"{CHOOSING.format(most) if (most := contents.findings.max_columns) else ''}"
-        f"The 95% intervals are percentiles over resampled patients. {contents.outcome.wording.assessment}"
+        f"The difference in {label(contents.outcome.loss)} has a paired t interval by patient, or in corrected "
+        "cross-validation one from the resamples with that paired difference as a control variate. The other 95% "
+        f"intervals are from resampled patients: percentiles or, with under {PERCENTILE_DRAWS} resamples, from their "
+        f"standard deviation. {contents.outcome.wording.assessment}"
     )
     if contents.subgroups:
         text.append(f"Results were broken down by {listed([f'“{one.column}”' for one in contents.subgroups])}.")

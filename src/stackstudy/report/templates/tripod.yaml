@@ -49,8 +49,8 @@ Results:
   20c: {asks: "The test patients beside the training patients", in: [characteristics_by_part], otherwise: "Does not apply: no rows were set aside"}
   21: {asks: "The patients and events in each analysis", in: [cohort]}
   22: {asks: "The model itself, so that others can use it", in: [members, equation], authors: "where to get the folder that `stackstudy pull` writes"}
-  23a: {asks: "Performance with intervals, overall and in key subgroups", in: [estimate_corrected, calibration, decision_curve, coverage, subgroups_1]}
-  23b: {asks: "How performance varied between centres", in: [by_site]}
+  23a: {asks: "Performance with intervals, overall and in key subgroups", in: [estimate_corrected, external_validation, calibration, decision_curve, coverage, subgroups_1]}
+  23b: {asks: "How performance varied between centres", in: [by_site, external_validation]}
   24: {asks: "The results of updating", otherwise: "Does not apply: no model was updated here"}
 Discussion:
   25: {asks: "What the results mean, for fairness too, beside earlier studies"}

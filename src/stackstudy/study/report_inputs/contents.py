@@ -20,7 +20,7 @@ from stackstudy.families.space import Space
 from stackstudy.outcomes.outcome import BASELINE
 from stackstudy.report.contents import Characteristics, Contents, Ensemble, Explanation, Part, Predictor
 from stackstudy.settings import ENSEMBLES
-from stackstudy.study.report_inputs.champion import explain
+from stackstudy.study.report_inputs.champion import affordable_predictions, explain
 from stackstudy.study.report_inputs.characteristics import by_outcome, by_part
 from stackstudy.study.report_inputs.flow import flows
 from stackstudy.study.report_inputs.fold_models import selections
@@ -80,7 +80,8 @@ def gather(
             chosen, asked = result.chosen_columns, samples
             if chosen:
                 asked = [replace(one, rows=narrowed_rows(one.rows, cohort.schema, chosen)) for one in samples]
-            explanation = explain(champion, outcome, narrowed_cohort(cohort, chosen).schema, asked, seed)
+            budget = affordable_predictions(ensembles["champion"], cohort, record.families)
+            explanation = explain(champion, outcome, narrowed_cohort(cohort, chosen).schema, asked, seed, budget)
 
     test = next((sample.rows for sample in samples if sample.kind == "test"), None)
     named = {"Training": cohort.train, "Held out": cohort.holdout, "Test file": test}
