@@ -25,6 +25,7 @@ import stackstudy
 
 SHAPES = ("300x20:12", "50000x30:40", "250x750:20", "500000x30:300")
 PREDICTED_CELLS = 3_000_000  # 100,000 rows of 30 columns
+OTHER_COHORT_ROWS = 5000
 PYTHON_RUN = (
     "import pandas, stackstudy; "
     "stackstudy.run(pandas.read_csv('cohort.csv'), 'target', families='logistic', trials=1, no_report=True)"
@@ -86,8 +87,10 @@ def time_shape(shape: str, folder: Path) -> None:
     rows, columns = map(int, size.split("x"))
     made_up(rows, columns).to_csv(folder / "cohort.csv", index=False)
     new = made_up(min(PREDICTED_CELLS // columns, 100_000), columns)
-    for name, count in (("many", len(new)), ("some", 1000), ("one", 1)):
+    for name, count in (("many", len(new)), ("one", 1)):
         new.head(count).to_csv(folder / f"{name}.csv", index=False)
+    other = made_up(min(PREDICTED_CELLS // columns, OTHER_COHORT_ROWS) + 1, columns).iloc[1:]  # its size seeds it
+    other.assign(target=other["target"] | (other.index % 5 == 0)).to_csv(folder / "other.csv", index=False)
     header, _, lines = (folder / "many.csv").read_text().partition("\n")
     (folder / "more.csv").write_text(f"{header}\n{lines * 4}")
 
@@ -104,7 +107,8 @@ def time_shape(shape: str, folder: Path) -> None:
     for name, count in (("one", 1), ("many", len(new)), ("more", 4 * len(new))):
         command(f"predict, {count:,} rows", "predict", "cohort", f"{name}.csv")
     command("predict --explain, 1 row", "predict", "cohort", "one.csv", "--explain")
-    command("evaluate, 1,000 rows", "evaluate", "cohort", "some.csv")
+    for verb in ("evaluate", "update"):
+        command(f"{verb}, {len(other):,} rows", verb, "cohort", "other.csv")
     command("report", "report", "cohort")
     command("ensemble", "ensemble", "cohort")
     command("stackstudy.run, one trial", "-c", PYTHON_RUN, program=[sys.executable])

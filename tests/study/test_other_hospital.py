@@ -98,6 +98,7 @@ def test_an_update_needs_no_training_table_and_is_a_model_like_any_other(studied
     assert_allclose(served.filter(regex="^base|^effect_").sum(axis=1), logit(updated[:5]), atol=1e-6)
 
     assert stackstudy.evaluate("pulled", site[::-1]).kind == "apparent"
+    assert "are too extreme" in stackstudy.evaluate("pulled", site.assign(age=site["age"][::-1].to_numpy())).verdict
     with pytest.raises(InputError, match="these very rows"):
         stackstudy.update("cohort@updated", site)
     again = stackstudy.update("cohort@updated", at_a_site(1, 2000, seed=5), alias="back")

@@ -60,7 +60,8 @@ class Validation:
     @property
     def faults(self) -> list[str]:
         """Those of calibration that these rows show."""
-        return [_MEANINGS[name][one.low > 1] for name, one in self.calibration.items() if not one.low <= 1 <= one.high]
+        found = ((_MEANINGS[name], one) for name, one in self.calibration.items() if not one.low <= 1 <= one.high)
+        return [over if one.low > 1 else under for (under, over), one in found]
 
     def summary(self, outcome: Outcome) -> str:
         return f"{performance(self.estimate, outcome, f'In {self.cohort}, {self.title}')} {self.calibration_finding}"
