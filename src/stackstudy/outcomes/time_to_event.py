@@ -344,9 +344,8 @@ class TimeToEvent(served.TimeToEvent, Outcome):
     def describe(self, counts: Mapping[str, int]) -> str:
         events = ", ".join(f"{event!r} in {counts[event]:,}" for event in self.event_labels)
         return (
-            f"{'the event' if len(self.event_labels) == 1 else 'competing events'} {events}, and censored "
-            f"({self.censored!r}) in {counts[self.censored]:,}, with risks given at "
-            f"{' and '.join(self.horizons)} in the unit of {self.follow_up!r}"
+            f"{events}, and {self.censored!r} (censored) in {counts[self.censored]:,}. Risks are given at "
+            f"{' and '.join(self.horizons)}, in the unit of {self.follow_up!r}"
         )
 
     def facts(self, counts: Mapping[str, int]) -> dict[str, Any]:
