@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint wheel bench
+.PHONY: setup demo older-mlflow test lint wheel bench
 
 setup: .venv/.installed
 
@@ -15,13 +15,14 @@ demo: setup
 	$(BIN)/stackstudy demo
 
 # Older releases of MLflow alone, which the tests put ahead of the installed one: a server, and the oldest allowed.
-OLDER_MLFLOW := .venv-mlflow/3.15.2 .venv-mlflow/3.17.2
+older-mlflow: .venv-mlflow/3.15.2 .venv-mlflow/3.17.2
 
 .venv-mlflow/%: | setup
+	rm -rf $@.part
 	$(BIN)/pip install --quiet --no-deps --target $@.part mlflow==$* mlflow-skinny==$* mlflow-tracing==$*
 	mv $@.part $@
 
-test: setup $(OLDER_MLFLOW)
+test: setup older-mlflow
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: setup
