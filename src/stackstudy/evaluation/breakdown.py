@@ -51,7 +51,8 @@ class Breakdown:
     def finding(self, outcome: Outcome) -> str:
         metric, name = outcome.discrimination, label(outcome.discrimination)
         if pooled := self.pooled.get(metric):
-            text = f"Pooled over {counted(pooled.sites, 'site')}, the {name} is {with_interval(pooled.mean)}."
+            units = counted(pooled.sites, "site") + " or joined sets" * bool(self.joined)
+            text = f"Pooled over {units}, the {name} is {with_interval(pooled.mean)}."
             if pooled.new_site is None:
                 return f"{text} The range to expect at a new site needs three sites with enough patients."
             return f"{text} At a new site, expect {shown(pooled.new_site.low)} to {shown(pooled.new_site.high)}."
@@ -117,7 +118,7 @@ def break_down(
     notes = list(plan.notes)
     if small:
         fate = f"they are pooled in {len(joined)} joined sets" if joined else "they are left out of the pooling"
-        notes.append(f"Of the sites, {len(small):,} have too few patients or events for a figure of their own: {fate}.")
+        notes.append(f"Of the sites, {len(small):,} have too few patients or events to count alone: {fate}.")
     pooled, gains = _pool([unit.metrics for unit in units]), _pool([unit.against_baseline for unit in units], UNBOUNDED)
     return replace(breakdown, joined=joined, pooled=pooled, pooled_gains=gains, notes=notes)
 
