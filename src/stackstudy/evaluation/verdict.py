@@ -13,9 +13,9 @@ SHORT_KINDS = {
 
 
 def spelled(interval: Interval, sign: str = "") -> tuple[str, str]:
-    """The value, and its range."""
-    form = f"{sign},.{decimals([interval.low, interval.high])}f"
-    return f"{interval.value:{form}}", f"{interval.low:{form}} to {interval.high:{form}}"
+    """The value, and its range. An end that rounds to zero keeps its sign, since the verdict turns on it."""
+    form = f",.{decimals([interval.low, interval.high])}f"
+    return f"{interval.value:{sign}z{form}}", f"{interval.low:{sign}{form}} to {interval.high:{sign}{form}}"
 
 
 def with_interval(interval: Interval, sign: str = "") -> str:
