@@ -110,6 +110,15 @@ def test_an_update_needs_no_training_table_and_is_a_model_like_any_other(studied
     assert not list(folder.glob("mlruns/artifacts/*/*"))
 
 
+def test_training_rows_are_known_whichever_columns_the_model_reads(folder):
+    patients().to_csv("cohort.csv", index=False)
+    stackstudy.run("cohort.csv", "outcome", max_columns=1, **QUICK)
+    (taken,) = stackstudy.load("cohort").columns
+    mixed = pd.concat([patients().head(60), patients(100, seed=8)])
+    assert stackstudy.update("cohort@baseline", mixed).rows == 100
+    assert stackstudy.update("cohort", mixed, exclude=taken).rows == 100
+
+
 def test_what_an_update_refuses(studied):
     site = at_a_site(2, 100, seed=6)
     for alias in ("champion", "Champion", "baseline", "stack", "logistic", "latest", "v2", "a b"):

@@ -108,7 +108,7 @@ def evaluate(model: str | Path, source: Any, options: EvaluateOptions, listener:
         files = write_validation_report(found.validation, performance, found.against, loaded, cohort, study)
         if options.output is not None:
             REPORT.write(options.output, as_saved(files, options.output), cohort.table.path)
-        run = log_to and _log(log_to, found, cohort, files)
+        run = _log(log_to, found, cohort, files) if log_to else None
     return replace(found, validation=replace(found.validation, run=run), report=options.output)
 
 

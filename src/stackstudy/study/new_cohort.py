@@ -12,16 +12,17 @@ from stackstudy.data.cohort import Cohort, Rows
 from stackstudy.data.overlap import find_overlap
 from stackstudy.data.preparation import labelled_rows
 from stackstudy.data.reading import Table, read_table
-from stackstudy.ensemble.narrowing import narrowed_cohort
+from stackstudy.ensemble.narrowing import narrowed_cohort, narrowed_rows
 from stackstudy.errors import InputError
 from stackstudy.evaluation.estimate import Kind
 from stackstudy.outcomes.outcome import Outcome
 from stackstudy.report.contents import Flow
-from stackstudy.serving.schema import Schema
+from stackstudy.serving.parsing.names import match_names
+from stackstudy.serving.schema import CellError, Schema
 from stackstudy.study.listener import Listener
 from stackstudy.study.models import LoadedModel
 from stackstudy.study.options import CohortOptions
-from stackstudy.study.report_inputs.flow import flow_of_other
+from stackstudy.study.report_inputs.flow import SEEN, flow_of_other
 from stackstudy.study.restoring import restore
 from stackstudy.study.screening import blanked, screen_encoded
 from stackstudy.tracking.studies.stored import StoredStudy
@@ -68,7 +69,12 @@ class NewCohort:
 
     @property
     def flow(self) -> Flow:
-        return flow_of_other("The new table", self.table, self.outcome, len(self.rows))
+        flow = flow_of_other("The new table", self.table, self.outcome, len(self.rows))
+        if self.development is None:  # a count of 0 would claim that they were looked for
+            return replace(
+                flow, exclusions={reason: rows for reason, rows in flow.exclusions.items() if reason != SEEN}
+            )
+        return flow
 
     def tell(self, listener: Listener) -> None:
         for note in (*self.notes, *self.cautions):
@@ -77,12 +83,31 @@ class NewCohort:
     def _outside(self, study: StoredStudy | None, schema: Schema) -> Self:
         if study is None or (restored := _restored(study, self.table)) is None:
             return replace(self, cautions=(UNCHECKED,))
-        training, cohort = restored[0], narrowed_cohort(restored[1], {column.name for column in schema.columns})
-        overlap = find_overlap(training, cohort, self.table, self.rows)
-        found = replace(self, cautions=tuple(overlap.notes), development=cohort.train)
+        training, cohort = restored
+        names, rows = self._comparable(cohort.schema, schema)
+        overlap = find_overlap(training, narrowed_cohort(cohort, names), self.table, rows)
+        development = narrowed_rows(cohort.train, cohort.schema, {column.name for column in schema.columns})
+        found = replace(self, cautions=tuple(overlap.notes), development=development)
         if overlap.is_seen.all():
             return replace(found, kind="apparent")
         return replace(found, rows=self.rows.take(np.flatnonzero(~overlap.is_seen)))
+
+    def _comparable(self, studied: Schema, taken: Schema) -> tuple[set[str], Rows]:
+        """All the study's columns that this table fills, and the rows in those.
+
+        A blank column would hide a copy of a training row, and the few that a small model takes may not prove one.
+        """
+        own = {column.name for column in taken.columns}
+        is_filled = ~np.isnan(self.rows.features).all(axis=0)
+        names = {taken.columns[source].name for source in np.compress(is_filled, taken.sources)} or own
+        others = [column.name for column in studied.columns if column.name not in own]
+        places = match_names(others, list(self.table.frame.columns))
+        if spare := {name for name, place in zip(others, places, strict=True) if place is not None}:
+            wider = Schema(tuple(column for column in studied.columns if column.name in names or column.name in spare))
+            with suppress(CellError):  # the model does without them, so they need not be readable
+                features = self.table.encode(wider, [], self.rows.positions, strict=False)
+                return names | spare, replace(self.rows, features=features)
+        return names, narrowed_rows(self.rows, taken, names)
 
 
 def _restored(study: StoredStudy, table: Table) -> tuple[Table, Cohort] | None:

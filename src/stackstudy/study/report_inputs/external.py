@@ -1,5 +1,7 @@
 """Brings together the report of an external validation."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -42,7 +44,7 @@ def write_validation_report(
         f"{outcome.wording.summary}. {counted(len(cohort.rows), 'row')}, {counted(len(loaded.columns), 'predictor')}."
     )
     sections = [
-        estimate([found.estimate], outcome, "model"),
+        estimate([replace(found.estimate, metrics=found.estimate.metrics | validation.calibration)], outcome, "model"),
         comparison_section(against),
         cohorts(_cohorts(loaded, cohort, study)),
         *performance_sections(found),
