@@ -151,28 +151,12 @@ def test_a_multiclass_report_after_selection_and_pca_speaks_of_the_users_columns
     assert report.table("areas")["curve"].tolist() == ["stage 0", "stage 1", "stage 2"]
     selected = report.table("selected").set_index("column")["folds that selected it"]
     assert selected.to_dict() == {"age": 3, "marker": 3}
-    terms = report.table("coefficients_tuned").set_index(["column", "class"])["coefficient"]
-    assert terms["age", "stage 0"] < 0 < terms["age", "stage 2"]
+    terms = report.table("ratios").set_index(["column", "outcome"])["odds ratio"]
+    assert 1 < terms["age", "stage 1"] < terms["age", "stage 2"]
     assert set(report.table("shap_importance")["column"][:2]) == {"age", "marker"}
     assert all(re.search(r"20[12]\d", band) for band in report.table("subgroups_1")["subgroup"])
     for phrase in ("60 held-out rows", "SMOTE, applied to training folds only", "ANOVA F", "principal components"):
         assert phrase in report.text
-
-
-def test_without_a_logistic_family_the_plain_models_coefficients_are_scikit_learns(folder):
-    frame = patients(600).dropna()
-    study_of(frame, families="decision_tree", folds=10)
-    found = Report().table("coefficients_plain").set_index(["column", "term"])["coefficient"]
-
-    numbers, sites = frame[["age", "marker", "noise"]], pd.get_dummies(frame["site"])
-    design = pd.concat([(numbers - numbers.mean()) / numbers.std(), sites], axis=1)
-    expected = pd.Series(LogisticRegression().fit(design, frame["outcome"]).coef_[0], design.columns)
-    commonest, *others = frame["site"].value_counts().index
-    assert found.to_dict() == pytest.approx(
-        {(name, "per SD"): expected[name] for name in numbers}
-        | {("site", f"{site} vs {commonest}"): expected[site] - expected[commonest] for site in others},
-        abs=0.06,
-    )
 
 
 def test_new_sites_ticked_boxes_and_earlier_searches_are_reported(folder):
@@ -186,8 +170,9 @@ def test_new_sites_ticked_boxes_and_earlier_searches_are_reported(folder):
     report = Report(subgroups="site")
 
     assert report.table("subgroups_1")["subgroup"].tolist() == ["Leeds", "York"]
-    terms = report.table("coefficients_tuned").set_index("column")
-    assert terms["term"]["smoker"] == "missing or rare vs yes" and terms["coefficient"]["smoker"] < -1
+    terms = report.table("ratios").set_index("column")
+    assert terms["term"]["smoker"] == "yes against blank, or a level that is not listed"
+    assert terms["odds ratio low"]["smoker"] > 3
     assert all(SAMPLERS[name] in report.text for name in ("grid", "tpe"))
     assert "An earlier search had a time limit" in report.text
 

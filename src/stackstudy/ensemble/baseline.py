@@ -20,7 +20,7 @@ from stackstudy.serving.stored import Stored, pack
 from stackstudy.settings import Params
 from stackstudy.trials.training import Trainer, train_for
 
-EVIDENCE_PER_TERM = 10  # with less, the light penalty predicts better than none
+EVIDENCE_PER_TERM = 20  # with less, the light penalty predicts better than none
 MOST_UNPENALISED = 500  # coefficients. The fit's cost grows with their square
 MOST_CELLS, FEWEST_SAMPLED_ROWS = 20_000_000, 50_000
 
@@ -47,7 +47,8 @@ class Equation:
 
     @classmethod
     def of(cls, model: Stored) -> Self:
-        return cls(**model.settings | model.arrays | {"terms": [Term(*one) for one in model.settings["terms"]]})
+        stored: Params = {**model.settings, **model.arrays, "terms": [Term(*one) for one in model.settings["terms"]]}
+        return cls(**stored)
 
 
 def cross_validate_baseline(cache: FoldCache) -> Sequence[np.ndarray]:

@@ -31,7 +31,7 @@ class Duration:
         passed = 0 if is_wide(cohort) else columns
         stacking = splits * width * (0.015 + 1e-5 * min(rows, 10_000)) + splits * 4e-4 * passed
         estimating = 1.0 + 1e-5 * rows * cohort.outcome.answer_width
-        baseline = splits * 8e-8 * min(rows, 50_000) * columns
+        baseline = (splits + 3) * 8e-8 * min(rows, 50_000) * columns
         refit = self.settings.ensembles.refit
         whole = {
             trial.key: whole_fit_seconds(cohort, trial)
@@ -44,7 +44,7 @@ class Duration:
     def once_fitted(self) -> float:
         """To score the untouched rows, register, and end the process."""
         bests, share = self._bests, self.untouched_rows / len(self.cohort.train)
-        registering = 0.5 + (0.04 + 3e-5 * len(self.cohort.schema.levels)) * (len(bests) + 3)
+        registering = 0.5 + (0.04 + 3e-5 * len(self.cohort.schema.levels)) * (len(bests) + 4)
         predicting = (0.3 * sum(trial.seconds for trial in bests) * share + 0.5) if share else 0
         return registering + 2e-6 * len(self.cohort.train) + predicting / min(max(self.workers, 1), 4)
 

@@ -13,14 +13,17 @@ from stackstudy.serving.predictors.transform import Transform
 from stackstudy.serving.schema import Column, Schema
 
 OTHER = "blank, or a level that is not listed"
-# What a part of a date is, and one unit of it.
+# What a feature is, one unit of it, and several.
 DATE_WORDS = (
-    ("days since 1970-01-01", "day"),
-    ("month, from 1 to 12", "month of the year"),
-    ("weekday, from Monday = 0 to Sunday = 6", "day of the week"),
-    ("hour of the day, with its fraction", "hour of the day"),
+    ("days since 1970-01-01", "day", "days"),
+    ("month, from 1 to 12", "month of the year", "months of the year"),
+    ("weekday, from Monday = 0 to Sunday = 6", "day of the week", "days of the week"),
+    ("hour of the day, with its fraction", "hour of the day", "hours of the day"),
 )
-PAIR_WORDS = (("first number", "unit of the first number"), ("second number", "unit of the second number"))
+PLAIN_WORDS = ("value", "unit", "units")
+PAIR_WORDS = tuple(
+    (f"{which} number", f"unit of the {which} number", f"units of the {which} number") for which in ("first", "second")
+)
 
 
 class Term(NamedTuple):
@@ -28,7 +31,8 @@ class Term(NamedTuple):
     value: str  # what its coefficient multiplies or, for a level, when it is added
     contrast: str  # what its ratio compares
     stand_in: float | None = None  # for a gap in a number
-    step: float | None = None  # a round amount near a measurement's spread
+    step: float = 1  # a round amount near a measurement's spread
+    step_contrast: str = ""  # if that is not 1
     reference: str | None = None  # of a level
 
 
@@ -90,12 +94,13 @@ def fit_design(schema: Schema, rows: Rows, among: np.ndarray, fewest: int) -> De
 
 def _number_term(column: Column, part: int, stand_in: float, spread: float, is_flag: bool) -> Term:
     if column.kind == "date" or column.is_pair:
-        value, unit = (PAIR_WORDS if column.is_pair else DATE_WORDS)[part]
+        value, unit, units = (PAIR_WORDS if column.is_pair else DATE_WORDS)[part]
     elif is_flag:
         return Term(column.name, "value, 1 or 0", "yes (1) against no (0)", stand_in)
     else:
-        value, unit = f"value in {column.unit}" if column.unit else "value", column.unit or "unit"
-    return Term(column.name, value, f"per {unit}", stand_in, float(10 ** np.round(np.log10(spread))))
+        value, unit, units = (f"value in {column.unit}", column.unit, column.unit) if column.unit else PLAIN_WORDS
+    step = float(10 ** np.round(np.log10(spread)))
+    return Term(column.name, value, f"per {unit}", stand_in, step, f"per {step:,.10g} {units}" * (step != 1))
 
 
 def _level_terms(

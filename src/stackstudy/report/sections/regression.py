@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure as Canvas
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from stackstudy.ensemble.baseline import EVIDENCE_PER_TERM, Equation
 from stackstudy.evaluation.bands import MIN_BAND_PATIENTS
@@ -82,7 +82,7 @@ def _ratios(equation: Equation, kind: Regression) -> Table:
     lines = pd.DataFrame(
         {"column": term.column, "term": term.contrast, "outcome": output}
         | cells(name, ends)
-        | ({"step": f"{term.step:.10g}"} | cells("per step", ends * term.step) if term.step not in (None, 1) else {})
+        | ({"step": term.step_contrast} | cells("per step", ends * term.step) if term.step != 1 else {})
         for output, of_output in zip(kind.outputs, _ends(equation).swapaxes(0, 1), strict=True)
         for term, ends in zip(equation.terms, of_output, strict=True)
     )
@@ -95,13 +95,11 @@ def _ratios(equation: Equation, kind: Regression) -> Table:
 
 
 def _forest(equation: Equation, kind: Regression) -> Figure:
-    name, steps = kind.ratio or "coefficient", np.array([term.step or 1 for term in equation.terms])
+    name, steps = kind.ratio or "coefficient", np.array([term.step for term in equation.terms])
     ends = _ends(equation) * steps[:, None, None]
     drawn = np.argsort(-np.abs(ends[..., 0]).max(axis=1), kind="stable")[:MOST_DRAWN_TERMS]
-    labels = [
-        f"{term.column}: {term.contrast}" + f" \N{MULTIPLICATION SIGN} {step:.10g}" * (step != 1)
-        for term, step in ((equation.terms[index], steps[index].item()) for index in drawn)
-    ]
+    terms = [equation.terms[index] for index in drawn]
+    labels = [f"{term.column}: {term.step_contrast or term.contrast}" for term in terms]
     outputs = list(islice(kind.outputs, MOST_DRAWN_OUTPUTS))
 
     def draw(figure: Canvas) -> None:
@@ -111,8 +109,8 @@ def _forest(equation: Equation, kind: Regression) -> Figure:
             if kind.ratio:
                 axes.set_xscale("log")
                 decades = np.ptp(np.log10(axes.get_xlim()))
-                ticks = MaxNLocator(4) if decades < 0.7 else LogLocator(subs=(1, 2, 5) if decades < 2 else (1,))
-                axes.xaxis.set_major_locator(ticks)
+                marks = (1, 1.5, 2, 3, 5, 7) if decades < 1 else (1, 2, 5) if decades < 2 else (1,)
+                axes.xaxis.set_major_locator(LogLocator(subs=marks))
                 axes.xaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
 
     title = f"{name.capitalize()}s" if len(drawn) == len(ends) else f"The {len(drawn)} largest {name}s"
