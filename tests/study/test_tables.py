@@ -80,6 +80,6 @@ def test_it_trains_and_predicts_in_every_family(folder, make, folds):
     labels = frame["outcome"].dropna().unique()
     for alias in ("champion", "stack"):  # the stack has every family among its members
         predicted = stackstudy.load(f"table@{alias}").predict_table(frame.head(30))
-        assert set(predicted) == {"prediction", *(f"probability_{label}" for label in labels)}
+        assert set(predicted) == {"prediction", *(f"probability_{label}" for label in labels), "note"}
         assert predicted["prediction"].isin(labels).all()
         assert np.allclose(predicted.iloc[:, 1:-1].sum(axis=1), 1)
