@@ -18,7 +18,7 @@ from stackstudy.trials.family_spec import FamilySpec
 SHAP_BANDS, SHAP_LEVELS = 6, 8
 MOST_PREDICTIONS = 30_000  # for permutation, and SHAP has twice as many
 # A slow champion gets as many as should take this long. A large cohort's models are slower, so it gets longer.
-SECONDS, MORE_SECONDS_PER_ROW, MAX_SECONDS = 1.0, 1.5e-4, 8.0
+SECONDS, MORE_SECONDS_PER_ROW, MAX_SECONDS = 0.8, 1.5e-4, 8.0
 SECONDS_PER_CELL = 3e-9  # to shuffle a row. A fold model takes about five times that to prepare it
 
 
