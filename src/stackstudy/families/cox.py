@@ -74,4 +74,13 @@ def cost(params: Params, size: Size) -> float:
     return passes * (0.002 + size.rows * size.columns * (6e-8 + 4e-10 * min(size.columns, MAX_NEWTON_TERMS)))
 
 
-FAMILY = Family("cox", train, cost, lambda: ("ridge", "drift"), losses=LOSSES, claim=8, libraries=())
+FAMILY = Family(
+    "cox",
+    train,
+    cost,
+    lambda: ("ridge", "drift"),
+    losses=LOSSES,
+    claim=8,
+    prediction_cost=lambda params, size: 5e-8 * size.outputs,
+    libraries=(),
+)

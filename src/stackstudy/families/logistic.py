@@ -91,6 +91,7 @@ FAMILY = Family(
     lambda: _PARAMETERS,
     losses=BOTH_LOSSES,
     claim=4,
+    prediction_cost=lambda params, size: 3e-7,
     libraries=("sklearn.linear_model",),
     only_under={"log_loss": ("class_weight",)},
 )
