@@ -43,6 +43,16 @@ def test_it_changes_no_more_than_the_patients_support(options, method):
     assert methods.count(method) >= 33
 
 
+@pytest.mark.parametrize("unit", [0.001, 2, 1000])
+def test_a_numbers_fit_is_that_of_least_squares_in_any_unit(unit):
+    rng, outcome = np.random.default_rng(0), Number("cost", spread=3)
+    predicted = rng.normal(20, 2, 300)
+    observed = unit * (predicted + rng.normal(0, 2, 300))
+    rows = Rows(np.empty((300, 0)), observed, np.arange(300), np.arange(300))
+    found = recalibrate(outcome, rows, predicted[:, None]).apply(outcome, predicted[:, None])
+    assert_allclose(found[:, 0], np.polyval(np.polyfit(predicted, observed, 1), predicted), rtol=2e-3)
+
+
 def test_a_model_that_ranks_backwards_is_not_reversed():
     assert recalibrate(classes_of(), *site(500, 0, slope=-1)).slope == 0
 

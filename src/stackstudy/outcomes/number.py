@@ -215,7 +215,9 @@ class Number(served.Number, Outcome):
 
     def calibration_loss(self, targets: np.ndarray) -> CalibrationLoss:
         observed = self.calibration_scale(targets[:, None])
-        return lambda scaled: (np.square(scaled - observed)[:, 0, 0] / 2, scaled - observed)
+        # Where the cohort's values are far smaller than the study's, the update's ridge would outweigh their errors.
+        variance = np.clip(observed.var(), 1e-12, 1)
+        return lambda scaled: (np.square(scaled - observed)[:, 0, 0] / (2 * variance), (scaled - observed) / variance)
 
     @property
     def free_intercepts(self) -> int:
