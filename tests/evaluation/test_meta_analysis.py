@@ -40,3 +40,10 @@ def test_two_sites_that_happen_to_agree_give_no_false_precision_and_no_range():
     found = pool(aucs([1.0, 1.0], [0.3, 0.3]), (0, 1))
     assert found.mean.high - found.mean.low > 0.2
     assert found.new_site is None
+
+
+@given(r2s=st.lists(st.floats(-1, 0.99), min_size=3, max_size=8))
+def test_no_new_site_is_expected_to_explain_more_than_everything(r2s):
+    found = pool([Interval(one, 1 - 1.2 * (1 - one), 1 - 0.8 * (1 - one)) for one in r2s], (-np.inf, 1))
+    assert min(r2s) - 1e-9 <= found.mean.value <= max(r2s) + 1e-9
+    assert found.new_site.low <= found.mean.low < found.mean.high <= found.new_site.high <= 1

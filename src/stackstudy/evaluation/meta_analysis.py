@@ -21,7 +21,7 @@ class Pooled:
 
 
 def pool(figures: Sequence[Interval], bounds: tuple[float, float]) -> Pooled:
-    """A proportion is pooled as a logit, a ratio as a logarithm, and anything else as it is.
+    """A proportion is pooled as a logit, a ratio as a logarithm, R² as that of 1 - R², and anything else as it is.
 
     Each site's standard error is read from the width of its interval on that scale.
     """
@@ -35,6 +35,8 @@ def pool(figures: Sequence[Interval], bounds: tuple[float, float]) -> Pooled:
         values, back = logit(values.clip(EDGE, 1 - EDGE)), expit
     elif bounds == (0, np.inf):
         values, back = np.log(values.clip(EDGE)), np.exp
+    elif bounds == (-np.inf, 1):
+        values, back = -np.log((1 - values).clip(EDGE**2)), lambda pooled: -np.expm1(-np.asarray(pooled))
     effects, variances = values[0], np.maximum(((values[2] - values[1]) / (2 * Z_95)) ** 2, MIN_VARIANCE)
 
     between = paule_mandel(effects, variances)

@@ -78,5 +78,5 @@ def _method(found: Breakdown) -> str:
         f"The whole search and champion were repeated {found.searches} times, so that each site was scored by models "
         "that had never seen it. Sites were pooled by random effects (Paule and Mandel's variance, with the "
         "Hartung-Knapp interval where it is the wider), on the logit of an AUC or C index, the logarithm of observed "
-        "over expected, and the slope itself. The range at a new site is the 95% prediction interval."
+        "over expected and of 1 - R², and the slope itself. The range at a new site is the 95% prediction interval."
     )
