@@ -10,6 +10,7 @@ from cohorts import cohort_of, patients
 from numpy.testing import assert_array_equal
 
 from stackstudy.data.reading import read_table
+from stackstudy.data.targets import read_targets
 from stackstudy.errors import InputError
 from stackstudy.serving.schema import CellError, Schema
 from stackstudy.settings import Reading
@@ -89,3 +90,22 @@ def test_a_laboratorys_flags_are_read_but_other_units_are_not():
     assert encoded(schema, "160H", "31 L", "80") == [160, 31, 80]
     with pytest.raises(CellError, match="'2 h'"):
         encoded(schema_of(with_x(["3 h", *map(str, FEV1[1:])])), "2 h")
+
+
+def test_an_open_band_and_a_code_for_no_date_need_not_have_been_in_training():
+    assert encoded(schema_of(with_x(FEV1)), "90+", "90 +", 61) == [90, 90, 61]
+    births = schema_of(with_x(pd.date_range("1920-01-01", periods=200, freq="100D").strftime("%Y-%m-%d")))
+    assert_array_equal(encoded(births, "9999", "1970-01-02"), [np.nan, 1])
+
+
+def test_a_study_of_bare_codes_takes_an_outcome_with_labels_unless_they_contradict_it(tmp_path):
+    outcome = cohort_of(patients().assign(outcome=np.arange(200) % 2)).outcome
+
+    def targets(labels):
+        frame, path = pd.DataFrame({"outcome": [0.0, 1.0, 1.0]}), tmp_path / "new.sav"
+        pyreadstat.write_sav(frame, path, variable_value_labels={"outcome": labels})
+        return read_targets(read_table(path, Reading()), outcome).tolist()
+
+    assert targets({0: "Vivant", 1: "Décédé"}) == targets({0: "No", 1: "Yes"}) == [0, 1, 1]
+    with pytest.raises(InputError, match="0 = yes, 1 = no"):
+        targets({0: "Yes", 1: "No"})

@@ -1,5 +1,6 @@
 """The outcome's columns as an outcome is given them: without codes for a gap, and under the study's value labels."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -8,12 +9,14 @@ import pandas as pd
 
 from stackstudy.data.declarations import Declared
 from stackstudy.data.gap_codes import proved_numbers
+from stackstudy.data.kinds import PLAIN
 from stackstudy.data.reading import Table
 from stackstudy.doubts import Answer, Doubt
+from stackstudy.errors import InputError
 from stackstudy.outcomes.kinds import find_outcome
 from stackstudy.outcomes.number_values import looks_like_number, read_with_unit
 from stackstudy.outcomes.outcome import Outcome
-from stackstudy.serving.parsing.cells import category_key, distinct, read_categories, tidy
+from stackstudy.serving.parsing.cells import category_key, distinct, read_categories, spread, tidy
 from stackstudy.serving.parsing.gap_codes import GapCodes
 from stackstudy.serving.schema import without_aliases
 from stackstudy.vocabulary import NOT_AVAILABLE, words_of
@@ -74,6 +77,7 @@ def _learn_coding(table: Table, name: str, declared: Declared) -> tuple[Coding, 
     cells, flags = table.frame[name], declared.flags
     gaps = (*declared.gaps.get(name, ()), *table.gap_codes.get(name, ()))
     coding: Coding = {"gaps": gaps, "labels": table.aliases.get(name, {}), "skips_markers": False}
+    coding["is_bare"] = not coding["labels"] and any(map(PLAIN.fullmatch, spread(cells, 100)))
     if flags.as_given:
         return coding, []
     markers, others = find_markers(_as_coded(cells, coding))
@@ -106,5 +110,23 @@ def learn_outcome(table: Table, declared: Declared) -> tuple[Outcome, list[Doubt
 
 def read_targets(table: Table, outcome: Outcome) -> np.ndarray:
     cells = [table.cells(name, "The outcome") for name in outcome.columns]
-    coded = [_as_coded(one, coding) for one, coding in zip(cells, outcome.codings, strict=False)]
-    return outcome.read_targets(coded or cells, table.spelling)
+
+    def read(columns: list[pd.Series]) -> np.ndarray:
+        coded = [_as_coded(one, coding) for one, coding in zip(columns, outcome.codings, strict=False)]
+        return outcome.read_targets(coded or columns, table.spelling)
+
+    codes = table.label_codes.get(str(cells[0].name))
+    if not (codes and outcome.codings and outcome.codings[0]["is_bare"]):
+        return read(cells)
+    # The study knows bare codes, and this file has labels for its own. Either may be what the study means.
+    readings = []
+    for first in (without_aliases(cells[0], codes), cells[0]):
+        with suppress(InputError):
+            readings.append(read([first, *cells[1:]]))
+    if readings and not np.array_equal(readings[0], readings[-1], equal_nan=True):
+        declared = ", ".join(f"{code} = {label}" for label, code in codes.items())
+        raise InputError(
+            f"This file labels the outcome {cells[0].name!r} with {declared}, and the study had codes alone, so the "
+            "event could be either. Save the table as CSV, with the outcome coded as it was in the study."
+        )
+    return readings[0] if readings else read(cells)

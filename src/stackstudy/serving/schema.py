@@ -25,6 +25,7 @@ _YES_AND_NO = (("1", "true", "yes", "y"), ("0", "false", "no", "n"))
 
 _LONG_CODE = re.compile(r"-?\d{16,}")  # more digits than a float is sure to keep
 _ROUNDED_CODE = re.compile(r"-?\d(\.\d+)?e\+\d\d")
+_OPEN_BAND = re.compile(r"\d+ ?\+")
 CELLS_A_BLOCK = 2_000_000
 
 
@@ -104,7 +105,9 @@ class Column:
         if self.kind == "category":
             return self._encode_category(gaps.blank_cells(cells), notes, strict)[:, None]
         if self.kind == "date":
-            dates = read_dates(gaps.blank_cells(cells), spelling.date_order or self.date_order, self.last_year)
+            # Training may have had no 9999, which would then pass for a spreadsheet's day in 1927.
+            written = GapCodes((*self.gap_codes, "9999") if strict else self.gap_codes).blank_cells(cells)
+            dates = read_dates(written, spelling.date_order or self.date_order, self.last_year)
             if dates.order:
                 notes.append(f"Dates in {self.name!r} were read {dates.order}.")
             self._check(dates.unread, strict)
@@ -116,6 +119,8 @@ class Column:
         if self.has_commas and spelling.decimal is None:
             self._check_points(cells)
         numbers = gaps.blank_numbers(read_numbers(cells, spelling.decimal, self.unit))
+        if strict and (bands := self._as_limits(numbers.unread)):
+            numbers = gaps.blank_numbers(read_numbers(without_aliases(cells, bands), spelling.decimal, self.unit))
         self._check(numbers.unread, strict)
         self._check_scale(numbers)
         if numbers.limits:
@@ -125,6 +130,10 @@ class Column:
             return numbers.values[:, None]
         notes.append(RowCount(f"{self.name!r} is infinite in", infinite.sum(), ", which count as missing."))
         return np.where(infinite, np.nan, numbers.values)[:, None]
+
+    def _as_limits(self, unread: Counter[str]) -> dict[str, str]:
+        """`90+` is `>=90`, also where training had no patient so old."""
+        return {text: f">={text[:-1]}" for text in unread if _OPEN_BAND.fullmatch(text) and text not in self.gap_words}
 
     def _encode_category(self, cells: pd.Series, notes: list[str], strict: bool) -> np.ndarray:
         index, texts = distinct(cells)
