@@ -10,9 +10,8 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from simulation import FRESH_ROWS, measurements, repeat, search
+from simulation import FRESH_ROWS, default_estimate, measurements, repeat, search
 
-from stackstudy.ensemble.tasks import fit_baseline
 from stackstudy.trials.workers import Workers
 
 
@@ -24,7 +23,7 @@ def one_cohort(study: str, seed: int, workers: Workers) -> dict[str, float]:
     values = np.sqrt(explained) * signal + np.sqrt(1 - explained) * rng.normal(size=len(signal))
     people["outcome"] = np.exp(0.7 * values) if study == "skewed" else values
     cohort, job, best_tuning = search(people[:rows], workers, seed=seed)
-    estimate = job.corrected_estimate(job.start_draws(workers.submit(fit_baseline).result()[0])).metrics
+    estimate = default_estimate(cohort, job, workers)
     answers = job.champion_risks(cohort.schema.encode(people[rows:]))["champion"]
     observed = people["outcome"][rows:].to_numpy()
     truth = cohort.outcome.score(observed, answers)

@@ -9,6 +9,7 @@ python simulation.py noise [REPEATS]   random labels, in the set-ups that usuall
 import sys
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,9 @@ import pandas as pd
 from stackstudy.data.cohort import Cohort, Rows
 from stackstudy.data.preparation import make_cohort
 from stackstudy.data.reading import read_table
+from stackstudy.ensemble.baseline import cross_validate_baseline
 from stackstudy.ensemble.job import EnsembleJob
-from stackstudy.ensemble.tasks import fit_baseline
-from stackstudy.evaluation.estimate import estimate_untouched
+from stackstudy.evaluation.estimate import Interval, estimate_untouched
 from stackstudy.outcomes.class_metrics import auc
 from stackstudy.search.lineup import line_up
 from stackstudy.settings import Settings
@@ -27,6 +28,7 @@ from stackstudy.study.listener import Listener
 from stackstudy.study.tuning import Resources, Tuner
 from stackstudy.trials.local import LocalWorkers
 from stackstudy.trials.records import MemoryLedger
+from stackstudy.trials.training import score_folds
 from stackstudy.trials.workers import Workers
 
 FRESH_ROWS = 20_000
@@ -45,6 +47,11 @@ def search(frame: pd.DataFrame, workers: Workers, **options: Any) -> tuple[Cohor
     Tuner(specs, settings, Resources(workers, settings.compute, Listener())).tune(cohort, ledger, None, None)
     job = EnsembleJob(cohort, {spec.name: spec for spec in specs}, settings, ledger, workers)
     return cohort, job, max(trial.scores.get(cohort.outcome.discrimination, -np.inf) for trial in ledger.trials)
+
+
+def default_estimate(cohort: Cohort, job: EnsembleJob, workers: Workers) -> dict[str, Interval]:
+    baseline = cohort.over_repeats(score_folds(cohort, workers.submit(cross_validate_baseline).result())[0])
+    return job.corrected_estimate(job.start_draws(baseline)).metrics
 
 
 def measurements(rng: np.random.Generator, rows: int) -> tuple[pd.DataFrame, np.ndarray]:
@@ -68,7 +75,7 @@ def one_cohort(seed: int, workers: Workers, sizes: tuple[int, int] = (200, 1000)
     rows = int(rng.integers(*sizes, endpoint=True))
     people = population(rng, rows + FRESH_ROWS)
     cohort, job, best_tuning = search(people[:rows], workers, seed=seed, **options)
-    estimate = job.corrected_estimate(job.start_draws(workers.submit(fit_baseline).result()[0])).metrics["roc_auc"]
+    estimate = default_estimate(cohort, job, workers)["roc_auc"]
     features = cohort.schema.encode(people[rows:])
     risks = job.champion_risks(features)["champion"]
     is_event = people["outcome"][rows:].to_numpy() == 1
@@ -112,7 +119,7 @@ def random_labels(setup: str, seed: int, workers: Workers, **options: Any) -> di
     make, preprocessing = NOISE[setup]
     _, job, best_tuning = search(make(np.random.default_rng(seed)), workers, preprocessing=preprocessing, **options)
     built = job.build({})
-    stacks = {model.alias: model.scores["roc_auc"] for model in built.models[-3:-1]}
+    stacks = {model.alias: model.scores["roc_auc"] for model in built.models if model.combiner["kind"] == "stack"}
     return {"estimate": built.estimates[0].metrics["roc_auc"].value, **stacks, "uncorrected": best_tuning}
 
 
@@ -132,19 +139,11 @@ def repeat(title: str, one: Callable[[int, Workers], dict[str, float]], count: i
 
 
 def main(study: str, count: str | None = None) -> None:
-    with closing(LocalWorkers()) as workers:
-        if study in BIAS:
-            results = []
-            for seed in range(int(count or 200)):
-                results.append(one_cohort(seed, workers, **BIAS[study]))
-                if len(results) % 50 == 0 or seed + 1 == int(count or 200):
-                    show("AUC against the truth", results)
-            return
+    if study in BIAS:
+        repeat("AUC against the truth", partial(one_cohort, **BIAS[study]), int(count or 200))
+    else:
         for setup in NOISE:
-            show(
-                f"AUC on random labels: {setup}",
-                [random_labels(setup, seed, workers) for seed in range(int(count or 50))],
-            )
+            repeat(f"AUC on random labels: {setup}", partial(random_labels, setup), int(count or 50))
 
 
 if __name__ == "__main__":

@@ -9,9 +9,8 @@ import sys
 from functools import partial
 
 import numpy as np
-from simulation import FRESH_ROWS, measurements, repeat, search
+from simulation import FRESH_ROWS, default_estimate, measurements, repeat, search
 
-from stackstudy.ensemble.tasks import fit_baseline
 from stackstudy.trials.workers import Workers
 
 # The time by which all are censored, as a quantile of the times to the event.
@@ -27,10 +26,10 @@ def one_cohort(study: str, seed: int, workers: Workers) -> dict[str, float]:
     lost = rng.uniform(0, np.quantile(times, LAST_CENSORED[study]), rows)
     frame = people[:rows].assign(time=np.minimum(times[:rows], lost), outcome=(times[:rows] <= lost).astype(int))
     cohort, job, best_tuning = search(frame, workers, seed=seed, follow_up="time", families="cox,logistic,lightgbm")
-    estimate = job.corrected_estimate(job.start_draws(workers.submit(fit_baseline).result()[0]))
+    estimate = default_estimate(cohort, job, workers)
     predictions = job.champion_risks(cohort.schema.encode(people[rows:]))["champion"]
     truth = cohort.outcome.score(np.column_stack([times[rows:], np.ones(FRESH_ROWS)]), predictions)
-    c_index, brier = estimate.metrics["c_index"], estimate.metrics["integrated_brier"]
+    c_index, brier = estimate["c_index"], estimate["integrated_brier"]
     return {
         "censored": 1 - frame["outcome"].mean(),
         "estimate": c_index.value,

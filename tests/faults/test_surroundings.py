@@ -83,7 +83,7 @@ def test_a_moved_or_copied_folder_keeps_its_studies_and_models(folder, monkeypat
     monkeypatch.chdir(copied)
     assert browsing.leaderboard("cohort", None).trials == 4
     np.testing.assert_array_equal(stackstudy.load("cohort").predict_proba(rows), expected)
-    source = mlflow.MlflowClient(embedded(copied), embedded(copied)).get_model_version_download_uri("cohort", "5")
+    source = mlflow.MlflowClient(embedded(copied), embedded(copied)).get_model_version_download_uri("cohort", "6")
     assert source.startswith(copied.as_uri())
     np.testing.assert_array_equal(mlflow.pyfunc.load_model(source).predict(rows).iloc[:, 1:-1], expected)
 

@@ -46,7 +46,7 @@ def test_the_dictionary_is_stored_with_the_study_and_its_models(folder):
     models.pull("cohort", folder / "pulled", None, Notes())
     roles = pd.read_csv("columns.csv")["role"].tolist()
     copies = [folder / "pulled" / "columns.csv", *(folder / "mlruns").rglob("columns.csv")]
-    assert [pd.read_csv(path)["role"].tolist() for path in copies] == [roles] * 6
+    assert [pd.read_csv(path)["role"].tolist() for path in copies] == [roles] * 7
 
 
 def test_a_study_of_earlier_rules_keeps_its_roles_until_its_table_changes(folder, monkeypatch):

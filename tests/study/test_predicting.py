@@ -35,9 +35,9 @@ def pulled(tmp_path_factory):
     return folder / "model"
 
 
-def predict(model, frame, **options):
+def predict(model, frame, output=Path("risks.csv"), **options):
     frame.to_csv("new.csv", index=False)
-    predicting.predict(str(model), Path("new.csv"), PredictOptions.of(output=Path("risks.csv"), **options), Notes())
+    predicting.predict(str(model), Path("new.csv"), PredictOptions.of(output=output, **options), Notes())
     return pd.read_csv("risks.csv", keep_default_na=False)
 
 

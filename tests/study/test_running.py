@@ -57,7 +57,7 @@ def test_every_trial_is_a_run_with_parameters_metrics_cost_and_risks(folder, tab
         "specificity",
     )
 
-    assert {kind: kinds.count(kind) for kind in kinds} == {"study": 1, "family": 2, "trial": 4, "ensemble": 3}
+    assert {kind: kinds.count(kind) for kind in kinds} == {"study": 1, "family": 2, "trial": 4, "ensemble": 4}
     assert study.trials == 4
     assert float(trial.data.params["C"]) > 0
     assert trial.data.metrics.keys() >= {"seconds", *(f"cv_{name}{end}" for name in metrics for end in ("", "_std"))}
@@ -80,7 +80,7 @@ def test_the_same_command_continues_and_may_add_trials_and_families(table):
         "decision_tree": 2,
         "knn": 5,
     }
-    assert "@champion moved from version 5 to" in notes
+    assert "@champion moved from version 6 to" in notes
     assert next(line for line in more.models if line["model"] == "stack")["holds_rows"]
 
 
@@ -155,9 +155,10 @@ def test_a_test_file_and_an_external_cohort_are_scored_alike(folder, table):
     assert external.validation.estimate.metrics["roc_auc"] == study.estimates[0].metrics["roc_auc"]
     assert ((predicted["prediction"] == "yes") == (predicted["probability_yes"] >= 0.2)).all()
     assert study.estimate["accuracy"]["value"] == pytest.approx((predicted["prediction"] == fresh["outcome"]).mean())
-    assert (
-        client(folder).get_run(external.run_id).data.metrics["external_roc_auc"] == study.estimate["roc_auc"]["value"]
-    )
+    store = client(folder)
+    experiment = store.get_experiment_by_name("cohort").experiment_id
+    (logged,) = store.search_runs([experiment], "tags.`stackstudy.kind` = 'evaluation'")
+    assert logged.data.metrics["external_roc_auc"] == study.estimate["roc_auc"]["value"]
 
 
 def test_training_rows_cannot_pass_for_a_test_file_or_an_external_cohort(table):

@@ -49,7 +49,7 @@ def by_hand(equation, frame):
                 values = ~cells.isin(listed) if listed[at] == "blank" else cells == listed[at]
             elif cells.dtype.kind == "M":
                 days = (cells - pd.Timestamp("1970-01-01")).dt.days
-                values = {"days": days, "month,": cells.dt.month, "weekday,": cells.dt.weekday}[term.split()[0]]
+                values = {"days": days, "month,": cells.dt.month, "weekday,": cells.dt.day_of_week}[term.split()[0]]
             else:
                 values = cells
             scores += values.astype(float).fillna(lines["if blank"][at]).to_numpy()[:, None] * coefficients[at]

@@ -43,7 +43,7 @@ def test_delete_with_nobody_to_ask_changes_nothing(folder, table):
     command = [sys.executable, "-m", "stackstudy", "delete", "cohort"]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert done.returncode == 2
-    assert "5 model versions" in done.stderr and "--yes" in done.stderr
+    assert "6 model versions" in done.stderr and "--yes" in done.stderr
     assert len(logged(None)) == 4
 
 
@@ -53,7 +53,7 @@ def test_delete_warns_of_copies_that_it_would_break(table):
     questions = []
     with pytest.raises(StudyError):
         deleting.delete("cohort", None, questions.append)
-    assert "5 model versions" in questions[0] and "'production' will not load" in questions[0]
+    assert "6 model versions" in questions[0] and "'production' will not load" in questions[0]
 
 
 def test_delete_takes_a_study_that_the_ui_hid_but_no_other_experiment(table):

@@ -89,4 +89,4 @@ def test_registering_starts_again_after_a_passing_failure(study, monkeypatch):
     assert running.ensemble("cohort", None, {}, notes := Notes()).estimate is not None
     assert "is away" in notes.text
     registered = study.store.read.registered_model("cohort")
-    assert sorted(registered.aliases.values()) == [1, 2, 3, 4] and registered.latest == 4
+    assert sorted(registered.aliases.values()) == [1, 2, 3, 4, 5] and registered.latest == 5

@@ -49,8 +49,8 @@ def test_the_embedded_stores_reader_agrees_with_mlflows_client(table):
         made, expected = (
             {one.number: one for one in reader.versions(next(own.runs(study, "study")).id)} for reader in (own, client)
         )
-        assert made == expected and sorted(made) == [1, 2, 3, 4]
-        for kind, count in {"study": 1, "family": 2, "trial": 3, "ensemble": 3}.items():
+        assert made == expected and sorted(made) == [1, 2, 3, 4, 6]
+        for kind, count in {"study": 1, "family": 2, "trial": 3, "ensemble": 4}.items():
             runs = {run.id: run for run in own.runs(study, kind)}
             assert runs == {run.id: run for run in client.runs(study, kind)} and len(runs) == count
             assert all(own.run(run_id) == run for run_id, run in runs.items())
