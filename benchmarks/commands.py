@@ -1,6 +1,6 @@
 """Time and peak memory of each command, Python call and served model, on made-up tables of several shapes.
 
-python commands.py [ROWSxCOLUMNS:SECONDS ...]
+python commands.py [ROWSxCOLUMNS:SECONDS[:number|:time_to_event] ...]
 """
 
 import os
@@ -12,23 +12,32 @@ import time
 import timeit
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 import pandas as pd
 import psutil
 import requests
-from generated import made_up
+from generated import followed, made_up
 from measuring import STACKSTUDY, measure
 
 import stackstudy
 
-SHAPES = ("300x20:12", "50000x30:40", "250x750:20", "500000x30:300")
+# For each outcome: how its tables are made, and its follow-up column.
+OUTCOMES = {
+    "classes": (made_up, None),
+    "number": (partial(made_up, is_number=True), None),
+    "time_to_event": (followed, "days"),
+}
+SIZES = ("300x20:12", "50000x30:40", "250x750:20")
+SHAPES = (*(f"{size}:{outcome}" for outcome in OUTCOMES for size in SIZES), "500000x30:300")
 PREDICTED_CELLS = 3_000_000  # 100,000 rows of 30 columns
 OTHER_COHORT_ROWS = 5000
 PYTHON_RUN = (
     "import pandas, stackstudy; "
-    "stackstudy.run(pandas.read_csv('cohort.csv'), 'target', families='logistic', trials=1, no_report=True)"
+    "stackstudy.run(pandas.read_csv('cohort.csv'), 'target', follow_up={!r}, families='logistic', trials=1, "
+    "no_report=True)"
 )
 
 
@@ -69,8 +78,8 @@ def server(name: str, command: list[str], folder: Path) -> Iterator[str]:
 def time_model(new: pd.DataFrame, folder: Path) -> None:
     model, one = stackstudy.load(folder / "pulled"), new.head(1)
     show("load, once imported", usual_seconds(lambda: stackstudy.load(folder / "pulled"), 3))
-    show("predict_proba, 1 row", usual_seconds(lambda: model.predict_proba(one)))
-    show(f"predict_proba, {len(new):,} rows", usual_seconds(lambda: model.predict_proba(new), 1))
+    show("predict_table, 1 row", usual_seconds(lambda: model.predict_table(one)))
+    show(f"predict_table, {len(new):,} rows", usual_seconds(lambda: model.predict_table(new), 1))
     serve = [sys.executable, "-m", "mlflow", "models", "serve", "-m", "pulled", "--env-manager", "local"]
     with server("served: start", serve, folder) as address:
         for count, repeats in ((1, 21), (1000, 3)):
@@ -83,14 +92,18 @@ def time_model(new: pd.DataFrame, folder: Path) -> None:
 
 
 def time_shape(shape: str, folder: Path) -> None:
-    size, seconds = shape.split(":")
+    size, seconds, outcome = f"{shape}:classes".split(":")[:3]
     rows, columns = map(int, size.split("x"))
-    made_up(rows, columns).to_csv(folder / "cohort.csv", index=False)
-    new = made_up(min(PREDICTED_CELLS // columns, 100_000), columns)
+    make, follow_up = OUTCOMES[outcome]
+    cohort = ["cohort.csv", "--target", "target", *(["--follow-up", follow_up] if follow_up else [])]
+    make(rows, columns).to_csv(folder / "cohort.csv", index=False)
+    new = make(min(PREDICTED_CELLS // columns, 100_000), columns)
     for name, count in (("many", len(new)), ("one", 1)):
         new.head(count).to_csv(folder / f"{name}.csv", index=False)
-    other = made_up(min(PREDICTED_CELLS // columns, OTHER_COHORT_ROWS) + 1, columns).iloc[1:]  # its size seeds it
-    other.assign(target=other["target"] | (other.index % 5 == 0)).to_csv(folder / "other.csv", index=False)
+    other = make(min(PREDICTED_CELLS // columns, OTHER_COHORT_ROWS) + 1, columns).iloc[1:]  # its size seeds it
+    # Every fifth patient does as badly as most that do badly, so that there is something to update.
+    worse = other["target"].mask(other.index % 5 == 0, other["target"].quantile(0.9, interpolation="higher"))
+    other.assign(target=worse).to_csv(folder / "other.csv", index=False)
     header, _, lines = (folder / "many.csv").read_text().partition("\n")
     (folder / "more.csv").write_text(f"{header}\n{lines * 4}")
 
@@ -98,9 +111,9 @@ def time_shape(shape: str, folder: Path) -> None:
         measured = measure([*program, *words], folder)
         show(name, measured.seconds, measured.peak_gb)
 
-    print(f"\n{rows:,} rows, {columns} columns")
-    command("check", "check", "cohort.csv", "--target", "target")
-    command(f"run --time {seconds}", "run", "cohort.csv", "--target", "target", "--time", seconds, "--no-report")
+    print(f"\n{rows:,} rows, {columns} columns, {outcome}")
+    command("check", "check", *cohort)
+    command(f"run --time {seconds}", "run", *cohort, "--time", seconds, "--no-report")
     command("list", "list")
     command("leaderboard", "leaderboard", "cohort")
     command("pull", "pull", "cohort", "pulled")
@@ -111,7 +124,7 @@ def time_shape(shape: str, folder: Path) -> None:
         command(f"{verb}, {len(other):,} rows", verb, "cohort", "other.csv")
     command("report", "report", "cohort")
     command("ensemble", "ensemble", "cohort")
-    command("stackstudy.run, one trial", "-c", PYTHON_RUN, program=[sys.executable])
+    command("stackstudy.run, one trial", "-c", PYTHON_RUN.format(follow_up), program=[sys.executable])
     time_model(new, folder)
     with server("ui", [*STACKSTUDY, "ui", "cohort"], folder):
         pass

@@ -55,6 +55,7 @@ def test_costs_get_models_with_intervals_true_estimates_and_a_report(folder):
     assert covered.loc["site: east", "coverage"] == pytest.approx(is_inside[new["site"] == "east"].mean())
     for name in ("predicted_against_observed", "residuals", "residual_histogram", "coverage"):
         assert tables[name]["rows"].min() >= MIN_BAND_PATIENTS
+    assert tables["residual_histogram"]["rows"].sum() > 0.9 * tables["residuals"]["rows"].sum()
     per_year = np.polyfit(new["age"], new["outcome"], 1)[0]
     assert tables["ratios"].set_index("column")["coefficient"]["age"] == pytest.approx(per_year, rel=0.3)
     assert "smearing factor" in text

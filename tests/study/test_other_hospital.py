@@ -77,6 +77,12 @@ def test_a_validation_is_whole_and_reaches_the_leaderboard_the_ui_and_the_report
     assert "External validation" in stackstudy.report("cohort").read_text()
 
 
+def test_an_update_that_changes_nothing_claims_no_change(studied):
+    found = stackstudy.update("cohort", at_a_site(1.2, 300, seed=3))
+    assert (found.method, found.after) == ("none", found.before)
+    assert "went from" not in found.verdict
+
+
 def test_an_update_needs_no_training_table_and_is_a_model_like_any_other(studied, folder):
     Path("cohort.csv").unlink()
     site, fresh = at_a_site(3, 600, seed=3), at_a_site(3, 4000, seed=4)

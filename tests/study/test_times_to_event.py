@@ -87,7 +87,11 @@ def test_censored_patients_get_risks_at_any_horizon_true_estimates_and_a_report(
     groups = tables["risk_groups"].groupby("risk group", sort=False)
     low, middle, high = (np.interp(365, one["time"], one["observed risk"]) for _, one in groups)
     assert low < middle < high
-    assert set(tables["calibration"]["event"]) == set(tables["decision_curve"]["event"]) == {"By 365", "By 1000.0"}
+    assert (
+        set(tables["calibration"]["event"])
+        == set(tables["decision_curve"]["event"])
+        == {"Event by 365", "Event by 1000.0"}
+    )
     assert tables["ratios"].set_index("column")["hazard ratio"]["age"] == pytest.approx(np.exp(0.06), abs=0.02)
     assert "Kaplan-Meier" in text and "censoring was ignored" not in text
     assert not re.search("odds ratio|ogistic regression|imbalance |[Cc]lass(es)? ", text)

@@ -90,6 +90,11 @@ def test_no_model_sees_a_later_row_or_a_patient_that_it_scores(seed, as_dates):
         assert not set(patient[split.train]) & set(patient[split.scored])
 
 
+def test_years_of_uneven_size_still_give_three_periods():
+    years = np.repeat(2010 + np.arange(10), [40, 50, 55, 60, 40, 43, 55, 55, 51, 51])
+    assert len(planned(patients(500).assign(year=years), order_by="year").outer.parts) == 3
+
+
 def test_drift_shows_in_later_periods(folder):
     frame = patients(1200, mixed=False).assign(year=2010 + np.arange(1200) // 120)
     frame.loc[(frame["year"] > 2017) & (np.arange(1200) % 2 == 0), "outcome"] = "yes"

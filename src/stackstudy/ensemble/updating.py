@@ -47,13 +47,14 @@ def fit_update(schema: Schema, outcome: Outcome, rows: Rows, answers: np.ndarray
         is_stale = outcome.has_intervals and (recalibration.method != "none" or _misses(outcome, own, answers[fitted]))
         return _Step(recalibration, recalibration.apply(outcome, answers), is_stale)
 
-    after = answers.astype(float)
+    after, whole = answers.astype(float), step(np.arange(len(rows)))
+    if whole.recalibration.method == "none" and not whole.needs_interval:
+        return FittedUpdate(whole.recalibration, None, answers)
     for _, train, valid in cohort.splits():
         one = step(train)
         after[valid, : outcome.width] = one.predictions[valid]
         if one.needs_interval:
             after[valid] = intervals.added(one.predictions, train)[valid]
-    whole = step(np.arange(len(rows)))
     interval = intervals.stored(whole.predictions) if whole.needs_interval else None
     return FittedUpdate(whole.recalibration, interval, after)
 

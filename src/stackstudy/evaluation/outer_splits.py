@@ -133,17 +133,17 @@ def _by_period(cohort: Cohort, plan: Validation, calendar: Profile) -> OuterPlan
     if calendar.column.kind == "category":
         raise InputError(f"--order-by: {column!r} holds text. Give a column of dates, years or other numbers.")
     when, patient = calendar.values[rows.positions], np.unique(rows.patients, return_inverse=True)[1]
-    first = np.full(patient.max() + 1, np.nan)
-    np.fmin.at(first, patient, when)
-    entry, is_dated = first[patient], ~np.isnan(when)
+    earliest = np.full(patient.max() + 1, np.nan)
+    np.fmin.at(earliest, patient, when)
+    entry, is_dated = earliest[patient], ~np.isnan(when)
     if blank := np.count_nonzero(~is_dated):
         notes.append(f"{column!r} is blank in {counted(int(blank), 'row')}, which only the registered models use.")
 
     count = FIRST_PERIODS + (plan.outer_folds or LATER_PERIODS)
     starts = _period_starts(entry[is_dated], patient[is_dated], count, calendar.column.kind == "date")
-    later = [start for start in starts if np.mean(entry[is_dated] < start) > (FIRST_PERIODS - 0.5) / count]
+    first = min(starts, key=lambda start: abs(np.mean(entry[is_dated] < start) - FIRST_PERIODS / count), default=0)
     splits, parts, refusal = [], [], "Nearly all rows have the same value."
-    for start, end in pairwise([*(later or list(starts)[-1:]), np.inf]):
+    for start, end in pairwise([*(start for start in starts if start >= first), np.inf]):
         scored = np.flatnonzero(is_dated & (entry >= start) & (entry < end))
         try:
             splits.append(_split(cohort, plan, np.flatnonzero(when < start), scored))

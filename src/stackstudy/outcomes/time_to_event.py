@@ -284,7 +284,7 @@ class TimeToEvent(served.TimeToEvent, Outcome):
         table, risks = LifeTable(times, statuses), self.risks(predictions, self.horizon_times)
         events = [
             CensoredEvent(
-                f"{label} by {self.horizons[place]}" if len(self.event_labels) > 1 else f"By {self.horizons[place]}",
+                f"{label if len(self.event_labels) > 1 else 'Event'} by {self.horizons[place]}",
                 (statuses == event + 1) & (times <= self.horizon_times[place]),
                 risks[:, place, event],
                 table.weights(self.horizon_times[place]),

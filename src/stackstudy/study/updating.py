@@ -198,7 +198,7 @@ def _log(loaded: LoadedModel, cohort: NewCohort, fitted: FittedUpdate, before: F
         f"This is @{origin}, updated on {len(cohort.rows):,} rows.",
         FINDINGS[method],
         *["The prediction intervals were refitted."] * (fitted.interval is not None),
-        f"In {FOLDS}-fold cross-validation, {', and '.join(changes)}.",
+        *[f"In {FOLDS}-fold cross-validation, {', and '.join(changes)}."] * (before != after),
     ]
     sides = {"before": before, "after": after}
     metrics = {f"{side}_{name}": one.value for side, figures in sides.items() for name, one in figures.all.items()}

@@ -44,7 +44,7 @@ def _decision_curves(found: Comparison) -> list[Block]:
         }
         for one in found.decision_curves
     }
-    drawn = dict(list(benefits.items())[-MOST_PANELS:])
+    drawn = {event if len(benefits) > 1 else "": one for event, one in list(benefits.items())[-MOST_PANELS:]}
     return [
         Figure(
             "comparison_decision_curve",

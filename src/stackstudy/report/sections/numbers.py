@@ -27,6 +27,7 @@ DRAWN_BANDS, COVERED_BANDS, MOST_BARS = 10, 5, 20
 SLIGHT_SHORTFALL, WIDE_SHORTFALL = 0.05, 0.4  # in standard deviations of the outcome
 UNEVEN_ERRORS = 1.5  # between the two halves of the predictions
 AIM = 0.95
+SHOWN_SHARE = 0.92
 SQUARE = (HALF_WIDTH, 3.4)
 TOO_FEW = f"There are too few rows for figures, where each mark stands for {MIN_BAND_PATIENTS} patients or more."
 
@@ -132,14 +133,14 @@ def _residual_finding(performance: Performance, predicted: np.ndarray, errors: n
 
 
 def _bars(errors: np.ndarray, patients: np.ndarray) -> pd.DataFrame:
-    count = int(np.clip(count_patients(patients) // (1.5 * MIN_BAND_PATIENTS), 3, MOST_BARS))
-    edges = np.asarray(MaxNLocator(count).tick_values(*np.quantile(errors, [0.05, 0.95])))
-    bars = ((start, end, (start <= errors) & (errors < end)) for start, end in pairwise(edges))
-    return pd.DataFrame(
-        {"from": start, "to": end, "rows": int(rows.sum())}
-        for start, end, rows in bars
-        if count_patients(patients[rows]) >= MIN_BAND_PATIENTS
-    )
+    """The narrowest that hide few rows. With its tails hidden, a bell looks flat."""
+    for count in range(MOST_BARS, 2, -1):
+        edges = np.asarray(MaxNLocator(count).tick_values(*np.quantile(errors, [0.02, 0.98])))
+        spans = ((start, end, (start <= errors) & (errors < end)) for start, end in pairwise(edges))
+        bars = [(*ends, rows.sum()) for *ends, rows in spans if count_patients(patients[rows]) >= MIN_BAND_PATIENTS]
+        if sum(rows for *_, rows in bars) >= SHOWN_SHARE * len(errors):
+            break
+    return pd.DataFrame(bars, columns=["from", "to", "rows"])
 
 
 def coverage(performance: Performance) -> Section:
