@@ -66,7 +66,7 @@ def bare(pulled):
 
 def test_a_model_lists_only_what_its_members_need(pulled):
     names = {line.partition("==")[0] for line in (pulled / "model/requirements.txt").read_text().split()}
-    assert names == {"mlflow", "numpy", "pandas", "pyarrow", "safetensors", "scipy", "lightgbm"}
+    assert names == {"mlflow", "numpy", "pandas", "pyarrow", "safetensors", "scipy", "threadpoolctl", "lightgbm"}
 
 
 def test_it_is_served_from_an_environment_without_stackstudy(pulled, bare):

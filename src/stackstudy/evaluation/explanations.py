@@ -14,7 +14,7 @@ from stackstudy.outcomes.outcome import Outcome
 
 BATCH_CELLS = 2**22
 MOST_PERMUTED = 20
-SCREENING_PREDICTIONS, SCREENED_GROUPS = 4_000, 250  # in each round
+SCREENING_PREDICTIONS, SCREENED_GROUPS = (1_500, 4_000), 250  # in each round: the fewest and the most
 PERMUTED_ROWS, MAX_PERMUTATIONS = 150, 20
 MOST_EXPLAINED = 12
 BLOCK_ROWS, BACKGROUND_ROWS, COALITIONS_PER_PLAYER = 40, 2, 6
@@ -59,12 +59,13 @@ class Contributions:
     values: np.ndarray
 
 
-def screen(probe: Probe, seed: int) -> np.ndarray:
+def screen(probe: Probe, seed: int, predictions: int) -> np.ndarray:
     """The columns that move predictions most. A wide table's are tried in groups, which shrink with each round."""
     rng, candidates = np.random.default_rng(seed), np.unique(probe.sources)
+    predictions = int(np.clip(predictions, *SCREENING_PREDICTIONS))
     while len(candidates) > MOST_PERMUTED:
         groups = np.array_split(candidates, min(len(candidates), SCREENED_GROUPS))
-        rows, donors = rng.integers(len(probe.features), size=(2, SCREENING_PREDICTIONS // len(groups)))
+        rows, donors = rng.integers(len(probe.features), size=(2, predictions // len(groups)))
         links = probe.outcome.link(probe.mixed(probe.masks(groups), rows, donors))
         order = np.argsort(-np.abs(links[1:] - links[0]).mean(axis=(1, 2)), kind="stable")
         kept = MOST_PERMUTED if len(groups) == len(candidates) else 2 * MOST_PERMUTED
@@ -74,7 +75,7 @@ def screen(probe: Probe, seed: int) -> np.ndarray:
 
 def permutation_importance(probe: Probe, targets: np.ndarray, seed: int, predictions: int) -> Importance:
     """Each permutation takes a new sample of rows. There are never under two, whatever `predictions` allows."""
-    columns, rng = screen(probe, seed), np.random.default_rng(seed)
+    columns, rng = screen(probe, seed, predictions), np.random.default_rng(seed)
     masks = probe.masks(columns[:, None])
     size = min(len(targets), PERMUTED_ROWS)
     rises = []

@@ -18,7 +18,7 @@ from stackstudy.serving.pyfunc import PARAMETERS
 from stackstudy.serving.schema import Schema as Columns
 from stackstudy.versions import pins
 
-ALWAYS_REQUIRED = ("mlflow", "numpy", "pandas", "pyarrow", "safetensors", "scipy")
+ALWAYS_REQUIRED = ("mlflow", "numpy", "pandas", "pyarrow", "safetensors", "scipy", "threadpoolctl")
 MOST_INDENTED_COLUMNS = 1000  # indenting JSON is ten times as slow
 EXAMPLE = "input_example.json"
 MLFLOW_TYPES = {"i": "long", "f": "double", "b": "boolean"}  # by NumPy's kind; any other is a string
