@@ -3,6 +3,7 @@ import time
 from contextlib import closing
 
 import numpy as np
+import pandas as pd
 from cohorts import Notes, cohort_of, patients
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
@@ -40,6 +41,12 @@ def test_on_a_small_cohort_only_forests_and_boosters_are_fitted_whole():
     cohort, trials = cohort_of(patients(200)), [Trial(family, 0, {}, True, "FINISHED") for family in (*BUILT_IN, "own")]
     whole = {trial.family for trial in trials if gains_from_whole_fit(cohort, trial)}
     assert whole == {"random_forest", "extra_trees", "gradient_boosting", "adaboost", "xgboost", "lightgbm", "catboost"}
+
+
+def test_on_a_wide_table_a_regression_is_fitted_whole_too():
+    genes = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 200))).add_prefix("gene")
+    cohort = cohort_of(genes.assign(outcome=np.arange(60) % 2))
+    assert gains_from_whole_fit(cohort, Trial("logistic", 0, {"screen": 10}, True, "FINISHED"))
 
 
 def test_a_whole_fit_that_would_miss_the_deadline_is_left_out():

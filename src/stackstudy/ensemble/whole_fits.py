@@ -11,6 +11,7 @@ from typing import Any
 from stackstudy.data.cohort import Cohort
 from stackstudy.families import KNOWN, find_family
 from stackstudy.families.family import MIN_ROWS_FOR_WHOLE_FIT
+from stackstudy.preprocessing.screening import is_wide
 from stackstudy.trials.records import Trial
 from stackstudy.trials.training import Trainer, fit_again
 from stackstudy.trials.workers import WorkerLost, Workers
@@ -20,9 +21,12 @@ COST_IN_FOLDS = 1.6
 
 
 def gains_from_whole_fit(cohort: Cohort, trial: Trial) -> bool:
-    """A trial that trains on a sample would see fewer rows in one fit than in its folds."""
+    """A trial that trains on a sample would see fewer rows in one fit than in its folds.
+
+    On a wide table the folds' models lean on different columns, so their average is too timid for the blend's weights.
+    """
     fewest = find_family(trial.family).whole_fit_rows if trial.family in KNOWN else MIN_ROWS_FOR_WHOLE_FIT
-    return len(cohort.train) >= fewest and "max_rows" not in trial.params
+    return (len(cohort.train) >= fewest or is_wide(cohort)) and "max_rows" not in trial.params
 
 
 def whole_fit_seconds(cohort: Cohort, trial: Trial) -> float:
