@@ -5,12 +5,13 @@ from contextlib import closing
 import misbehaving
 import psutil
 import pytest
-from cohorts import cohort_of, patients
+from cohorts import Notes, cohort_of, costs, followed_patients, patients
 from processes import Running, answers, free_port, is_gone, launch, wait_until
 from stored import WITH_MISBEHAVING, flags, own_family, write_table
 
 from stackstudy.errors import InputError, StudyError
 from stackstudy.settings import Compute
+from stackstudy.study import running
 from stackstudy.trials.starting import start_workers
 from stackstudy.trials.workers import WorkerLost
 
@@ -69,6 +70,19 @@ def test_workers_may_join_late_fail_and_leave_and_each_gets_the_cohort_once(sche
             with pytest.raises(StudyError, match=f"{scheduler.address} has gone") as lost:
                 pending.result()
             assert not isinstance(lost.value, WorkerLost)  # which would be logged as the trial's failure
+
+
+def test_a_number_and_a_time_to_an_event_come_out_as_on_local_workers(scheduler, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    quick = {"families": "logistic", "trials": 1, "folds": 2, "no_report": True}
+    studies = [(costs(), {"target": "outcome"}), (followed_patients(), {"target": "status", "follow_up": "days"})]
+    with worker(scheduler.address, tmp_path):
+        for frame, options in studies:
+            local, remote = (
+                running.run(frame, quick | options | where | {"name": f"{options['target']}-{len(where)}"}, Notes())
+                for where in ({}, {"scheduler": scheduler.address})
+            )
+            assert remote.estimate == local.estimate
 
 
 def test_a_killed_coordinator_leaves_no_process_and_no_rows_on_the_cluster(scheduler, tmp_path):
