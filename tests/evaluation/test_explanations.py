@@ -46,7 +46,8 @@ def test_a_wide_tables_few_useful_columns_are_found_within_the_budget():
     found = permutation_importance(probe, labels, seed=0, predictions=30_000)
     assert found.columns[:3].tolist() == [1234, 7, 1999]
     assert_allclose(found.rises[3:], 0)
-    assert probe.predict.rows < 30_000 + 4 * explanations.SCREENING_PREDICTIONS
+    assert probe.predict.rows < 30_000 + 4 * max(explanations.SCREENING_PREDICTIONS)
+    assert permutation_importance(probe, labels, seed=0, predictions=0).columns[:3].tolist() == [1234, 7, 1999]
 
 
 def test_many_rows_cost_no_more_than_the_budget_and_none_still_gives_one_block():
