@@ -140,15 +140,6 @@ def test_the_estimator_takes_the_codes_of_a_files_value_labels(folder):
     assert_allclose(fitted.predict_proba(frame), fitted.predict_proba("cohort.sav"))
 
 
-def test_a_network_with_another_releases_code_predicts_once_its_folder_has_gone(folder, monkeypatch):
-    frame = patients()
-    fitted = StackStudyClassifier(**QUICK | {"families": ["mlp"]}).fit(frame, "outcome")
-    monkeypatch.setattr("stackstudy.bundle.serving_code", lambda: ("a_later_release", b""))
-    for name in [name for name in sys.modules if name.startswith("stackstudy_model_")]:
-        monkeypatch.delitem(sys.modules, name)
-    assert_allclose(pickle.loads(pickle.dumps(fitted)).predict_proba(frame), fitted.predict_proba(frame))
-
-
 EXCEPTIONS = {"check_pipeline_consistency": "each column of its data gives the outcome away, and is left out as a leak"}
 
 

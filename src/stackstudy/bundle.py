@@ -83,8 +83,9 @@ def _open(folder: Path) -> Model:
         if spec is None:
             raise InputError(f"The model in {folder} lacks its code. Pull it again.")
         sys.modules[package] = importlib.util.module_from_spec(spec)
-    model: Model = importlib.import_module(f"{package}.model").Model(folder / DATA)
-    # A network's module is imported at its first prediction, by when a downloaded folder has gone.
+    # A downloaded folder soon goes, so what could be asked of it later is imported now: the entry point that MLflow
+    # looks for in a model of the same release, and the networks, which format 1 imports at their first prediction.
+    model: Model = importlib.import_module(f"{package}.pyfunc").Model(folder / DATA)
     if networks := sys.modules.get(f"{package}.networks"):
         for module in pkgutil.iter_modules(networks.__path__):
             importlib.import_module(f"{networks.__name__}.{module.name}")

@@ -104,7 +104,8 @@ def update(model: str | Path, source: Any, options: UpdateOptions, listener: Lis
         fitted = fit_update(loaded.schema, cohort.outcome, cohort.rows, answers)
         updated = _updated_model(loaded, cohort, fitted, {"study": name, "alias": options.alias}, data, documents)
         _check_predictions(updated, cohort, fitted.recalibration.apply(cohort.outcome, answers))
-        before, after = _figures(cohort, answers), _figures(cohort, fitted.cross_validated)
+        before = _figures(cohort, answers)
+        after = before if np.array_equal(answers, fitted.cross_validated) else _figures(cohort, fitted.cross_validated)
         log = _log(loaded, cohort, fitted, before, after)
         parent = origin.version_of(digest_of(manifest)) if origin else None
         home = home or Home.create(store, name, cohort.table.path)

@@ -134,8 +134,9 @@ def _residual_finding(performance: Performance, predicted: np.ndarray, errors: n
 
 def _bars(errors: np.ndarray, patients: np.ndarray) -> pd.DataFrame:
     """The narrowest that hide few rows. With its tails hidden, a bell looks flat."""
+    low, high = np.quantile(errors, [0.02, 0.98])
     for count in range(MOST_BARS, 2, -1):
-        edges = np.asarray(MaxNLocator(count).tick_values(*np.quantile(errors, [0.02, 0.98])))
+        edges = np.asarray(MaxNLocator(count).tick_values(low, high))
         spans = ((start, end, (start <= errors) & (errors < end)) for start, end in pairwise(edges))
         bars = [(*ends, rows.sum()) for *ends, rows in spans if count_patients(patients[rows]) >= MIN_BAND_PATIENTS]
         if sum(rows for *_, rows in bars) >= SHOWN_SHARE * len(errors):

@@ -6,19 +6,22 @@ the logits of the design's `classes`, or a number if it has none.
 """
 
 from collections.abc import Callable, Sequence
-from importlib import import_module
 
 import numpy as np
 
 from ..combining import softmax
+from . import ft_transformer, mlp, rnn, tab_transformer, transformer
 from .inputs import Inputs, Layout, stack_inputs
 from .layers import Array, Design, Layers
 
 Forward = Callable[[Layers, Inputs, Design], np.ndarray]
 
+# Imported at once: by a model's first prediction, the folder with its code may have gone.
+_NETWORKS = {one.__name__.rpartition(".")[2]: one for one in (ft_transformer, mlp, rnn, tab_transformer, transformer)}
+
 
 def embed(layers: Layers, inputs: Inputs, design: Design) -> Array:
-    return import_module(f".{design['network']}", __name__).embed(layers, inputs, design)
+    return _NETWORKS[design["network"]].embed(layers, inputs, design)
 
 
 def scores(layers: Layers, inputs: Inputs, design: Design) -> Array:
