@@ -11,7 +11,8 @@ from stackstudy.data.cohort import Rows
 from stackstudy.outcomes.outcome import Outcome
 
 Method = Literal["none", "intercept", "intercept_and_slope"]
-LEVEL = 0.05  # of the test that each further step must pass
+# Of the test that each further step must pass. Hospitals often differ in level, and a needless shift costs little.
+INTERCEPT_LEVEL, SLOPE_LEVEL = 0.1, 0.05
 RIDGE = 0.1  # on the summed loss: enough to keep a class that no row has, or a perfect separation, finite
 
 
@@ -55,8 +56,8 @@ def recalibrate(outcome: Outcome, rows: Rows, predictions: np.ndarray) -> Recali
     before, shifted, sloped = (loss(moved(theta))[0] for theta in fits.values())
     margins = [
         0,
-        _evidence(before - shifted, rows.patients) - chdtri(outcome.free_intercepts, LEVEL),
-        _evidence(shifted - sloped, rows.patients) - chdtri(1, LEVEL),
+        _evidence(before - shifted, rows.patients) - chdtri(outcome.free_intercepts, INTERCEPT_LEVEL),
+        _evidence(shifted - sloped, rows.patients) - chdtri(1, SLOPE_LEVEL),
     ]
     method = list(fits)[np.cumsum(margins).argmax()]
     theta = fits[method]
