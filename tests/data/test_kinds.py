@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from stackstudy.data import profiling, reading
+from stackstudy.data.gap_codes import suspected_numbers
 from stackstudy.data.profiling import profile_columns
 from stackstudy.data.reading import read_table
 from stackstudy.data.stored_columns import learn_column
@@ -227,3 +228,10 @@ def test_any_column_is_read_or_refused_and_encodes_as_it_was_read(usual, odd, ki
     if stored(profile).columns[0].kind == profile.column.kind:  # a single number becomes a ticked box
         assert_array_equal(np.isnan(features), np.isnan(profile.values))
         assert profile.column.kind != "number" or np.array_equal(features, profile.values, equal_nan=True)
+
+
+@pytest.mark.parametrize("lowest, is_suspected", [(0.17, False), (0.6, True)])
+def test_a_few_zeros_are_no_gap_where_they_end_a_long_tail(lowest, is_suspected):
+    tail = lowest + np.arange(12) / 1000
+    values = np.concatenate([np.zeros(10), tail, np.linspace(0.7, 1.5, 500)])
+    assert (0 in suspected_numbers(values)) == is_suspected

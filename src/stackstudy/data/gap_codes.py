@@ -98,7 +98,9 @@ def suspected_numbers(values: np.ndarray) -> Iterator[int]:
             yield int(code)
     if real[0] == 0 and len(real) > 20 and 3 <= np.count_nonzero(values == 0) < 0.6 * len(values):
         step = np.median(np.diff(real[1:12]))
-        if real[1] > max(3 * step, np.median(values[values > 0]) / 10):
+        low, middle = np.quantile(values[values > 0], [0.05, 0.5])
+        ends_a_long_tail = np.mean(values == 0) < 0.05 and real[1] < 0.4 * low
+        if real[1] > max(3 * step, middle / 10) and not ends_a_long_tail:
             yield 0
 
 
