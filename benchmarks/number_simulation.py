@@ -23,7 +23,7 @@ def one_cohort(study: str, seed: int, workers: Workers) -> dict[str, float]:
     values = np.sqrt(explained) * signal + np.sqrt(1 - explained) * rng.normal(size=len(signal))
     people["outcome"] = np.exp(0.7 * values) if study == "skewed" else values
     cohort, job, best_tuning = search(people[:rows], workers, seed=seed)
-    estimate = default_estimate(cohort, job, workers)
+    estimate = default_estimate(job)
     answers = job.champion_risks(cohort.schema.encode(people[rows:]))["champion"]
     observed = people["outcome"][rows:].to_numpy()
     truth = cohort.outcome.score(observed, answers)

@@ -18,7 +18,6 @@ import pandas as pd
 from stackstudy.data.cohort import Cohort, Rows
 from stackstudy.data.preparation import make_cohort
 from stackstudy.data.reading import read_table
-from stackstudy.ensemble.baseline import cross_validate_baseline
 from stackstudy.ensemble.job import EnsembleJob
 from stackstudy.evaluation.estimate import Interval, estimate_untouched
 from stackstudy.outcomes.class_metrics import auc
@@ -28,7 +27,6 @@ from stackstudy.study.listener import Listener
 from stackstudy.study.tuning import Resources, Tuner
 from stackstudy.trials.local import LocalWorkers
 from stackstudy.trials.records import MemoryLedger
-from stackstudy.trials.training import score_folds
 from stackstudy.trials.workers import Workers
 
 FRESH_ROWS = 20_000
@@ -49,9 +47,8 @@ def search(frame: pd.DataFrame, workers: Workers, **options: Any) -> tuple[Cohor
     return cohort, job, max(trial.scores.get(cohort.outcome.discrimination, -np.inf) for trial in ledger.trials)
 
 
-def default_estimate(cohort: Cohort, job: EnsembleJob, workers: Workers) -> dict[str, Interval]:
-    baseline = cohort.over_repeats(score_folds(cohort, workers.submit(cross_validate_baseline).result())[0])
-    return job.corrected_estimate(job.start_draws(baseline)).metrics
+def default_estimate(job: EnsembleJob) -> dict[str, Interval]:
+    return job.corrected_estimate(job.start_draws()).metrics
 
 
 def measurements(rng: np.random.Generator, rows: int) -> tuple[pd.DataFrame, np.ndarray]:
@@ -75,7 +72,7 @@ def one_cohort(seed: int, workers: Workers, sizes: tuple[int, int] = (200, 1000)
     rows = int(rng.integers(*sizes, endpoint=True))
     people = population(rng, rows + FRESH_ROWS)
     cohort, job, best_tuning = search(people[:rows], workers, seed=seed, **options)
-    estimate = default_estimate(cohort, job, workers)["roc_auc"]
+    estimate = default_estimate(job)["roc_auc"]
     features = cohort.schema.encode(people[rows:])
     risks = job.champion_risks(features)["champion"]
     is_event = people["outcome"][rows:].to_numpy() == 1

@@ -26,7 +26,7 @@ def one_cohort(study: str, seed: int, workers: Workers) -> dict[str, float]:
     lost = rng.uniform(0, np.quantile(times, LAST_CENSORED[study]), rows)
     frame = people[:rows].assign(time=np.minimum(times[:rows], lost), outcome=(times[:rows] <= lost).astype(int))
     cohort, job, best_tuning = search(frame, workers, seed=seed, follow_up="time", families="cox,logistic,lightgbm")
-    estimate = default_estimate(cohort, job, workers)
+    estimate = default_estimate(job)
     predictions = job.champion_risks(cohort.schema.encode(people[rows:]))["champion"]
     truth = cohort.outcome.score(np.column_stack([times[rows:], np.ones(FRESH_ROWS)]), predictions)
     c_index, brier = estimate["c_index"], estimate["integrated_brier"]

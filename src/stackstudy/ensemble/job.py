@@ -40,6 +40,7 @@ class Draws(NamedTuple):
 
     tasks: list[Future[list[tuple[Scores, Scores]]]]
     baseline: np.ndarray  # its out-of-fold predictions
+    baseline_scores: dict[str, np.ndarray]  # of each fold
 
 
 class EnsembleJob:
@@ -66,7 +67,7 @@ class EnsembleJob:
     def build(self, untouched: Mapping[Kind, Rows]) -> Built:
         """`untouched` rows are scored once everything is chosen. They never choose anything."""
         submit, library = self._workers.submit, self._library
-        pending_folds, pending_champion = submit(cross_validate_baseline), self._pending_champion
+        pending_folds, pending_champion = self._pending_baseline_folds, self._pending_champion
         pending_baseline = submit(fit_baseline)
         pending_stacks = {alias: submit(fit_stack, library, design) for alias, design in self._stack_designs().items()}
         bests = [
@@ -75,9 +76,7 @@ class EnsembleJob:
             if untouched or self._families[best.family].may_store
         ]
         self._fetch(bests)
-        baseline_repeats, baseline_scores = score_folds(self._cohort, pending_folds.result())
-        baseline_risks = self._cohort.over_repeats(baseline_repeats)
-        draws = self.start_draws(baseline_risks)
+        draws = self.start_draws()
 
         blend, champion_proba = pending_champion.result()
         champion_scores = score_folds(self._cohort, champion_proba)[1]
@@ -86,13 +85,13 @@ class EnsembleJob:
         scored_later = sum(map(len, untouched.values()))
         champion = self._champion(blend, mean_and_spread(champion_scores), under_way, scored_later)
         stacks = {alias: pending.result() for alias, pending in pending_stacks.items()}
-        baseline = self._baseline(pending_baseline.result(), mean_and_spread(baseline_scores))
+        baseline = self._baseline(pending_baseline.result(), mean_and_spread(draws.baseline_scores))
         models += [*(self._stack(alias, stack) for alias, stack in stacks.items()), baseline, champion]
         by_fold = {alias: stack.valid_predictions for alias, stack in stacks.items()}
         by_fold |= {BASELINE: pending_folds.result(), "champion": champion_proba}
         models, cross_fitted = self._finished_models(models, by_fold)
 
-        risks: dict[Kind, dict[str, np.ndarray]] = {"corrected": {"champion": cross_fitted, "baseline": baseline_risks}}
+        risks: dict[Kind, dict[str, np.ndarray]] = {"corrected": {"champion": cross_fitted, "baseline": draws.baseline}}
         estimates: list[Estimate] = []
         scores: dict[str, Scores] = {model.alias: {} for model in models}
         for kind, rows in untouched.items():
@@ -114,11 +113,12 @@ class EnsembleJob:
         features = schema.features_of(chosen)
         return [narrowed_model(one, features) for one in models], [schema.columns[index].name for index in chosen]
 
-    def start_draws(self, baseline_risks: np.ndarray) -> Draws:
-        draws = range(count_draws(self._cohort))
+    def start_draws(self) -> Draws:
+        repeats, scores = score_folds(self._cohort, self._pending_baseline_folds.result())
+        baseline, draws = self._cohort.over_repeats(repeats), range(count_draws(self._cohort))
         share = math.ceil(len(draws) / min(2 * max(self._workers.count, 1), 8))
-        submit = partial(self._workers.submit, score_draws, self._library, baseline_risks, self._outcome)
-        return Draws([submit(draws[start : start + share]) for start in draws[::share]], baseline_risks)
+        submit = partial(self._workers.submit, score_draws, self._library, baseline, self._outcome)
+        return Draws([submit(draws[start : start + share]) for start in draws[::share]], baseline, scores)
 
     def corrected_estimate(self, draws: Draws) -> Estimate:
         rows, outcome, blend = self._cohort.train, self._outcome, self._pending_champion.result()[0]
@@ -126,6 +126,10 @@ class EnsembleJob:
         unseen, drawn = map(by_metric, zip(*(pair for task in draws.tasks for pair in task.result()), strict=True))
         variance = self._pending_variance.result() if self._pending_variance else 0.0
         return estimate_corrected(rows, outcome, unseen, drawn, variance, paired, self._settings.validation.seed)
+
+    @cached_property
+    def _pending_baseline_folds(self) -> Future[Sequence[np.ndarray]]:
+        return self._workers.submit(cross_validate_baseline)
 
     @cached_property
     def _pending_champion(self) -> Future[tuple[Blend, list[np.ndarray]]]:
