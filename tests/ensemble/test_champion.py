@@ -38,6 +38,18 @@ def test_a_lone_tree_joins_only_where_it_is_the_best_trial(strength, members):
     assert set(selector.choose(np.ones(2000), 10_000).members) == members
 
 
+@pytest.mark.parametrize("strength, is_slow, members", [(0.15, False, {0, 1}), (0.15, True, {0}), (1, True, {0, 1})])
+def test_a_slow_member_must_add_more_than_a_quick_one(strength, is_slow, members):
+    random = np.random.default_rng(0)
+    logits = random.normal(size=(2, 20_000)) * [[1], [strength]]
+    labels = (logits.sum(axis=0) + random.logistic(size=20_000) > 0).astype(int)
+    risks = 1 / (1 + np.exp(np.stack([logits, -logits], axis=-1)))
+    trials = [Trial(family, 0, {}, True, "FINISHED") for family in ("logistic", "rnn")]
+    library = Library(trials, risks, row_losses(labels, risks), {trials[1].key} if is_slow else ())
+    selector = MemberSelector(library, classes_of(), labels, np.arange(20_000))
+    assert set(selector.choose(np.ones(20_000), 100_000).members) == members
+
+
 def test_a_blend_from_a_sample_of_rows_stays_calibrated_on_a_rare_outcome():
     random = np.random.default_rng(0)
     logits = random.normal(-7, 1.5, 100_000)

@@ -16,6 +16,7 @@ from stackstudy.preprocessing.cache import FoldCache
 from stackstudy.trials.records import BEST_PER_FAMILY, Ledger, Trial
 
 MIN_WORTH = 2e-4  # of the loss. A member that adds less would only slow every prediction
+MIN_SLOW_WORTH = 0.01  # for a member that takes as long to predict as all the others together
 MAX_WEIGHT_RIDGE = 15.0  # on the summed loss, so that it fades as the cohort grows
 # Rows times the outcome's cells per row. A few dozen weights are settled long before the rows run out.
 FITTED_CELLS = 100_000
@@ -45,6 +46,7 @@ class MemberSelector:
         self._row_weight = len(np.unique(patients)) / len(patients)
         self._families = list(library.families.values())
         self._is_steady = ~library.is_noisy
+        self._min_worth = np.where([one.key in library.slow for one in library.trials], MIN_SLOW_WORTH, MIN_WORTH)
         is_baseline = outcome.baseline.is_fitted_by
         self._sources = np.array(
             [BASELINE if is_baseline(one.family, one.params) else one.family for one in library.trials]
@@ -84,8 +86,8 @@ class MemberSelector:
         weights = fit(slice(None), None).weights
         kept = heaviest(weights)
         weights, intercepts, worth = fit(kept, weights[kept])
-        while len(kept) > 1 and worth.min() < MIN_WORTH:
-            stays = np.arange(len(kept)) != worth.argmin()
+        while len(kept) > 1 and (earned := worth / self._min_worth[candidates[kept]]).min() < 1:
+            stays = np.arange(len(kept)) != earned.argmin()
             kept = kept[stays]
             weights, intercepts, worth = fit(kept, weights[stays])
         order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]

@@ -1,12 +1,13 @@
 """The out-of-fold risks that ensembles choose from."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
 import numpy as np
 
 from stackstudy.data.cohort import Cohort
+from stackstudy.ensemble.whole_fits import gains_from_whole_fit
 from stackstudy.families import BUILT_IN, find_family
 from stackstudy.trials.records import Ledger, Trial, by_family, ranked, worth_keeping
 
@@ -21,6 +22,7 @@ class Library:
     trials: Sequence[Trial]
     risks: np.ndarray  # (trials, rows, width), averaged over the repeats as the served members are
     losses: np.ndarray  # (trials, rows): the outcome's, averaged over the repeats as the tuning scores are
+    slow: Collection[tuple[str, int]] = ()  # the keys of those that would be served as a slow family's fold models
 
     @property
     def is_noisy(self) -> np.ndarray:
@@ -54,4 +56,5 @@ def read_library(cohort: Cohort, trials: Sequence[Trial], ledger: Ledger, rows: 
         repeats = ledger.risks(trial)[:, rows]
         risks[index] = cohort.over_repeats(repeats)
         losses[index] = cohort.outcome.row_losses(targets, repeats).mean(axis=0)
-    return Library(trials, risks, losses)
+    slow = (one for one in trials if one.family in BUILT_IN and find_family(one.family).is_slow)
+    return Library(trials, risks, losses, {one.key for one in slow if not gains_from_whole_fit(cohort, one)})

@@ -89,6 +89,7 @@ class Family:
     prediction_cost: Callable[[Params, Size], float] = lambda params, size: 2e-6 * size.scores
     only_under: Mapping[Loss, Collection[str]] = field(default_factory=dict)  # parameters that one loss alone takes
     is_noisy: bool = False  # a blend would find patterns in its noise, so it joins only where it leads
+    is_slow: bool = False  # to predict, so its fold models join a blend only where they add much
     whole_fit_rows: int = MIN_ROWS_FOR_WHOLE_FIT
     encoding: Literal["one_hot", "native"] = "one_hot"  # `native`: takes category codes
     takes_missing: bool = False  # takes NaN, and so `impute: native`

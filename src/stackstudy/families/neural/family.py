@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from stackstudy.families.family import BOTH_LOSSES, Family, FitRequest, Size, Trained
-from stackstudy.families.neural.parameters import Training
+from stackstudy.families.neural.parameters import Tokens, Training
 from stackstudy.settings import Params
 
 TRAINER = "stackstudy.families.neural.trainer"
@@ -30,6 +30,7 @@ def network_family(parameters: type[Training], encoding: Literal["one_hot", "nat
         losses=BOTH_LOSSES,
         claim=claim,
         prediction_cost=lambda params, size: parameters.of(params).seconds_per_row(size.columns) / 2,
+        is_slow=issubclass(parameters, Tokens),
         libraries=(TRAINER,),
         encoding=encoding,
         stops_in_time=lambda params: params.get("epochs") is None,

@@ -94,6 +94,7 @@ FAMILY = Family(
     losses=BOTH_LOSSES,
     claim=1,
     prediction_cost=lambda params, size: _stages(params)[0].seconds_per_row(size.columns),
+    is_slow=True,
     libraries=(TRAINER,),
     encoding="native",
     shares_fit=tuple(Trees.model_fields),
