@@ -117,6 +117,11 @@ def category_columns(split: Split) -> list[int]:
     return [column for column, levels in enumerate(split.levels) if levels]
 
 
+def prediction_cost(params: Params, size: Size) -> float:
+    """`SECONDS_PER_TREE_AND_ROW` guards a deadline, and is about twice the usual."""
+    return (params.get("n_estimators") or 100) * size.scores * SECONDS_PER_TREE_AND_ROW / 2
+
+
 def expected_trees(params: Params, size: Size, learning_rate: float) -> float:
     """The trees of one fold. Left to stop by itself, a run goes on longer the more rows there are to learn from."""
     rounds = params.get("n_estimators") or min(MOST_ROUNDS, 15 + 1.5 * size.rows**0.25 / max(learning_rate, 1e-3))

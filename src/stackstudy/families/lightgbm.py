@@ -155,6 +155,7 @@ FAMILY = Family(
     lambda: (*_PARAMETERS, *_NATIVE_NAMES),
     losses=BOTH_LOSSES,
     claim=8,
+    prediction_cost=boosting.prediction_cost,
     whole_fit_rows=MIN_ROWS_FOR_WHOLE_TREES,
     libraries=("lightgbm",),
     only_under={"log_loss": ("class_weight", "is_unbalance", "scale_pos_weight")},

@@ -108,6 +108,7 @@ FAMILY = Family(
     lambda: _PARAMETERS,
     losses=BOTH_LOSSES,
     claim=4,
+    prediction_cost=boosting.prediction_cost,
     whole_fit_rows=MIN_ROWS_FOR_WHOLE_TREES,
     libraries=("xgboost",),
     only_under={"log_loss": ("scale_pos_weight",)},

@@ -32,7 +32,8 @@ def affordable_predictions(champion: Ensemble, cohort: Cohort, families: Mapping
         columns = min(features, preparation.screen or features)
         size = Size(len(cohort.train), min(columns, preparation.select_k or columns), learner.learner_outputs)
         passes = max(outcome.width // learner.learner_outputs, 1)
-        each += passes * family.prediction_cost(model_params(trial.params), size) + 5 * SECONDS_PER_CELL * columns
+        params = model_params(trial.params | trial.settled)
+        each += passes * family.prediction_cost(params, size) + 5 * SECONDS_PER_CELL * columns
     fitted_whole = champion.whole_fits / len(champion.members)
     each = each * (fitted_whole + (1 - fitted_whole) * cohort.split_count) + SECONDS_PER_CELL * features
     return min(int(min(SECONDS + MORE_SECONDS_PER_ROW * len(cohort.train), MAX_SECONDS) / each), MOST_PREDICTIONS)
