@@ -12,6 +12,7 @@ from stackstudy.families.growing import Grown, cut_at, train_to_counts
 from stackstudy.outcomes.split import Split
 from stackstudy.settings import Params
 
+DEFAULT_ROUNDS = 100  # of XGBoost and LightGBM
 MOST_ROUNDS = 5000
 # Of the time until the deadline; the rest is left for scoring the folds and storing their models.
 TRAINING_SHARE = 0.88
@@ -93,7 +94,7 @@ def train_to_named_rounds(
             booster.add_round()
         return booster
 
-    counts = [params["n_estimators"] if names_rounds(params) else 100 for params in variants]  # both libraries' default
+    counts = [params["n_estimators"] if names_rounds(params) else DEFAULT_ROUNDS for params in variants]
     return train_to_counts(counts, request, grow)
 
 
@@ -119,7 +120,7 @@ def category_columns(split: Split) -> list[int]:
 
 def prediction_cost(params: Params, size: Size) -> float:
     """`SECONDS_PER_TREE_AND_ROW` guards a deadline, and is about twice the usual."""
-    return (params.get("n_estimators") or 100) * size.scores * SECONDS_PER_TREE_AND_ROW / 2
+    return (params.get("n_estimators") or DEFAULT_ROUNDS) * size.scores * SECONDS_PER_TREE_AND_ROW / 2
 
 
 def expected_trees(params: Params, size: Size, learning_rate: float) -> float:
